@@ -1,0 +1,1 @@
+"""Region names, regulatory domains, motif scores and scanning."""

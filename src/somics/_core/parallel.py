@@ -1,0 +1,72 @@
+"""Threads and progress bars.
+
+Work is cut into tasks by the size of the input, never by the number of threads, and results come back in order.
+That is why `n_jobs` cannot change a result. BLAS runs single-threaded inside the tasks: its own threads spin, which
+makes it many times slower as soon as another process holds a core.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+
+from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
+from tqdm.auto import tqdm
+
+_pool: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("pool", default=None)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  # loads scipy's own BLAS, so that it is found too
+
+    return ThreadpoolController()
+
+
+@contextmanager
+def threads(n_jobs: int | None) -> Iterator[None]:
+    """Let `thread_map` use `n_jobs` threads inside the block. None or -1 is all usable cores, -2 all but one."""
+    if n_jobs == 0:
+        raise ValueError("n_jobs must be a positive number of threads, or None for all cores.")
+    n_threads = n_jobs if n_jobs is not None and n_jobs > 0 else max(1, cpu_count() + 1 + (n_jobs or -1))
+    executor = ThreadPoolExecutor(n_threads)
+    token = _pool.set((executor, n_threads) if n_threads > 1 else None)
+    try:
+        with _blas().limit(limits=1, user_api="blas"):
+            yield
+    finally:
+        _pool.reset(token)
+        executor.shutdown(cancel_futures=True)
+
+
+def thread_map[T, R](task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Yield `task(item)` in order, with few results waiting at a time.
+
+    Outside `threads`, and inside another task, it runs on the calling thread. A task should release the GIL and end
+    within about a second, so that Ctrl-C is felt.
+    """
+    pool = _pool.get()
+    if pool is None:
+        yield from map(task, items)
+        return
+    executor, n_threads = pool
+    running: deque[Future[R]] = deque()
+    for item in items:
+        running.append(executor.submit(task, item))
+        if len(running) > n_threads:
+            yield running.popleft().result()
+    while running:
+        yield running.popleft().result()
+
+
+def slices(length: int, size: int) -> list[slice]:
+    """Cut `range(length)` into consecutive slices of at most `size`."""
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def progress[T](items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
+    """Iterate with a bar that appears only once the work has taken a second."""
+    return iter(tqdm(items, desc=description, total=total, delay=1, leave=False))

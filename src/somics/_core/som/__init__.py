@@ -1,0 +1,1 @@
+"""Self-organizing maps: lattice, best-unit search, training and metaclustering."""

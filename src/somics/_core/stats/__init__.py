@@ -1,0 +1,1 @@
+"""The statistical tests, each once."""

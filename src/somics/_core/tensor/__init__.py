@@ -1,0 +1,1 @@
+"""Higher-order SVD and feature selection."""

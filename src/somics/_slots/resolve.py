@@ -1,0 +1,130 @@
+"""From the arguments that all steps share to modalities, matrices, masks and traits."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from mudata import MuData
+
+from somics._core.messages import examples
+
+type Data = AnnData | MuData
+type Mods = str | Sequence[str] | None
+type PerMod[T] = T | Mapping[str, T]
+type Mask = str | np.ndarray | pd.Series | None
+type Seed = int | np.random.Generator | np.random.SeedSequence | None
+
+DETECTED = "detected"
+LONE = ""  # the modality name of a lone AnnData, and the holder name of a MuData itself
+
+
+def modalities(data: Data, mod: Mods = None) -> dict[str, AnnData]:
+    """Return the chosen modalities by name; all of them by default."""
+    if isinstance(data, AnnData):
+        if mod:
+            raise ValueError(f"mod={mod!r} picks modalities of a MuData, but this is an AnnData.")
+        return {LONE: data}
+    if not isinstance(data, MuData):
+        raise TypeError(f"Expected an AnnData or a MuData, not {type(data).__name__}.")
+    names = list(data.mod) if mod is None else [mod] if isinstance(mod, str) else list(mod)
+    unknown = [name for name in names if name not in data.mod]
+    if unknown or not names:
+        raise KeyError(f"No such modality: {examples(unknown)}. The modalities are {examples(data.mod)}.")
+    return {name: data.mod[name] for name in names}
+
+
+def only_one[T](candidates: Mapping[str, T], argument: str = "mod") -> T:
+    """Return the single candidate, or ask the user to pick one."""
+    if len(candidates) != 1:
+        raise ValueError(f"Pick one of {examples(candidates)} with `{argument}=`.")
+    return next(iter(candidates.values()))
+
+
+def for_modality(data: Data, value: Any, mod: str, default: Any = None) -> Any:
+    """Return a modality's value of an argument that may be a dict by modality."""
+    if not isinstance(value, Mapping):
+        return value
+    modalities(data, list(value))
+    return value.get(mod, default)
+
+
+def describe(mod: str) -> str:
+    """Name a modality in a message."""
+    return f"modality {mod!r}" if mod else "the data"
+
+
+def values(adata: AnnData, layer: str | None) -> Any:
+    """Return `X` or a layer as it is stored: dense, sparse, backed or Dask."""
+    if layer is not None and layer not in adata.layers:
+        raise KeyError(f"No layer {layer!r}. The layers are {examples(name for name in adata.layers if name)}.")
+    matrix = adata.X if layer is None else adata.layers[layer]
+    if matrix is None:
+        raise ValueError("X is empty; name a layer with `layer=`.")
+    return matrix
+
+
+def feature_mask(adata: AnnData, mask_var: Mask) -> np.ndarray:
+    """Return `mask_var` as booleans. None means `var["detected"]` where that exists, else all features."""
+    if mask_var is None and DETECTED not in adata.var:
+        return np.ones(adata.n_vars, dtype=bool)
+    if mask_var is None or isinstance(mask_var, str):
+        column = mask_var or DETECTED
+        if column not in adata.var:
+            raise KeyError(f"No column {column!r} in var to use as mask_var.")
+        mask_var = adata.var[column]
+    elif isinstance(mask_var, pd.Series) and adata.var_names.is_unique and adata.var_names.isin(mask_var.index).all():
+        mask_var = mask_var.loc[adata.var_names]
+    mask = pd.Series(mask_var).convert_dtypes()
+    if not pd.api.types.is_bool_dtype(mask) or len(mask) != adata.n_vars:
+        raise ValueError(f"mask_var must hold one boolean for each of the {adata.n_vars:,} features.")
+    return mask.to_numpy(dtype=bool, na_value=False)
+
+
+def cell_positions(cells: pd.Index, among: pd.Index) -> np.ndarray:
+    """Return where each cell stands in `among`, or -1. Cells are matched by name, as `obsmap` can be stale."""
+    if cells.equals(among):
+        return np.arange(len(cells))
+    if not among.is_unique:
+        repeated = examples(among[among.duplicated()].unique())
+        raise ValueError(f"Cells are matched by name, but these names repeat: {repeated}. Make obs_names unique.")
+    return among.get_indexer(cells)
+
+
+def has_obs_column(data: Data, adata: AnnData, column: str) -> bool:
+    """Whether `obs_column` would find the column."""
+    return any(column in holder.obs for holder in (adata, data, *modalities(data).values()))
+
+
+def obs_column(data: Data, adata: AnnData | MuData, column: str) -> pd.Series:
+    """Return a column for the cells of `adata`, missing where it is not known.
+
+    It is looked up in that modality, then in the MuData, then in the other modalities.
+    """
+    if column in adata.obs:
+        return adata.obs[column]
+    found = None
+    for holder in (data, *modalities(data).values()):
+        if column in holder.obs:
+            position = cell_positions(adata.obs_names, holder.obs_names)
+            aligned = holder.obs[column].reset_index(drop=True).reindex(position).reset_index(drop=True)
+            found = aligned if found is None or found.isna().all() else _fill(found, aligned)
+            if found.notna().all():
+                break
+    if found is None:
+        raise KeyError(f"No column {column!r} in obs. There are {examples(adata.obs.columns.union(data.obs.columns))}.")
+    return found.set_axis(adata.obs_names)
+
+
+def _fill(column: pd.Series, other: pd.Series) -> pd.Series:
+    if column.dtype == other.dtype:
+        return column.fillna(other)
+    return column.astype(object).where(column.notna(), other.astype(object)).infer_objects()
+
+
+def seed(rng: Seed) -> int:
+    """Return a seed that can be stored, and that gives the same result when it is passed as `rng`."""
+    if isinstance(rng, int | np.integer) and 0 <= rng < 2**63:
+        return int(rng)
+    return int(np.random.default_rng(rng).integers(2**63))

@@ -1,0 +1,15 @@
+from ._associations import associations as associations
+from ._enrichment import gene_set_enrichment as gene_set_enrichment
+from ._enrichment import motif_enrichment as motif_enrichment
+from ._enrichment import region_enrichment as region_enrichment
+from ._features import features as features
+from ._links import linked_metaclusters as linked_metaclusters
+from ._links import links as links
+from ._motif_sites import motif_sites as motif_sites
+from ._network import network as network
+from ._network import validation as validation
+from ._scores import scores as scores
+from ._stability import stability as stability
+from ._tensor import tensor_factors as tensor_factors
+from ._tensor import tensor_features as tensor_features
+from ._weights import weights as weights

@@ -1,0 +1,14 @@
+from ._aic import aic as aic
+from ._associations import associations as associations
+from ._embedding import embedding as embedding
+from ._enrichment import enrichment as enrichment
+from ._links import links as links
+from ._locus import locus as locus
+from ._map import map as map
+from ._metacluster import metacluster as metacluster
+from ._motif import motif as motif
+from ._network import network as network
+from ._tensor_core import tensor_core as tensor_core
+from ._tensor_factors import tensor_factors as tensor_factors
+from ._tensor_features import tensor_features as tensor_features
+from ._training import training as training

@@ -1,0 +1,13 @@
+from ._associate import associate as associate
+from ._enrich_gene_sets import enrich_gene_sets as enrich_gene_sets
+from ._enrich_motifs import enrich_motifs as enrich_motifs
+from ._enrich_regions import enrich_regions as enrich_regions
+from ._link import link as link
+from ._metacluster import metacluster as metacluster
+from ._network import network as network
+from ._scan_motifs import scan_motifs as scan_motifs
+from ._stability import stability as stability
+from ._tensor import tensor as tensor
+from ._tensor_select import tensor_select as tensor_select
+from ._train import train as train
+from ._validate_network import validate_network as validate_network

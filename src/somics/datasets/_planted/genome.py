@@ -1,0 +1,116 @@
+"""Coordinates, motifs and sequence for a planted circuit.
+
+The genome is a row of slots that each hold at most one region. Every gene has the same number of slots, with its TSS
+in the middle, so a region's gene is the one with the nearest TSS. The last contig has no genes.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from somics.datasets._planted.circuit import NONE, SLOT, Circuit
+
+GENES_PER_CONTIG = 800
+_LETTERS = np.frombuffer(b"ACGT", dtype=np.uint8)
+
+
+@dataclass(frozen=True)
+class Genome:
+    """What a user would bring in files, and where the regions lie."""
+
+    genes: pd.DataFrame
+    regions: pd.DataFrame  # chrom, start, end, gc; indexed by name
+    contigs: dict[str, str]
+    motifs: dict[str, np.ndarray]
+
+
+def build_genome(circuit: Circuit, rng: np.random.Generator) -> Genome:
+    """Lay out genes and regions, draw their sequence, and put a site into each bound region."""
+    n_genes, slots_per_gene = len(circuit.gene_program), circuit.slots_per_gene
+    slot, program = circuit.regions["slot"].to_numpy(), circuit.regions["program"].to_numpy()
+    n_contigs = max(2, -(-n_genes // GENES_PER_CONTIG))
+    bounds = np.linspace(0, n_genes, n_contigs + 1).astype(int) * slots_per_gene
+    bounds = np.unique(np.append(bounds, slot[-1] + 1) if slot[-1] >= bounds[-1] else bounds)
+    names = np.array([f"chr{number}" for number in range(1, len(bounds))])
+
+    def locate(position: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        contig = np.searchsorted(bounds, position // SLOT, side="right") - 1
+        return names[contig], position - bounds[contig] * SLOT
+
+    # GC content differs between promoters and the rest, and between programs, so GC-rich motifs look enriched.
+    gc = rng.normal(0.43, 0.06, bounds[-1])
+    gc[slots_per_gene // 2 : n_genes * slots_per_gene : slots_per_gene] += 0.15
+    gc[slot] += np.where(program == NONE, 0, rng.normal(0, 0.04, len(circuit.drivers))[program])
+    gc = gc.clip(0.2, 0.8)
+    sequence = np.concatenate([_random_bases(part, rng) for part in np.split(gc, bounds[1:-1])])
+
+    length = rng.lognormal(np.log(470), 0.35, len(slot)).clip(200, SLOT - 20).astype(int)
+    start = slot * SLOT + rng.integers(0, SLOT - length)
+    matrices = [_random_motif(rng) for _ in range(circuit.tfs["motif"].max() + 1)]
+    for driver in range(len(circuit.drivers)):
+        bound = circuit.regions["bound"].to_numpy() & (program == driver)
+        _plant_sites(sequence, start[bound], length[bound], matrices[driver], rng)
+
+    chrom, start = locate(start)
+    regions = pd.DataFrame({"chrom": chrom, "start": start, "end": start + length, "gc": gc[slot]})
+    regions.index = pd.Index([f"{c}-{s}-{e}" for c, s, e in zip(chrom, start, start + length, strict=True)])
+    half = slots_per_gene * SLOT // 2
+    parts = np.split(sequence, bounds[1:-1] * SLOT)
+    return Genome(
+        genes=_genes(circuit.tfs, *locate((2 * np.arange(n_genes) + 1) * half), half, rng),
+        regions=regions,
+        contigs={str(name): _LETTERS[part].tobytes().decode() for name, part in zip(names, parts, strict=True)},
+        motifs={
+            tf: matrices[motif].copy() for tf, motif in zip(circuit.tfs["name"], circuit.tfs["motif"], strict=True)
+        },
+    )
+
+
+def _genes(
+    tfs: pd.DataFrame, chrom: np.ndarray, tss: np.ndarray, max_length: int, rng: np.random.Generator
+) -> pd.DataFrame:
+    names = np.array([f"Gene{number + 1}" for number in range(len(tss))], dtype=object)
+    names[tfs["gene"]] = tfs["name"]
+    forward, length = rng.random(len(tss)) < 0.5, rng.integers(max_length // 4, max_length, len(tss))
+    return pd.DataFrame(
+        {
+            "gene_id": [f"SIMG{number + 1:08}" for number in range(len(tss))],
+            "gene_name": names,
+            "chrom": chrom,
+            "start": np.where(forward, tss, tss + 1 - length),
+            "end": np.where(forward, tss + length, tss + 1),
+            "strand": np.where(forward, "+", "-"),
+            "tss": tss,
+        }
+    )
+
+
+def _random_bases(gc: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return the codes 0-3 (ACGT) of consecutive slots."""
+    draw = rng.integers(256, size=(len(gc), SLOT), dtype=np.uint8)
+    strong = (draw >> 1) < (128 * gc).astype(np.uint8)[:, None]
+    return np.where(strong, 1 + (draw & 1), 3 * (draw & 1)).ravel()
+
+
+def _random_motif(rng: np.random.Generator) -> np.ndarray:
+    """Return counts of 100 sites: a conserved core between looser flanks."""
+    width = rng.integers(11, 16)
+    conservation = rng.beta(14, 1, width)
+    conservation[[0, -1]] = rng.uniform(0.2, 0.6, 2)
+    gc = rng.uniform(0.3, 0.75)
+    consensus = np.eye(4)[rng.choice(4, width, p=np.array([1 - gc, gc, gc, 1 - gc]) / 2)]
+    frequencies = conservation[:, None] * consensus + (1 - conservation[:, None]) * rng.dirichlet([1] * 4, width)
+    return rng.multinomial(100, frequencies).astype(float)
+
+
+def _plant_sites(
+    sequence: np.ndarray, start: np.ndarray, length: np.ndarray, counts: np.ndarray, rng: np.random.Generator
+) -> None:
+    """Draw each site from the motif, so that some are too weak for a scan to find."""
+    width = len(counts)
+    cumulative = counts.cumsum(axis=1)[:, :3] / counts.sum(axis=1, keepdims=True)
+    sites = (rng.random((len(start), width, 1)) >= cumulative).sum(axis=2)
+    reverse = rng.random(len(start)) < 0.5
+    sites[reverse] = 3 - sites[reverse, ::-1]
+    sequence[(start + rng.integers(0, length - width))[:, None] + np.arange(width)] = sites

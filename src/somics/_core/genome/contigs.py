@@ -1,0 +1,51 @@
+"""Telling which contig names of two sources mean the same sequence."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from somics._core.messages import examples
+
+# UCSC's `chrUn_KI270302v1` and `chr1_KI270706v1_random` are Ensembl's `KI270302.1` and `KI270706.1`.
+_SCAFFOLD = re.compile(r"(?:[a-z0-9]+_)?([a-z]{2}\d{6})(?:[v.]\d+)?(?:_random|_alt|_fix)?")
+
+
+def match_contigs(
+    query: Iterable[str],
+    reference: Iterable[str],
+    aliases: Mapping[str, str] | None = None,
+    *,
+    sides: tuple[str, str] = ("the regions", "the reference"),
+) -> dict[str, str]:
+    """Map each query contig that the reference has to its name there; raise if there is none.
+
+    Equal names match first, then `aliases` (in either direction), then spellings such as `1` and `chr1`.
+    `sides` names the two sources in the error.
+    """
+    wanted, present = _distinct(query), _distinct(reference)
+    by_spelling = {_plain(name): name for name in reversed(present)}
+    pairs = [(str(one), str(other)) for one, other in (aliases or {}).items()]
+    by_alias = {
+        _plain(one): found
+        for one, other in [*pairs, *(pair[::-1] for pair in pairs)]
+        if (found := other if other in present else by_spelling.get(_plain(other)))
+    }
+    by_plain_name = by_spelling | by_alias
+    candidates = {name: name if name in present else by_plain_name.get(_plain(name)) for name in wanted}
+    matched = {name: found for name, found in candidates.items() if found is not None}
+    if not matched:
+        raise ValueError(
+            f"No contig is in both {sides[0]} ({examples(wanted)}) and {sides[1]} ({examples(present)}). "
+            "Check the file, or map the names with `contig_aliases={'NC_000001.11': 'chr1', ...}`."
+        )
+    return matched
+
+
+def _distinct(names: Iterable[str]) -> dict[str, None]:
+    return dict.fromkeys(map(str, names))
+
+
+def _plain(name: str) -> str:
+    name = name.casefold().removeprefix("chr")
+    if scaffold := _SCAFFOLD.fullmatch(name):
+        return scaffold[1]
+    return "m" if name == "mt" else name

@@ -1,0 +1,83 @@
+"""Region names, such as `chr1:100-600`, to coordinates and back."""
+
+import re
+from collections.abc import Callable, Iterable
+
+import numpy as np
+import pandas as pd
+
+from somics._core.messages import examples
+
+_NUMBER = r"(\d{1,12}|\d{1,3}(?:,\d{3}){1,3}|\d(?:\.\d+)?e\+0\d)"  # R writes 100000 as 1e+05
+_CONTIG = r"(\S+)"  # greedy, so that numbers are taken from the right
+_REGION = re.compile(rf"{_CONTIG}(?:[-_:](?=[^:]*$)|:){_NUMBER}(?:[-_:–]|\.\.){_NUMBER}", re.ASCII)
+_SITE = re.compile(rf"{_CONTIG}[-_:]{_NUMBER}", re.ASCII)
+_MADE_UNIQUE = re.compile(r"-\d{1,3}$")
+_CHROMOSOME = re.compile(r"(?:.*[-_:])?chr.+|(?:\w+:)?(?:\d+[LR]?|[XYZW]|MT?|[IVX]+|[A-Z]{2}_?\d+\.\d+)", re.IGNORECASE)
+_SAMPLE_SIZE = 500
+
+
+def parse_regions(names: Iterable[str]) -> pd.DataFrame:
+    """Return `chrom`, `start` and `end` of each name, read as 0-based and half-open.
+
+    A name with one number, such as `chr1_100`, is the single base at that position.
+    """
+    names = [str(name).strip() for name in names]
+    # Among sites, `scaffold_12_100` is a site too.
+    among_sites = _share(_sample(names), _is_plain_site) > 0.5
+    fields = [_fields(name, among_sites) for name in names]
+    if unread := [name for name, found in zip(names, fields, strict=True) if found is None]:
+        raise ValueError(
+            f"These names are not regions such as 'chr1:100-600', with the start before the end: {examples(unread)}."
+        )
+    regions = pd.DataFrame(fields, columns=["chrom", "start", "end"])
+    return regions.astype({"chrom": str, "start": np.int64, "end": np.int64})
+
+
+def format_regions(regions: pd.DataFrame, template: str = "{}:{}-{}") -> pd.Index:
+    """Name each row from its `chrom`, `start` and `end`."""
+    columns = (regions[column].tolist() for column in ("chrom", "start", "end"))
+    return pd.Index(list(map(template.format, *columns)), dtype=str)
+
+
+def look_like_regions(names: pd.Index | pd.Series) -> bool:
+    """Whether most names are regions, or sites on chromosomes. `NKX2-1` and `gene_7` are neither."""
+    return _share([str(name).strip() for name in _sample(names)], _is_locus) > 0.5
+
+
+def _fields(name: str, among_sites: bool = False) -> tuple[str, int, int] | None:
+    region = _REGION.fullmatch(name)
+    if region and not (among_sites and name[region.end(1)] == name[region.end(2)]):
+        start, end = _position(region[2]), _position(region[3])
+        if start <= end:
+            return region[1], start, max(end, start + 1)
+        original = _MADE_UNIQUE.sub("", name)
+        return _fields(original) if original != name and _REGION.fullmatch(original) else None
+    site = _SITE.fullmatch(name)
+    return (site[1], _position(site[2]), _position(site[2]) + 1) if site else None
+
+
+def _position(text: str) -> int:
+    return int(text) if text.isdigit() else int(float(text.replace(",", "")))
+
+
+def _is_plain_site(name: str) -> bool:
+    return not _REGION.fullmatch(name) and bool(_SITE.fullmatch(name))
+
+
+def _is_locus(name: str) -> bool:
+    fields = _fields(name)
+    # `gene_3_17` has the form of a region, but no assay gives one so short and so near the start of a contig.
+    return fields is not None and (bool(_CHROMOSOME.fullmatch(fields[0])) or _is_far_region(*fields[1:]))
+
+
+def _is_far_region(start: int, end: int) -> bool:
+    return end - start > 1 and (start >= 100 or end >= 1_000)
+
+
+def _sample(names: list[str] | pd.Index | pd.Series) -> list[str]:
+    return list(names[:: len(names) // _SAMPLE_SIZE + 1])
+
+
+def _share(names: list[str], test: Callable[[str], bool]) -> float:
+    return sum(map(test, names)) / max(len(names), 1)

@@ -1,0 +1,78 @@
+import gzip
+
+import pandas as pd
+import pytest
+
+from somics.io._tables import read_table, to_integers, to_numbers, write_table
+
+COLUMNS = {"source": ["tf"], "target": ["target gene"]}
+EXPECTED = {"source": ["A", "NA"], "target": ["é", "D"]}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text, name="table.txt", encoding="utf-8"):
+        raw = text.encode(encoding)
+        (tmp_path / name).write_bytes(gzip.compress(raw) if name.endswith(".gz") else raw)
+        return tmp_path / name
+
+    return save
+
+
+@pytest.mark.parametrize("name", ["table.csv", "table.tsv.gz"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "source,target\nA,é\nNA,D",
+        "\ufeffTF;Target_Gene\r\nA;é\r\n;\r\n\r\nNA;D\r\n",
+        'My source and target list\t\t\n\nnote\tTARGET\t"Source"\n\t é \tA\nx\tD\tNA\n',
+        "source\ttarget\n1\tA\té\n2\tNA\tD\n",
+        "source,target\nA,é,\nNA,D,\n",
+        "source  target\nA   é\nNA D\n",
+        "Known edges\nA\té\tUnknown\nNA\tD\tRepression\n",
+    ],
+)
+def test_spreadsheet_forms_give_the_same_table(saved, text, name):
+    assert read_table(saved(text, name), COLUMNS, headerless=["source", "target"]).to_dict("list") == EXPECTED
+
+
+def test_frame_with_an_optional_column():
+    frame = pd.DataFrame({"TF": ["A"], "target": ["B"], "Weight": [2.0], "other": [0]})
+    table = read_table(frame, COLUMNS, optional={"weight": [], "sign": []})
+    assert table.to_dict("records") == [{"source": "A", "target": "B", "weight": 2.0}]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "message"),
+    [
+        ("a,b\n1,2\n", "utf-8", "line 1: found no header"),
+        ("source,target,Target\nA,B,C\n", "utf-8", "more than one column"),
+        ('title\nsource,target\nA,B\n"C,D\n', "utf-8", "line 4: .* quote"),
+        ("source,target\nA,é\n", "cp1252", "line 2: this is not UTF-8"),
+    ],
+)
+def test_errors_name_the_cause(saved, text, encoding, message):
+    with pytest.raises(ValueError, match=rf"table\.txt.*{message}"):
+        read_table(saved(text, encoding=encoding), COLUMNS)
+
+
+def test_incomplete_rows_are_left_out_with_their_lines(saved):
+    with pytest.warns(UserWarning, match="lines '3'"):
+        assert len(read_table(saved("source,target\nA,B\nC,\n"), COLUMNS)) == 1
+
+
+def test_numbers(saved):
+    table = read_table(saved("a;b;c;d\n0,5;1.200.000;1,234;x\n2;1 000;5;1\n"), dict.fromkeys("abcd", ()))
+    assert to_numbers(table["a"]).tolist() == [0.5, 2]
+    assert to_integers(table["b"]).tolist() == [1_200_000, 1_000]
+    with pytest.raises(ValueError, match=r"table\.txt, line 2: '1,234' could hold"):
+        to_numbers(table["c"])
+    with pytest.raises(ValueError, match=r"table\.txt, line 2: 'x' is not a whole number"):
+        to_integers(table["d"])
+
+
+def test_written_text_stays_text(tmp_path):
+    table = pd.DataFrame({"source": ["=1+1", "-"], "target": pd.Categorical(["@a", 'b"']), "sign": [-1, 1]})
+    write_table(table, tmp_path / "out.tsv")
+    assert (tmp_path / "out.tsv").read_text().splitlines()[1] == "'=1+1\t'@a\t-1"
+    assert read_table(tmp_path / "out.tsv", COLUMNS).to_dict("list") == table[list(COLUMNS)].to_dict("list")

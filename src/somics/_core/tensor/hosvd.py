@@ -1,0 +1,53 @@
+"""Higher-order singular value decomposition of the components × cells × modalities tensor."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.linalg
+
+RANK_TOLERANCE = 1e-12
+
+
+@dataclass(frozen=True)
+class Decomposition:
+    """`x[l, j, k] = Σ core[a, b, c] · component_factors[l, a] · cell_factors[j, b] · modality_factors[k, c]`."""
+
+    core: np.ndarray
+    component_factors: np.ndarray
+    cell_factors: np.ndarray
+    modality_factors: np.ndarray
+    singular_values: np.ndarray  # of the cell factors
+    shares: np.ndarray  # cell factors × modalities
+
+
+def hosvd(scores: np.ndarray) -> Decomposition:
+    """Decompose cells × modalities × components. Only cell factors that carry something are kept."""
+    n_cells, n_modalities, n_comps = scores.shape
+    cell_factors, singular_values, right = scipy.linalg.svd(scores.reshape(n_cells, -1), full_matrices=False)
+    rank = np.count_nonzero(singular_values > RANK_TOLERANCE * singular_values[0])
+    signs = largest_entry_signs(cell_factors[:, :rank])
+    right = (right[:rank] * signs[:, None]).reshape(rank, n_modalities, n_comps)
+
+    # The cell factors are orthonormal, so the other modes can be read from this small tensor.
+    small = right * singular_values[:rank, None, None]
+    component_factors, modality_factors = _mode_factors(small, axis=2), _mode_factors(small, axis=1)
+    return Decomposition(
+        core=np.einsum("bkl,la,kc->abc", small, component_factors, modality_factors, optimize=True),
+        component_factors=component_factors,
+        cell_factors=cell_factors[:, :rank] * signs,
+        modality_factors=modality_factors,
+        singular_values=singular_values[:rank],
+        shares=np.square(right).sum(axis=2),
+    )
+
+
+def largest_entry_signs(vectors: np.ndarray) -> np.ndarray:
+    """Return the signs that make each column's entry of largest size positive."""
+    largest = vectors[np.abs(vectors).argmax(axis=0), np.arange(vectors.shape[1])]
+    return np.where(largest < 0, -1, 1).astype(vectors.dtype)
+
+
+def _mode_factors(tensor: np.ndarray, axis: int) -> np.ndarray:
+    unfolded = np.moveaxis(tensor, axis, 0).reshape(tensor.shape[axis], -1)
+    factors = scipy.linalg.svd(unfolded, full_matrices=len(unfolded) > unfolded.shape[1])[0]
+    return factors * largest_entry_signs(factors)

@@ -1,0 +1,194 @@
+"""A tensor decomposition and its selections, read back for the features and cells that are present now.
+
+Each modality holds its own reduction, and the MuData holds the decomposition that is built on them. Likewise, a
+selection is one result in each modality (the features) and one in the MuData (the tests of the factors). A lone
+AnnData holds both parts in one result.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import joblib
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from somics._slots.resolve import LONE, Data, Mods, modalities
+from somics._slots.results import Draft, MissingStepError, Result, find, require, require_by_modality
+from somics._slots.storable import escape
+
+LATEST = "tensor_latest_selection"  # the step that owns the `var` columns, which all traits share
+SCORE_COLUMNS = ("score", "pval", "padj")
+
+
+def embedding_key(key: str) -> str:
+    """Name the `obsm` entry for neighbour search."""
+    return f"X_{key}"
+
+
+def factors_key(key: str) -> str:
+    """Name the `obsm` entry of the orthonormal cell factors."""
+    return f"{key}_factors"
+
+
+def scaling_key(key: str) -> str:
+    """Name a modality's `obsm` entry: each cell's scale and level."""
+    return f"{key}_scaling"
+
+
+def mask_key(key: str) -> str:
+    """Name a modality's `varm` entry: whether each feature took part."""
+    return f"{key}_mask"
+
+
+def feature_scores_key(key: str, trait: str) -> str:
+    """Name a modality's `varm` entry of one trait: `SCORE_COLUMNS` of each feature."""
+    return f"{key}_scores_{escape(trait)[:80]}_{joblib.hash(trait)[:8]}"
+
+
+def selected_key(key: str) -> str:
+    """Name the `var` column of the latest selection."""
+    return f"{key}_selected"
+
+
+def padj_key(key: str) -> str:
+    """Name the `var` column of the latest selection's adjusted p-values."""
+    return f"{key}_padj"
+
+
+@dataclass(frozen=True)
+class StoredReduction:
+    """One modality's part of a decomposition. `result` holds its `singular_values`."""
+
+    adata: AnnData
+    result: Result
+
+    @property
+    def loadings(self) -> np.ndarray | None:
+        """Features × components, or None if they were left out."""
+        key = self.result.key
+        return np.asarray(self.adata.varm[key]) if key in self.result.owns["varm"] else None
+
+    @property
+    def mask(self) -> np.ndarray:
+        """Whether each feature took part."""
+        return np.asarray(self.adata.varm[mask_key(self.result.key)])[:, 0]
+
+    @property
+    def cell_scale(self) -> np.ndarray:
+        """What each cell's values were multiplied by; 0 for a cell without values."""
+        return np.asarray(self.adata.obsm[scaling_key(self.result.key)])[:, 0]
+
+    @property
+    def cell_level(self) -> np.ndarray:
+        """The profile over cells that the scaling took out of all features; zeros if it took none."""
+        return np.asarray(self.adata.obsm[scaling_key(self.result.key)])[:, 1]
+
+
+@dataclass(frozen=True)
+class StoredTensor:
+    """A decomposition. Factors and components are numbered from 0, strongest first.
+
+    `result` also holds `component_factors` (components × components) and `modality_factors` (modalities × modalities).
+    """
+
+    data: Data
+    result: Result
+    reductions: dict[str, StoredReduction]
+
+    @property
+    def embedding(self) -> np.ndarray:
+        """Cells × factors, weighted for neighbour search."""
+        return np.asarray(self.data.obsm[embedding_key(self.result.key)])
+
+    @property
+    def factors(self) -> np.ndarray:
+        """Cells × factors, orthonormal over the cells that were decomposed; zeros for a cell without any values."""
+        return np.asarray(self.data.obsm[factors_key(self.result.key)])
+
+    @property
+    def core(self) -> np.ndarray:
+        """Component factors × cell factors × modality factors."""
+        return self.result["core"]
+
+    @property
+    def variance_ratio(self) -> np.ndarray:
+        """Each cell factor's share of the tensor's sum of squares."""
+        squares = np.square(self.core).sum(axis=(0, 2))
+        return squares / squares.sum()
+
+    @property
+    def shares(self) -> pd.DataFrame:
+        """Factors × modalities: each modality's share of each cell factor. Rows sum to 1."""
+        return pd.DataFrame(self.result["shares"], columns=list(self.reductions)).rename_axis("factor")
+
+
+@dataclass(frozen=True)
+class StoredSelection:
+    """The selection for one trait. With `method="core"`, `result` holds the chosen `component_factor`."""
+
+    tensor: StoredTensor
+    result: Result
+    mods: list[str]  # the modalities whose features were scored
+
+    @property
+    def trait(self) -> str:
+        """The `obs` column that was tested."""
+        return self.result.label["trait"]
+
+    @property
+    def tests(self) -> pd.DataFrame:
+        """`statistic` (F), `r2`, `pval`, `padj` and `selected` of each cell factor."""
+        return self.result["tests"].reset_index(drop=True).rename_axis("factor")
+
+    def features(self, mod: str) -> pd.DataFrame:
+        """Return `score`, `pval`, `padj` and `selected` of a modality's features, in the order of `var`."""
+        adata = self.tensor.reductions[mod].adata
+        scores = np.asarray(adata.varm[feature_scores_key(self.result.key, self.trait)])
+        table = pd.DataFrame(scores, index=adata.var_names, columns=SCORE_COLUMNS)
+        return table.assign(selected=table["padj"] < self.result.params["alpha"])
+
+
+def stored_tensor(data: Data, key: str) -> StoredTensor:
+    """Return the decomposition of this object."""
+    joint = [result for result in require(data, "tensor", key) if result.holder == LONE and "core" in result.content]
+    if not joint:
+        raise MissingStepError(
+            f"There is no whole decomposition {key!r} here, only the part that a modality holds. "
+            "Pass the object that was decomposed, or run `som.tl.tensor` on this one first."
+        )
+    mods = None if isinstance(data, AnnData) else list(joint[0]["modalities"])
+    parts = require_by_modality(data, "tensor", key, mods)
+    reductions = {name: StoredReduction(modalities(data)[name], result) for name, result in parts.items()}
+    return StoredTensor(data, joint[0], reductions)
+
+
+def stored_selections(data: Data, key: str, trait: str | None = None, mod: Mods = None) -> dict[str, StoredSelection]:
+    """Return the selections by trait; by default, all of them."""
+    tensor = stored_tensor(data, key)
+    results = require(data, "tensor_select", key, trait=trait)
+    chosen = [name for name in tensor.reductions if name in modalities(data, mod)]
+    scored = {(result.holder, result.label["trait"]) for result in results}
+    return {
+        result.label["trait"]: StoredSelection(
+            tensor, result, [name for name in chosen if (name, result.label["trait"]) in scored]
+        )
+        for result in results
+        if result.holder == LONE
+    }
+
+
+def selected_for(adata: AnnData, column: object) -> str | None:
+    """Return the trait that a `var` column of a modality was selected for, or None if it is no tensor selection."""
+    if not isinstance(column, str):
+        return None
+    latest = (result for result in find(adata, LATEST) if selected_key(result.key) == column)
+    return next((result.params["trait"] for result in latest), None)
+
+
+def with_parts(joint: Draft, parts: Sequence[Draft]) -> list[Draft]:
+    """Return the drafts of a step: the modalities' parts and the joint one, built on them or merged with a lone one."""
+    if parts[0].holder != LONE:
+        return [*parts, replace(joint, built_on=[*joint.built_on, *parts])]
+    fields = ("params", "content", "obsm", "varm")
+    return [replace(joint, **{name: {**getattr(joint, name), **getattr(parts[0], name)} for name in fields})]

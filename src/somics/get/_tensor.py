@@ -1,0 +1,91 @@
+"""Tables of a tensor decomposition."""
+
+import pandas as pd
+
+from somics._slots.resolve import Data, Mods
+from somics._slots.results import find
+from somics._slots.tensor import stored_selections, stored_tensor
+
+
+def tensor_factors(data: Data, *, trait: str | None = None, key: str = "tensor") -> pd.DataFrame:
+    """Return the cell factors' sizes, their modalities' shares and their tests against traits.
+
+    Parameters
+    ----------
+    data
+        The object that :func:`somics.tl.tensor` decomposed.
+    trait
+        Only the tests against this trait. By default, all that are stored.
+    key
+        Where the decomposition is stored.
+
+    Returns
+    -------
+    One row for each factor and tested trait, strongest factor first.
+
+    `factor`
+        The column of `obsm["X_tensor"]`, from 0.
+    `variance_ratio`
+        The factor's share of the tensor's sum of squares.
+    `share_<modality>`
+        Each modality's share of the factor.
+    `trait`, `statistic`, `r2`, `pval`, `padj`, `selected`
+        After :func:`somics.tl.tensor_select`: the F-test, and whether the factor follows the trait.
+    """
+    tensor = stored_tensor(data, key)
+    factors = tensor.shares.add_prefix("share_") if len(tensor.reductions) > 1 else tensor.shares.iloc[:, :0]
+    factors.insert(0, "variance_ratio", tensor.variance_ratio)
+    if trait is None and not find(data, "tensor_select", key):
+        return factors.reset_index()
+    selections = stored_selections(data, key, trait)
+    tables = [factors.assign(trait=name).join(selection.tests) for name, selection in selections.items()]
+    return pd.concat(tables).reset_index()
+
+
+def tensor_features(
+    data: Data, *, trait: str | None = None, mod: Mods = None, selected_only: bool = False, key: str = "tensor"
+) -> pd.DataFrame:
+    """Return the features' scores for the traits that :func:`somics.tl.tensor_select` tested.
+
+    Parameters
+    ----------
+    data
+        The object that :func:`somics.tl.tensor` decomposed.
+    trait
+        Only this trait. By default, all that are stored.
+    mod
+        Only these modalities.
+    selected_only
+        Leave out the features that were not selected.
+    key
+        Where the decomposition is stored.
+
+    Returns
+    -------
+    One row for each trait and feature; within a trait and modality, the best first.
+
+    `trait`, `mod`, `feature`
+        What was tested.
+    `score`
+        On the scale of a z-score. For a numeric trait or two groups it is positive where the feature rises with the
+        trait or is higher in the second group; for more groups it has no sign.
+    `pval`, `padj`
+        The p-value, and its adjustment within the modality. Both are 1 for a feature that took no part.
+    `selected`
+        Whether `padj` is below the selection's `alpha`.
+
+    Examples
+    --------
+    >>> som.get.tensor_features(mdata, trait="time", mod="rna", selected_only=True)  # doctest: +SKIP
+    """
+    tables = {}
+    for name, selection in stored_selections(data, key, trait, mod).items():
+        for modality in selection.mods:
+            table = selection.features(modality)
+            table = table[table["selected"]] if selected_only else table
+            # The score orders the features whose p-values are too small to tell apart.
+            ranked = table.assign(size=-table["score"].abs()).sort_values(["pval", "size"])
+            tables[name, modality] = ranked.drop(columns="size")
+    if not tables:
+        raise KeyError(f"No features of {mod!r} were scored. Run `som.tl.tensor_select` for them first.")
+    return pd.concat(tables, names=["trait", "mod", "feature"]).reset_index()

@@ -6,7 +6,7 @@ makes it many times slower as soon as another process holds a core.
 """
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -49,7 +49,7 @@ def thread_map[T, R](task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     within about a second, so that Ctrl-C is felt.
     """
     pool = _pool.get()
-    if pool is None:
+    if pool is None or (isinstance(items, Sized) and len(items) == 1):  # a lone task may use the threads itself
         yield from map(task, items)
         return
     executor, n_threads = pool

@@ -120,7 +120,7 @@ def store(data: Data, drafts: Sequence[Draft], *, drop: Iterable[Result] = ()) -
 
     if data.is_view:
         data.uns = dict(data.uns)  # makes it an object of its own, so that nothing reaches the parent
-    touched = {item.holder for item in [*drafts, *outdated]}
+    touched = {draft.holder for draft in drafts} | {result.holder for result in outdated}
     before = {name: _snapshot(_holder(data, name)) for name in touched}
     try:
         for result in outdated:

@@ -1,0 +1,170 @@
+"""A cells × features matrix that is read in blocks of cells."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
+from functools import reduce
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+
+from somics._core.matrix.blocks import Block, as_block, block_rows, read_block
+from somics._core.matrix.products import block_dot, block_tdot
+from somics._core.matrix.summary import Summary, combine, summarize_block
+from somics._core.parallel import progress, thread_map
+from somics._core.simd import from_panels, to_panels
+
+type Parts = tuple[list[Any], list[Any]]
+type Step = tuple[Callable[..., Block], Sequence[np.ndarray], Sequence[Any]]  # function, per_cell, shared
+
+
+class Matrix:
+    """Dense, sparse, backed or Dask values behind one interface. Its methods never change them.
+
+    All reading goes through `scan`, which is the only code that tells one machine from a cluster.
+    """
+
+    def __init__(self, values: Any) -> None:
+        if 0 in values.shape:
+            raise ValueError(f"The matrix is empty: {values.shape[0]} cells × {values.shape[1]} features.")
+        self.shape: tuple[int, int] = (int(values.shape[0]), int(values.shape[1]))
+        self._source = values.tocsr() if sp.issparse(values) else values
+        self._cuts = block_rows(self.shape)
+        self._steps: list[Step] = []
+        self._blocks: list[Block] | None = None
+
+    def scan(
+        self, task: Callable[..., Parts], *, per_cell: Sequence[np.ndarray] = (), shared: Sequence[Any] = ()
+    ) -> Parts:
+        """Call `task(block, *per_cell, *shared)` on every block, in one pass.
+
+        Each `per_cell` array is cut to the block's cells. The task returns two lists: arrays with a row per cell,
+        which are stacked, and new arrays that are added up. It must not change its arguments, and on a cluster it is
+        pickled, so large arrays belong in `shared` rather than in a closure.
+        """
+        last: Step = (task, per_cell, shared)  # type: ignore[assignment]
+        if hasattr(self._source, "dask") and self._blocks is None:
+            return self._scan_on_dask([*self._steps, last])
+
+        def run(index: int) -> Parts:
+            rows = self._cuts[index]
+            block = read_block(self._source, rows) if self._blocks is None else self._blocks[index]
+            return _apply(block, _for_rows([*self._steps, last], rows))
+
+        parts = progress(thread_map(run, range(len(self._cuts))), "Reading cells", len(self._cuts))
+        return _collect(parts)
+
+    def _scan_on_dask(self, steps: list[Step]) -> Parts:
+        import dask
+
+        chunks = self._source.rechunk((tuple(rows.stop - rows.start for rows in self._cuts), -1)).to_delayed().ravel()
+        steps = [
+            (call, per_cell, [dask.delayed(item, traverse=False) for item in shared])
+            for call, per_cell, shared in steps
+        ]
+        parts = [
+            dask.delayed(_convert_and_apply, nout=2)(chunk, _for_rows(steps, rows))
+            for chunk, rows in zip(chunks, self._cuts, strict=True)
+        ]
+        # A chain rather than a tree: the order of additions is then the same as on one machine.
+        totals = reduce(dask.delayed(_add), [sums for _, sums in parts])
+        stacked, totals = dask.compute([rows for rows, _ in parts], totals)
+        return _stack(stacked), totals
+
+    def transform(
+        self, function: Callable[..., Block], *, per_cell: Sequence[np.ndarray] = (), shared: Sequence[Any] = ()
+    ) -> Self:
+        """Return a matrix whose blocks pass through `function(block, *per_cell, *shared)` as they are read."""
+        result = copy(self)
+        result._steps = [*self._steps, (function, per_cell, shared)]
+        return result
+
+    def columns(self, index: np.ndarray) -> Self:
+        """Return some features, given by position or by a mask."""
+        index = np.flatnonzero(index) if index.dtype == bool else index
+        if len(index) == self.shape[1] and np.array_equal(index, np.arange(len(index))):
+            return self
+        result = self.transform(_take_columns, shared=[index])
+        result.shape = (self.shape[0], len(index))
+        return result
+
+    def cached(self) -> Self:
+        """Keep the blocks for many passes, if the values are in memory anyway or make a single block."""
+        in_memory = isinstance(self._source, np.ndarray) or sp.issparse(self._source)
+        if not (in_memory or len(self._cuts) == 1) or (self._blocks is not None and not self._steps):
+            return self
+        result = copy(self)
+        result._blocks, result._steps = list(self.scan(_whole_block)[0][0]), []
+        return result
+
+    def to_csr(self) -> Block:
+        """Load all values into memory."""
+        return sp.vstack(list(self.scan(_whole_block)[0][0]), format="csr")
+
+    def summary(self) -> Summary:
+        """Return sums by cell and by feature, and the kind of values."""
+        stacked, totals = self.scan(summarize_block)
+        return combine(*stacked, *totals)
+
+    def dot(self, thin: np.ndarray, columns: slice | None = None) -> np.ndarray:
+        """Return `X[:, columns] @ thin` in float32."""
+        (product,), _ = self.scan(_dot, shared=[to_panels(thin), thin.shape[1], self._range(columns)])
+        return product
+
+    def tdot(self, thin: np.ndarray, columns: slice | None = None) -> np.ndarray:
+        """Return `X[:, columns].T @ thin` in float32."""
+        _, (panels,) = self.scan(_tdot, per_cell=[thin], shared=[self._range(columns)])
+        return from_panels(panels, thin.shape[1])
+
+    def _range(self, columns: slice | None) -> slice:
+        return columns or slice(0, self.shape[1])
+
+
+def _for_rows(steps: Sequence[Step], rows: slice) -> list[list[Any]]:
+    return [[call, *(array[rows] for array in per_cell), *shared] for call, per_cell, shared in steps]
+
+
+def _apply(block: Any, calls: list[list[Any]]) -> Parts:
+    for call, *arguments in calls:
+        block = call(block, *arguments)
+    return block
+
+
+def _convert_and_apply(chunk: Any, calls: list[list[Any]]) -> Parts:
+    return _apply(as_block(chunk), calls)
+
+
+def _collect(parts: Iterator[Parts]) -> Parts:
+    first, totals = next(parts)
+    stacked = [first]
+    for rows, sums in parts:
+        stacked.append(rows)
+        for total, part in zip(totals, sums, strict=True):
+            total += part
+    return _stack(stacked), list(totals)
+
+
+def _add(totals: list[np.ndarray], sums: list[np.ndarray]) -> list[np.ndarray]:
+    return [total + part for total, part in zip(totals, sums, strict=True)]
+
+
+def _stack(parts: Iterable[list[np.ndarray]]) -> list[np.ndarray]:
+    return [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
+
+
+def _whole_block(block: Block) -> Parts:
+    holder = np.empty(1, dtype=object)
+    holder[0] = block
+    return [holder], []
+
+
+def _take_columns(block: Block, index: np.ndarray) -> Block:
+    return as_block(block[:, index])
+
+
+def _dot(block: Block, panels: np.ndarray, width: int, columns: slice) -> Parts:
+    return [from_panels(block_dot(block, panels, columns), width)], []
+
+
+def _tdot(block: Block, thin: np.ndarray, columns: slice) -> Parts:
+    return [], [block_tdot(block, to_panels(thin), columns)]

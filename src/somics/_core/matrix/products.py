@@ -1,0 +1,70 @@
+"""Products of a block with thin dense matrices, which are given as panels (see `simd`)."""
+
+import numpy as np
+from numba import njit, uint64
+
+from somics._core.matrix.blocks import Block
+from somics._core.simd import add_scaled, load, store, zero_panels
+
+
+@njit(cache=True, nogil=True)
+def _gather(
+    starts: np.ndarray,
+    ends: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    first: int,
+    panel: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for row in range(len(starts)):
+        total = load(out, row)
+        for entry in range(uint64(starts[row]), uint64(ends[row])):
+            total = add_scaled(total, data[entry], load(panel, indices[entry] - first))
+        store(out, row, total)
+
+
+@njit(cache=True, nogil=True)
+def _scatter(
+    starts: np.ndarray,
+    ends: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    first: int,
+    panel: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for row in range(len(starts)):
+        weights = load(panel, row)
+        for entry in range(uint64(starts[row]), uint64(ends[row])):
+            column = indices[entry] - first
+            store(out, column, add_scaled(load(out, column), data[entry], weights))
+
+
+def _entry_ranges(block: Block, columns: slice) -> tuple[np.ndarray, np.ndarray]:
+    """Return where each row's entries in `columns` start and end."""
+    starts, ends = block.indptr[:-1], block.indptr[1:]
+    if columns.stop - columns.start == block.shape[1]:
+        return starts, ends
+    limits = np.array([columns.start, columns.stop], dtype=block.indices.dtype)
+    bounds = [start + block.indices[start:end].searchsorted(limits) for start, end in zip(starts, ends, strict=True)]
+    starts, ends = np.array(bounds, dtype=starts.dtype).T.copy()
+    return starts, ends
+
+
+def block_dot(block: Block, panels: np.ndarray, columns: slice) -> np.ndarray:
+    """Return `block[:, columns] @ panels`, as panels."""
+    out = zero_panels(block.shape[0], len(panels) * panels.shape[2])
+    starts, ends = _entry_ranges(block, columns)
+    for panel, target in zip(panels, out, strict=True):
+        _gather(starts, ends, block.indices, block.data, columns.start, panel, target)
+    return out
+
+
+def block_tdot(block: Block, panels: np.ndarray, columns: slice) -> np.ndarray:
+    """Return `block[:, columns].T @ panels`, as panels."""
+    out = zero_panels(columns.stop - columns.start, len(panels) * panels.shape[2])
+    starts, ends = _entry_ranges(block, columns)
+    for panel, target in zip(panels, out, strict=True):
+        _scatter(starts, ends, block.indices, block.data, columns.start, panel, target)
+    return out

@@ -1,0 +1,89 @@
+"""A matrix with scaled rows and columns, which is never formed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from somics._core.matrix.blocks import Block
+from somics._core.matrix.matrix import Matrix, Parts
+from somics._core.matrix.products import block_dot, block_tdot
+from somics._core.parallel import slices, thread_map
+from somics._core.simd import from_panels, to_panels
+
+# Products go through wide matrices this many features at a time, so that their work space stays small.
+_COLUMNS_AT_A_TIME = 2**18
+
+
+@dataclass(frozen=True)
+class ScaledMatrix:
+    """`diag(cell_scale) @ (X - outer(*offset)) @ diag(feature_scale)`. A scale of 0 leaves a cell or feature out."""
+
+    matrix: Matrix
+    cell_scale: np.ndarray
+    feature_scale: np.ndarray
+    offset: tuple[np.ndarray, np.ndarray] | None = None  # by cell, by feature
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Cells × features."""
+        return self.matrix.shape
+
+    @property
+    def column_chunks(self) -> list[slice]:
+        """Ranges of features that are cheap to hold thin products for."""
+        return slices(self.shape[1], _COLUMNS_AT_A_TIME)
+
+    def dot(self, thin: np.ndarray, columns: slice | None = None) -> np.ndarray:
+        """Return `A[:, columns] @ thin`."""
+        if columns is None:
+            return np.sum(list(thread_map(lambda chunk: self.dot(thin[chunk], chunk), self.column_chunks)), axis=0)
+        thin = _scale_rows(thin, self.feature_scale[columns])
+        product = self.matrix.dot(thin, columns)
+        if self.offset is not None:
+            product -= _outer_product(self.offset[0], self.offset[1][columns], thin)
+        return _scale_rows(product, self.cell_scale)
+
+    def tdot(self, thin: np.ndarray, columns: slice | None = None) -> np.ndarray:
+        """Return `A[:, columns].T @ thin`."""
+        if columns is None:
+            product = np.empty((self.shape[1], thin.shape[1]), dtype=np.float32)
+            parts = thread_map(lambda chunk: self.tdot(thin, chunk), self.column_chunks)
+            for chunk, part in zip(self.column_chunks, parts, strict=True):
+                product[chunk] = part
+            return product
+        thin = _scale_rows(thin, self.cell_scale)
+        product = self.matrix.tdot(thin, columns)
+        if self.offset is not None:
+            product -= _outer_product(self.offset[1][columns], self.offset[0], thin)
+        return _scale_rows(product, self.feature_scale[columns])
+
+    def cell_gram(self, thin: np.ndarray) -> np.ndarray:
+        """Return `A @ A.T @ thin`, in two passes."""
+        return np.sum(
+            list(thread_map(lambda chunk: self.dot(self.tdot(thin, chunk), chunk), self.column_chunks)), axis=0
+        )
+
+    def feature_gram(self, thin: np.ndarray) -> np.ndarray:
+        """Return `A.T @ A @ thin`, in one pass."""
+        by_cell, by_feature = self.offset or (np.zeros(self.shape[0]), np.zeros(self.shape[1]))
+        thin = _scale_rows(thin, self.feature_scale)
+        shift = by_feature.astype(np.float32) @ thin
+        _, (panels, overlap) = self.matrix.scan(
+            _feature_gram, per_cell=[self.cell_scale, by_cell], shared=[to_panels(thin), shift]
+        )
+        return _scale_rows(from_panels(panels, thin.shape[1]) - np.outer(by_feature, overlap), self.feature_scale)
+
+
+def _scale_rows(thin: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    return np.multiply(thin, scale[:, None], dtype=np.float32)
+
+
+def _outer_product(left: np.ndarray, right: np.ndarray, thin: np.ndarray) -> np.ndarray:
+    return np.outer(left.astype(np.float32), right.astype(np.float32) @ thin)
+
+
+def _feature_gram(block: Block, scale: np.ndarray, offset: np.ndarray, panels: np.ndarray, shift: np.ndarray) -> Parts:
+    everything = slice(0, block.shape[1])
+    product = from_panels(block_dot(block, panels, everything), len(shift)) - np.outer(offset, shift)
+    product = _scale_rows(product, scale**2)
+    return [], [block_tdot(block, to_panels(product), everything), offset @ product]

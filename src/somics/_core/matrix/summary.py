@@ -1,0 +1,95 @@
+"""What one pass tells about a matrix: sums, missing values and the kind of its values."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+from numba import njit, uint64
+
+from somics._core.matrix.blocks import Block
+
+# log1p of a count stays far below this, and linear normalised values nearly always pass it.
+_MAX_LOG_VALUE = 25.0
+
+
+class ValueKind(StrEnum):
+    """The scale of a matrix, which decides what its level and its depth mean."""
+
+    COUNTS = "counts"  # whole numbers from 0 up
+    LOG = "log"  # small non-negative values, as after log1p
+    LINEAR = "linear"  # other non-negative values, such as CPM
+    SIGNED = "signed"  # z-scores, log-ratios, signed methylation and anything with NaN: no level and no depth
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Sums and counts leave out NaN."""
+
+    cell_sum: np.ndarray
+    cell_nonzero: np.ndarray
+    feature_sum: np.ndarray
+    feature_squares: np.ndarray
+    feature_nonzero: np.ndarray
+    feature_missing: np.ndarray  # the number of NaN
+    infinite: np.ndarray  # the positions of features that hold an infinity
+    kind: ValueKind
+
+    @property
+    def feature_observed(self) -> np.ndarray:
+        """The number of cells in which each feature is not NaN."""
+        return len(self.cell_sum) - self.feature_missing
+
+    @property
+    def constant(self) -> np.ndarray:
+        """Whether each feature has one value wherever it is observed. Cells without any value do not count."""
+        n_cells = np.minimum(self.feature_observed, np.count_nonzero(self.cell_nonzero))
+        n_cells = np.where(self.feature_missing > 0, self.feature_observed, n_cells)
+        return n_cells * self.feature_squares * (1 - 1e-12) <= self.feature_sum**2
+
+
+@njit(cache=True, nogil=True)
+def _accumulate(
+    indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, cells: np.ndarray, sums: np.ndarray, counts: np.ndarray
+) -> None:
+    for row in range(len(cells)):
+        total, n_values, low, high, fractional = 0.0, 0, 0.0, 0.0, False
+        for entry in range(uint64(indptr[row]), uint64(indptr[row + 1])):
+            column, value = uint64(indices[entry]), np.float64(data[entry])
+            if np.isnan(value):
+                counts[column, 1] += 1
+            elif value != 0:
+                sums[column, 0] += value
+                sums[column, 1] += value * value
+                counts[column, 0] += 1
+                total += value
+                n_values += 1
+                low, high = min(low, value), max(high, value)
+                fractional |= value != np.floor(value)
+        cells[row, 0], cells[row, 1], cells[row, 2], cells[row, 3], cells[row, 4] = (
+            total,
+            n_values,
+            low,
+            high,
+            fractional,
+        )
+
+
+def summarize_block(block: Block) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """Return a block's part of the summary; a task for `Matrix.scan`."""
+    cells = np.empty((block.shape[0], 5))
+    sums, counts = np.zeros((block.shape[1], 2)), np.zeros((block.shape[1], 2), dtype=np.int32)
+    _accumulate(block.indptr, block.indices, block.data, cells, sums, counts)
+    return [cells], [sums, counts]
+
+
+def combine(cells: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> Summary:
+    """Build the summary from what a scan with `summarize_block` returned."""
+    total, nonzero, low, high, fractional = cells.T
+    if low.min() < 0 or counts[:, 1].any():
+        kind = ValueKind.SIGNED
+    elif not fractional.any():
+        kind = ValueKind.COUNTS
+    else:
+        kind = ValueKind.LOG if high.max() < _MAX_LOG_VALUE else ValueKind.LINEAR
+    infinite = np.flatnonzero(np.isinf(sums[:, 1]))
+    return Summary(total, nonzero.astype(np.int64), sums[:, 0], sums[:, 1], counts[:, 0], counts[:, 1], infinite, kind)

@@ -1,0 +1,90 @@
+"""A vector of `LANES` float32 values for numba kernels.
+
+numba keeps a short accumulator array in memory and rechecks it for overlap at every step. As one value it stays in
+registers, which makes sparse products about five times faster. LLVM splits it to fit whatever CPU it runs on.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, register_model
+
+LANES = 32
+_CACHE_LINE = 64
+_IR_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+
+
+class _Vector(types.Type):
+    def __init__(self) -> None:
+        super().__init__("somics_vector")
+
+
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _IR_VECTOR)
+
+
+_vector = _Vector()
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, row: Any) -> Any:
+    first = builder.bitcast(context.make_array(array_type)(context, builder, array).data, _IR_VECTOR.as_pointer())
+    return builder.gep(first, [row], source_etype=_IR_VECTOR)
+
+
+@intrinsic
+def load(_: Any, panel: Any, row: Any) -> Any:
+    """Return `panel[row]` of a C-ordered float32 array with `LANES` columns."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, panel, *args), align=4, typ=_IR_VECTOR)
+
+    return _vector(panel, types.intp), generate
+
+
+@intrinsic
+def store(_: Any, panel: Any, row: Any, vector: Any) -> Any:
+    """Set `panel[row]`."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, panel, *args[:2]), align=4)
+
+    return types.void(panel, types.intp, _vector), generate
+
+
+@intrinsic
+def add_scaled(_: Any, total: Any, factor: Any, vector: Any) -> Any:
+    """Return `total + factor * vector`."""
+
+    def generate(_context: Any, builder: Any, _: Any, args: Any) -> Any:
+        first_lane = builder.insert_element(_IR_VECTOR(None), args[1], ir.IntType(32)(0))
+        all_lanes = builder.shuffle_vector(first_lane, first_lane, ir.VectorType(ir.IntType(32), LANES)(None))
+        return builder.fadd(args[0], builder.fmul(all_lanes, args[2], flags=["contract"]), flags=["contract"])
+
+    return _vector(_vector, types.float32, _vector), generate
+
+
+def zero_panels(n_rows: int, n_columns: int) -> np.ndarray:
+    """Return panels × rows × `LANES` zeros with room for `n_columns`, so placed that no row straddles cache lines."""
+    shape = (-(-n_columns // LANES), n_rows, LANES)
+    size = shape[0] * n_rows * LANES
+    buffer = np.zeros(size + _CACHE_LINE, dtype=np.float32)
+    start = -buffer.ctypes.data % _CACHE_LINE // buffer.itemsize
+    return buffer[start : start + size].reshape(shape)
+
+
+def to_panels(matrix: np.ndarray) -> np.ndarray:
+    """Cut a matrix into panels of `LANES` columns, the last one padded with zeros."""
+    panels = zero_panels(*matrix.shape)
+    for panel, start in zip(panels, range(0, matrix.shape[1], LANES), strict=True):
+        columns = matrix[:, start : start + LANES]
+        panel[:, : columns.shape[1]] = columns
+    return panels
+
+
+def from_panels(panels: np.ndarray, n_columns: int) -> np.ndarray:
+    """Undo `to_panels`."""
+    return panels.transpose(1, 0, 2).reshape(panels.shape[1], len(panels) * LANES)[:, :n_columns]

@@ -68,15 +68,15 @@ def gene_modalities(data: Data, mod: Mods = None) -> dict[str, AnnData]:
 def gene_identifiers(adata: AnnData, gene_symbols: str | None = None) -> pd.DataFrame:
     """Return what each feature may be called, for `match_genes`: `name`, `id`, `symbol` and `original`.
 
-    `original` is the name before it was made unique. What is not known is missing.
+    `original` is the name before it was made unique, for features with an id. What is not known is missing.
     """
-    names = adata.var_names.astype(str)
+    names, ids = adata.var_names.astype(str), _texts(adata, _column(adata, _GENE_IDS))
     return pd.DataFrame(
         {
             "name": names.to_numpy(dtype=object),
-            "id": _texts(adata, _column(adata, _GENE_IDS)),
+            "id": ids,
             "symbol": _texts(adata, _symbol_column(adata, gene_symbols)),
-            "original": names_before_made_unique(names.tolist()),
+            "original": np.where(pd.isna(ids), ids, np.array(names_before_made_unique(names.tolist()))),
         }
     )
 

@@ -22,6 +22,20 @@ def match_contigs(
     `sides` names the two sources in the error.
     """
     wanted, present = _distinct(query), _distinct(reference)
+    matched = common_contigs(wanted, present, aliases)
+    if not matched:
+        raise ValueError(
+            f"No contig is in both {sides[0]} ({examples(wanted)}) and {sides[1]} ({examples(present)}). "
+            "Check the file, or map the names with `contig_aliases={'NC_000001.11': 'chr1', ...}`."
+        )
+    return matched
+
+
+def common_contigs(
+    query: Iterable[str], reference: Iterable[str], aliases: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """Return what `match_contigs` does, even if that is nothing."""
+    wanted, present = _distinct(query), _distinct(reference)
     by_spelling = {_plain(name): name for name in reversed(present)}
     pairs = [(str(one), str(other)) for one, other in (aliases or {}).items()]
     by_alias = {
@@ -31,13 +45,7 @@ def match_contigs(
     }
     by_plain_name = by_spelling | by_alias
     candidates = {name: name if name in present else by_plain_name.get(_plain(name)) for name in wanted}
-    matched = {name: found for name, found in candidates.items() if found is not None}
-    if not matched:
-        raise ValueError(
-            f"No contig is in both {sides[0]} ({examples(wanted)}) and {sides[1]} ({examples(present)}). "
-            "Check the file, or map the names with `contig_aliases={'NC_000001.11': 'chr1', ...}`."
-        )
-    return matched
+    return {name: found for name, found in candidates.items() if found is not None}
 
 
 def _distinct(names: Iterable[str]) -> dict[str, None]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -17,20 +18,22 @@ _CHROMOSOME = re.compile(r"(?:.*[-_:])?chr.+|(?:\w+:)?(?:\d+[LR]?|[XYZW]|MT?|[IV
 _SAMPLE_SIZE = 500
 
 
-def parse_regions(names: Iterable[str]) -> pd.DataFrame:
+def parse_regions(names: Iterable[str], errors: Literal["raise", "drop"] = "raise") -> pd.DataFrame:
     """Return `chrom`, `start` and `end` of each name, read as 0-based and half-open.
 
-    A name with one number, such as `chr1_100`, is the single base at that position.
+    A name with one number, such as `chr1_100`, is the single base at that position. The index is the position
+    among the names, which shows the gaps that `errors="drop"` leaves.
     """
     names = [str(name).strip() for name in names]
     # Among sites, `scaffold_12_100` is a site too.
     among_sites = _share(_sample(names), _is_plain_site) > 0.5
     fields = [_fields(name, among_sites) for name in names]
-    if unread := [name for name, found in zip(names, fields, strict=True) if found is None]:
+    unread = [name for name, found in zip(names, fields, strict=True) if found is None]
+    if unread and errors == "raise":
         raise ValueError(
             f"These names are not regions such as 'chr1:100-600', with the start before the end: {examples(unread)}."
         )
-    regions = pd.DataFrame(fields, columns=["chrom", "start", "end"])
+    regions = pd.DataFrame([found or (None, 0, 0) for found in fields], columns=["chrom", "start", "end"]).dropna()
     return regions.astype({"chrom": str, "start": np.int64, "end": np.int64})
 
 

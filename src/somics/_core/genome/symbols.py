@@ -43,6 +43,21 @@ def first_match(query: Iterable[str], identifiers: pd.DataFrame) -> np.ndarray:
     return position
 
 
+def match_annotation(genes: pd.DataFrame, identifiers: pd.DataFrame) -> pd.DataFrame:
+    """Return all pairs of positions (`row` of an annotation, `gene` of the data) that are the same gene.
+
+    Ids decide first, so that two loci with one symbol stay apart; then names; then names that were made unique.
+    """
+    ids = genes["gene_id"].where(genes["gene_id"] != genes["gene_name"])
+    found = [match_genes(ids, identifiers[["name", "id"]], exclusive=True)]
+    names = genes["gene_name"].mask(np.isin(np.arange(len(genes)), found[0]["query"]))
+    for columns in (["name", "id", "symbol"], ["original"]):
+        unmatched = identifiers[columns].astype(object)
+        unmatched.iloc[pd.concat(found)["gene"]] = None
+        found.append(match_genes(names, unmatched, exclusive=True))
+    return pd.concat(found).rename(columns={"query": "row"}).sort_values(["row", "gene"], ignore_index=True)
+
+
 def bare_name(name: str) -> str:
     """Strip a modality prefix, and the version of an Ensembl or RefSeq id."""
     if ":" in name:

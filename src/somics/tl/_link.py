@@ -1,0 +1,218 @@
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from mudata import MuData
+
+from somics._core.genome.domains import MAX_DISTANCE, RULES
+from somics._core.genome.linking import check_assembly, link_by_rule, match_regions, on_contigs_of
+from somics._core.genome.symbols import match_annotation, match_genes
+from somics._core.messages import check_choice, examples, logger, warn
+from somics._slots.features import (
+    gene_identifiers,
+    gene_modalities,
+    holds_regions,
+    region_coordinates,
+    region_modalities,
+)
+from somics._slots.links import links_draft
+from somics._slots.maps import StoredMap, StoredMetaclusters, stored_metaclusters
+from somics._slots.resolve import Mods, PerMod, describe, for_modality
+from somics._slots.results import store
+from somics.io._genes import read_genes
+from somics.io._tables import FilePath, read_table, to_numbers
+
+_PAIR_COLUMNS = {
+    "source": ["region", "peak", "cre", "enhancer", "miRNA", "from"],
+    "target": ["target gene", "gene", "gene name", "gene symbol", "gene id", "to"],
+}
+
+type _Found = tuple[StoredMetaclusters, StoredMetaclusters, pd.DataFrame, pd.DataFrame | None]
+
+
+def link(
+    mdata: MuData,
+    annotation: FilePath | pd.DataFrame | None = None,
+    *,
+    rule: Literal["nearest", "two_nearest", "basal"] = "nearest",
+    max_distance: int = 50_000,
+    pairs: FilePath | pd.DataFrame | None = None,
+    source_mod: Mods = None,
+    target_mod: Mods = None,
+    gene_symbols: PerMod[str | None] = None,
+    contig_aliases: Mapping[str, str] | None = None,
+    key: str = "som",
+    copy: bool = False,
+) -> MuData | None:
+    """Link regions to genes, and with them the metaclusters of two maps.
+
+    The linked metacluster ``atac_7|rna_3`` holds the links whose region is in ``atac_7`` and whose gene is in
+    ``rna_3``. The modalities need not share any cells.
+
+    Regions go to genes by their midpoint, as in GREAT. All protein-coding genes of the annotation (all genes, if it
+    has no biotypes) and all genes in the data compete, so a region whose gene is not on the map stays unlinked.
+
+    Parameters
+    ----------
+    mdata
+        Data on which :func:`~somics.tl.metacluster` has been run.
+    annotation
+        Genes, in any form that :func:`~somics.io.read_genes` takes.
+    rule
+        ``"nearest"``: the nearest transcription start site (TSS). ``"two_nearest"``: the nearest on each side.
+        ``"basal"``: each gene has 5 kb upstream and 1 kb downstream, extended to its neighbours' basal domains.
+    max_distance
+        How far from its TSS a gene's domain reaches, in base pairs.
+    pairs
+        Instead of an annotation: a table with the columns ``source`` and ``target``, and optionally ``distance``,
+        such as miRNA targets or Hi-C contacts. A region that is not itself a feature stands for those centred in it.
+    source_mod, target_mod
+        The modalities to link. By default, each clustered modality of regions with each one of genes; with `pairs`,
+        those in which the names are found.
+    gene_symbols
+        A ``var`` column of gene symbols. ``var_names`` and the usual columns of ids and symbols are always tried.
+    contig_aliases
+        Contig names that mean the same, such as ``{"NC_000001.11": "chr1"}``. ``1`` and ``chr1`` need no alias.
+    key
+        The key of the maps.
+    copy
+        Return a copy instead of writing to `mdata`.
+
+    Returns
+    -------
+    The copy if ``copy=True``, else None. Sets:
+
+    ``mdata.uns[key]``
+        For each pair of modalities, the links and linked metaclusters. Read them with :func:`~somics.get.links` and
+        :func:`~somics.get.linked_metaclusters`.
+
+    Examples
+    --------
+    >>> som.tl.link(mdata, "genes.gtf", rule="basal", max_distance=1_000_000)  # doctest: +SKIP
+    """
+    if not isinstance(mdata, MuData):
+        raise TypeError(f"Linking needs a MuData with two modalities, not {type(mdata).__name__}.")
+    if (annotation is None) == (pairs is None):
+        raise ValueError("Give either a gene `annotation` or a table of `pairs`.")
+    check_choice("rule", rule, RULES)
+    if not max_distance >= 0:
+        raise ValueError(f"max_distance must be a number of base pairs, 0 or more, not {max_distance!r}.")
+    mdata = mdata.copy() if copy else mdata
+    symbols = {mod: for_modality(mdata, gene_symbols, mod) for mod in mdata.mod}
+    params: dict[str, Any] = {"rule": "pairs"}
+    if annotation is not None:
+        params = {"rule": rule, "max_distance": int(min(max_distance, MAX_DISTANCE))}
+        sources = _clustered(mdata, key, source_mod, list(region_modalities(mdata, source_mod)))
+        targets = _clustered(mdata, key, target_mod, list(gene_modalities(mdata, target_mod)))
+        found = list(_by_rule(sources, targets, read_genes(annotation), symbols, contig_aliases, **params))
+    elif pairs is not None:
+        sources, targets = (list(stored_metaclusters(mdata, key, mod).values()) for mod in (source_mod, target_mod))
+        table = read_table(pairs, _PAIR_COLUMNS, optional={"distance": []}, headerless=list(_PAIR_COLUMNS))
+        found = list(_by_pairs(sources, targets, table, symbols, contig_aliases))
+    store(mdata, [links_draft(*item, params) for item in found])
+    return mdata if copy else None
+
+
+def _clustered(mdata: MuData, key: str, mod: Mods, suitable: list[str]) -> list[StoredMetaclusters]:
+    """Return the metaclusters of those modalities that have them, or name the missing step."""
+    clustered = stored_metaclusters(mdata, key, mod)
+    present = [name for name in suitable if name in clustered]
+    return list(stored_metaclusters(mdata, key, present or suitable).values())
+
+
+def _by_rule(
+    sources: list[StoredMetaclusters],
+    targets: list[StoredMetaclusters],
+    genes: pd.DataFrame,
+    symbols: Mapping[str, str | None],
+    aliases: Mapping[str, str] | None,
+    rule: str,
+    max_distance: int,
+) -> Iterator[_Found]:
+    matches = {target.map.mod: _find_genes(target.map, genes, symbols[target.map.mod]) for target in targets}
+    if all(found.empty for found in matches.values()):
+        raise ValueError(
+            f"No gene of {describe(targets[0].map.mod)} ({examples(targets[0].map.adata.var_names, 3)}) is in the "
+            f"annotation ({examples(genes['gene_name'], 3)}; {examples(genes['gene_id'], 3)}). "
+            "Check the species, or name a var column of symbols with `gene_symbols=`."
+        )
+    for source in sources:
+        coordinates = region_coordinates(source.map.adata)
+        regions = on_contigs_of(coordinates, genes, aliases)
+        if skipped := len(coordinates) - len(regions):
+            logger.info(f"{skipped:,} regions of {describe(source.map.mod)} are on contigs without genes.")
+        check_assembly(regions, genes, describe(source.map.mod))
+        spelling = coordinates["chrom"][regions.index].groupby(regions["chrom"]).first()
+        regions = regions[source.map.units[regions.index] >= 0]
+        for target in targets:
+            matched = matches[target.map.mod]
+            if matched.empty:
+                warn(f"Did not link {describe(target.map.mod)}: none of its features is in the annotation.")
+                continue
+            links = link_by_rule(regions, genes, matched, rule, max_distance)
+            if links.empty:
+                raise ValueError(
+                    f"No region of {describe(source.map.mod)} is within {max_distance:,} bp of a gene on the map of "
+                    f"{describe(target.map.mod)}. The annotation may be of the wrong assembly; else raise max_distance."
+                )
+            mapped = matched[matched["on_map"]]
+            loci = genes.iloc[mapped["row"]].assign(target=mapped["gene"].to_numpy())
+            yield source, target, links, loci.assign(chrom=loci["chrom"].map(spelling).fillna(loci["chrom"]))
+
+
+def _find_genes(target: StoredMap, genes: pd.DataFrame, gene_symbols: str | None) -> pd.DataFrame:
+    names = target.adata.var_names
+    matches = match_annotation(genes, gene_identifiers(target.adata, gene_symbols))
+    n_found = matches["gene"].nunique()
+    logger.info(f"Found {n_found:,} of {len(names):,} genes ({n_found / len(names):.0%}) in the annotation.")
+    shared = matches["gene"][matches["row"].duplicated(keep=False)]
+    if len(shared):
+        warn(
+            f"No id tells these genes of {describe(target.mod)} apart, so each takes the links of all loci with its "
+            f"name: {examples(names[shared].unique())}. Add var['gene_ids'], and use an annotation with those ids."
+        )
+    return matches.assign(on_map=target.units[matches["gene"]] >= 0)
+
+
+def _by_pairs(
+    sources: list[StoredMetaclusters],
+    targets: list[StoredMetaclusters],
+    table: pd.DataFrame,
+    symbols: Mapping[str, str | None],
+    aliases: Mapping[str, str] | None,
+) -> Iterator[_Found]:
+    distance = to_numbers(table["distance"]).to_numpy() if "distance" in table else np.full(len(table), np.nan)
+    source_rows, target_rows = (
+        [_find_features(stored.map, table[side], symbols[stored.map.mod], aliases) for stored in candidates]
+        for side, candidates in (("source", sources), ("target", targets))
+    )
+    n_found = 0
+    for source, from_rows in zip(sources, source_rows, strict=True):
+        for target, to_rows in zip(targets, target_rows, strict=True):
+            links = from_rows.merge(to_rows, on="row").drop_duplicates(["source", "target"])
+            # A modality is linked with itself only on request.
+            if len(links) and (source.map.mod != target.map.mod or len(sources) == len(targets) == 1):
+                logger.info(f"{links['row'].nunique():,} of {len(table):,} pairs are on both maps.")
+                n_found += 1
+                yield source, target, links.assign(distance=distance[links["row"]]), None
+    if not n_found:
+        features = "; ".join(examples(stored.map.adata.var_names, 2) for stored in (*sources, *targets))
+        raise ValueError(
+            f"No pair has its source ({examples(table['source'], 3)}) on one map and its target "
+            f"({examples(table['target'], 3)}) on another. The features are named {features}."
+        )
+
+
+def _find_features(
+    stored: StoredMap, column: pd.Series, gene_symbols: str | None, aliases: Mapping[str, str] | None
+) -> pd.DataFrame:
+    """Return each `row` of the table with the features on the map that it names."""
+    codes, names = pd.factorize(column.astype(str))
+    found = match_genes(names, gene_identifiers(stored.adata, gene_symbols)).rename(columns={"gene": "feature"})
+    if holds_regions(stored.adata, stored.mod):
+        unnamed = names.where(~np.isin(np.arange(len(names)), found["query"]), "")
+        found = pd.concat([found, match_regions(unnamed, region_coordinates(stored.adata), aliases)])
+    found = found[stored.units[found["feature"]] >= 0]
+    rows = pd.DataFrame({"row": np.arange(len(codes)), "query": codes}).merge(found, on="query")
+    return rows[["row", "feature"]].rename(columns={"feature": str(column.name)})

@@ -1,0 +1,88 @@
+"""How high each group of features is in each cell, measured on the data rather than on a map."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from somics._core.matrix import Block, Matrix, Summary, ValueKind, with_data
+
+
+@dataclass(frozen=True)
+class Profiles:
+    """Values to test, with what `contrast_tests` needs to know of their noise."""
+
+    values: np.ndarray  # cells × groups
+    overall: np.ndarray  # each cell's mean over all features
+    coverage: np.ndarray  # the features seen in each cell; 0 where the values mean nothing
+    unit_noise: np.ndarray  # of each group
+    ratio_scale: bool  # whether a fold change of the values means something
+
+
+def shares(
+    matrix: Matrix, summary: Summary, group: np.ndarray, n_groups: int, depth: np.ndarray | None = None
+) -> Profiles:
+    """Return each group's share of a cell's counts, or of its `depth`. A feature in no group has `group` -1."""
+    linear = matrix.transform(_undo_log) if summary.kind is ValueKind.LOG else matrix
+    sums = _group_sums(linear, group, n_groups)
+    overall = summary.cell_sum / matrix.shape[1]
+    if depth is None:
+        depth = sums.sum(axis=1, dtype=np.float64)
+    else:
+        overall /= np.where(depth > 0, depth, np.inf)
+    sums /= np.where(depth > 0, depth, np.inf)[:, None]
+    values = sums[:, :-1]
+    # A share of n reads has a variance of at most share / n, and each feature that is seen took a read.
+    return Profiles(values, overall, np.where(depth > 0, summary.cell_nonzero, 0), values.mean(axis=0), True)
+
+
+def levels(matrix: Matrix, summary: Summary, group: np.ndarray, n_groups: int) -> Profiles:
+    """Return each group's mean over the features that were observed in a cell."""
+    signed, sizes = summary.kind is ValueKind.SIGNED, np.bincount(group % (n_groups + 1), minlength=n_groups + 1)
+    if summary.feature_missing.any():
+        observed = sizes.astype(np.float32) - _group_sums(matrix.transform(_missing), group, n_groups)
+        matrix = matrix.transform(_without_missing)
+    elif signed and (summary.feature_squares <= summary.feature_nonzero).all():  # -1 to 1, so 0 is "unobserved"
+        observed = _group_sums(matrix.transform(_stored), group, n_groups)
+    else:
+        observed = np.broadcast_to(sizes, (matrix.shape[0], n_groups + 1))
+    sums = _group_sums(matrix, group, n_groups)
+    # A cell that says nothing of a group gets the common mean, which favours no trait.
+    common = sums.sum(axis=0, dtype=np.float64) / np.maximum(observed.sum(axis=0), 1)
+    values = np.divide(sums, observed, out=np.tile(common.astype(np.float32), (len(sums), 1)), where=observed > 0)
+    n_observed = observed.sum(axis=1)
+    return Profiles(
+        values=values[:, :-1],
+        overall=summary.cell_sum / np.maximum(n_observed, 1),
+        coverage=n_observed if signed else summary.cell_nonzero,
+        unit_noise=np.full(n_groups, np.inf if signed else 0),
+        ratio_scale=summary.kind in {ValueKind.COUNTS, ValueKind.LINEAR},
+    )
+
+
+def _group_sums(matrix: Matrix, group: np.ndarray, n_groups: int) -> np.ndarray:
+    """Return cells × (groups + 1); the last column sums the features of no group."""
+    (sums,), _ = matrix.scan(_block_sums, shared=[(group % (n_groups + 1)).astype(np.int32), n_groups + 1])
+    return sums
+
+
+def _block_sums(block: Block, group: np.ndarray, n_columns: int) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    # Entries that share a position are added up when the array is made dense.
+    relabelled = (block.data.astype(np.float64), group[block.indices], block.indptr)
+    return [sp.csr_array(relabelled, shape=(block.shape[0], n_columns)).toarray().astype(np.float32)], []
+
+
+def _undo_log(block: Block) -> Block:
+    return with_data(block, np.expm1(block.data))
+
+
+def _missing(block: Block) -> Block:
+    return with_data(block, np.isnan(block.data))
+
+
+def _without_missing(block: Block) -> Block:
+    return with_data(block, np.nan_to_num(block.data))
+
+
+def _stored(block: Block) -> Block:
+    return with_data(block, np.ones_like(block.data))

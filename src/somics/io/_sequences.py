@@ -1,0 +1,107 @@
+"""The sequences of regions, from a genome or from one record per region."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from somics._core.genome.contigs import match_contigs
+from somics._core.genome.names import look_like_regions, parse_regions
+from somics._core.genome.sequences import Sequences
+from somics._core.messages import examples, warn
+from somics.io._genome_files import Genome, Record, record_batches
+
+_READ_BASES = 2**16  # regions that start in one such window are read together
+_WRONG_ASSEMBLY_SHARE = 0.002
+_SIDES = ("the regions", "the genome")
+
+type Aliases = Mapping[str, str] | None
+
+
+def read_sequences(genome: Genome, names: pd.Index, regions: pd.DataFrame | None, aliases: Aliases = None) -> Sequences:
+    """Return each region's sequence, empty where the genome lacks it, and warn once of those.
+
+    `regions` holds `chrom`, `start` and `end`. Without it, only records that have the regions' `names` can be found.
+    """
+    rows_of = {} if regions is None else regions.groupby("chrom").indices
+    lengths: dict[str, int] = {}
+    cut: dict[tuple[str, str], list[bytes]] = {}
+    whole: dict[str, bytes] = {}
+    for batch in record_batches(genome):
+        lengths |= {name: record.length for name, record in batch.items()}
+        # The best match is known only at the end of the file, so each candidate is cut as it passes.
+        candidates = _candidates(rows_of, batch, aliases)
+        if regions is not None and candidates:
+            cut |= {pair: _cut(batch[pair[1]], regions.iloc[rows_of[pair[0]]]) for pair in candidates.items()}
+        elif names.isin(batch.keys()).any() or look_like_regions(pd.Index(batch.keys())):
+            whole |= {name: record.read(0, record.length) for name, record in batch.items() if record.length}
+
+    n_past_end = n_on_contigs = 0
+    if regions is None or (whole and not cut):
+        letters = _by_name(whole, names, regions, aliases)
+        if not any(letters):
+            raise ValueError(
+                f"No record of the genome ({examples(lengths, 3)}) is named like a feature ({examples(names, 3)}). "
+                "To cut regions from contigs, name them like 'chr1:100-600', or add the var columns 'chrom', 'start' "
+                "and 'end'."
+            )
+    else:
+        letters = [b""] * len(names)
+        for contig, record in match_contigs(map(str, rows_of), lengths, aliases, sides=_SIDES).items():
+            rows = rows_of[contig]
+            for row, sequence in zip(rows, cut[contig, record], strict=True):
+                letters[row] = sequence
+            n_past_end += np.count_nonzero(regions["end"].to_numpy()[rows] > lengths[record])
+            n_on_contigs += len(rows)
+    sequences = Sequences.from_letters(letters)
+    _report_gaps(names[sequences.lengths == 0], len(names), n_past_end, n_on_contigs)
+    return sequences
+
+
+def _candidates(contigs: Mapping, records: Mapping[str, Record], aliases: Aliases) -> dict[str, str]:
+    try:
+        return match_contigs(contigs, records, aliases)
+    except ValueError:
+        return {}
+
+
+def _cut(record: Record, regions: pd.DataFrame) -> list[bytes]:
+    starts, ends = (np.minimum(regions[side].to_numpy(), record.length) for side in ("start", "end"))
+    letters = [b""] * len(regions)
+    order = np.argsort(starts)
+    for rows in np.split(order, np.flatnonzero(np.diff(starts[order] // _READ_BASES)) + 1):
+        first, last = int(starts[rows[0]]), int(ends[rows].max())
+        text = record.read(first, last) if first < last else b""
+        for row, start, end in zip(rows.tolist(), starts[rows].tolist(), ends[rows].tolist(), strict=True):
+            letters[row] = text[start - first : end - first]
+    return letters
+
+
+def _by_name(records: dict[str, bytes], names: pd.Index, regions: pd.DataFrame | None, aliases: Aliases) -> list[bytes]:
+    """Find each region's record by its name, or else by the coordinates in the record's name."""
+    letters = [records.get(name, b"") for name in names]
+    if regions is None or all(letters):
+        return letters
+    located = [name for name in records if look_like_regions(pd.Index([name]))]
+    if not located:
+        return letters
+    places = parse_regions(name.rpartition("::")[2] for name in located)  # bedtools writes name::chr1:100-600
+    by_place = dict(zip(places.itertuples(index=False, name=None), located, strict=True))
+    contigs = match_contigs(regions["chrom"], places["chrom"], aliases, sides=_SIDES)
+    wanted = zip(regions["chrom"].map(contigs), regions["start"], regions["end"], strict=True)
+    return [found or records.get(by_place.get(place, ""), b"") for found, place in zip(letters, wanted, strict=True)]
+
+
+def _report_gaps(skipped: pd.Index, n_regions: int, n_past_end: int, n_on_contigs: int) -> None:
+    notes = []
+    if len(skipped):
+        notes.append(
+            f"{len(skipped):,} of {n_regions:,} regions are not in the genome or are all N, and are skipped: "
+            f"{examples(skipped, 3)}."
+        )
+    if n_past_end > max(1, _WRONG_ASSEMBLY_SHARE * n_on_contigs):
+        notes.append(f"{n_past_end:,} regions run past the end of their contig, so the assembly is probably wrong.")
+    if len(skipped) == n_regions:
+        raise ValueError(" ".join(notes))
+    if notes:
+        warn(" ".join(notes))

@@ -1,0 +1,117 @@
+from collections.abc import Mapping
+from os import PathLike
+
+import pandas as pd
+from anndata import AnnData
+
+from somics._core.genome.scan import scan
+from somics._core.genome.scores import ScoreMatrix
+from somics._core.messages import examples, logger
+from somics._core.parallel import threads
+from somics._slots.features import region_coordinates, region_modalities
+from somics._slots.motifs import scan_draft
+from somics._slots.resolve import Data, Mods, modalities
+from somics._slots.results import store
+from somics.io._background import Background, read_background
+from somics.io._genome_files import Genome
+from somics.io._motifs import MotifSource, MotifToTf, read_motifs
+from somics.io._sequences import read_sequences
+
+
+def scan_motifs(
+    data: Data,
+    genome: Genome,
+    motifs: MotifSource,
+    *,
+    threshold: float = 1e-4,
+    background: Background | None = None,
+    motif_to_tf: MotifToTf | None = None,
+    contig_aliases: Mapping[str, str] | None = None,
+    mod: Mods = None,
+    n_jobs: int | None = None,
+    copy: bool = False,
+) -> Data | None:
+    r"""Find the sites of motifs in regions, on both strands, with FIMO's scores and exact p-values.
+
+    A window :math:`x` scores :math:`\sum_i \log_2 (q_{i,x_i} / b_{x_i})`, where :math:`b` is the background and
+    :math:`q_i = (n p_i + 0.1\,b) / (n + 0.1)` for a motif :math:`p` made from :math:`n` sites. Its p-value is the
+    chance that a window drawn from the background scores as much. Windows that hold an N are not scored.
+
+    Parameters
+    ----------
+    data
+        An AnnData of regions, or a MuData. No map is needed.
+    genome
+        A FASTA file (plain, gzip or bgzip; an index is used if it is there), a 2bit file, or a mapping from names to
+        sequences. It holds either contigs, or one record per region, named like it.
+    motifs
+        A motif file, ``"jaspar"``, or anything else that :func:`somics.io.read_motifs` takes or returns.
+    threshold
+        A site is a window with a p-value under this.
+    background
+        A MEME background file, the frequencies of A, C, G and T, or ``"uniform"``. By default those of the regions.
+        They are averaged over both strands.
+    motif_to_tf
+        The factors of the motifs, as in :func:`somics.io.read_motifs`.
+    contig_aliases
+        Other names of contigs, such as ``{"NC_000001.11": "chr1"}``. ``1`` and ``chr1`` match without it.
+    mod
+        The modalities to scan. By default all whose features are regions.
+    n_jobs
+        The number of threads. By default all usable cores.
+    copy
+        Whether to return a copy instead of writing to `data`.
+
+    Returns
+    -------
+    The copy if `copy` is set, else None. Read the sites with :func:`somics.get.motif_sites`. Each modality gets:
+
+    ``varm["motifs"]``
+        Sparse regions × motifs: :math:`-\log_{10} p` of the best site.
+    ``var["motifs_scanned"]``
+        False for regions that the genome lacks or that are all N. They take no part in enrichment.
+    ``uns["motifs"]``
+        The ``background``, the matrices, and the table ``motifs``: ``id``, ``name``, ``tfs``, ``width``, and
+        ``too_short`` for a motif that cannot reach the threshold.
+    ``varm["motif_sites"]``, ``varm["motif_stretches"]``, ``varm["motif_regions"]``
+        The packed sites; the runs of known bases; each region's ``start``, ``length`` and ``gc``.
+
+    Examples
+    --------
+    >>> som.tl.scan_motifs(mdata, "mm10.fa.gz", "jaspar")  # doctest: +SKIP
+    """
+    if not 0 < threshold <= 1:
+        raise ValueError(f"threshold is a p-value, above 0 and at most 1, not {threshold!r}.")
+    chosen = _regions_by_modality(data, mod)
+    library = read_motifs(motifs, motif_to_tf=motif_to_tf)
+    given = None if background is None else read_background(background)
+    files = {"genome": genome, "motifs": motifs, "background": background}
+    params = {name: path for name, path in files.items() if isinstance(path, str | PathLike)}
+
+    drafts = []
+    for name, (adata, regions) in chosen.items():
+        sequences = read_sequences(genome, adata.var_names, regions, contig_aliases)
+        frequencies = sequences.base_frequencies() if given is None else given
+        matrices = [ScoreMatrix.from_motif(motif, frequencies) for motif in library]
+        with threads(n_jobs):
+            found = scan(sequences, matrices, frequencies, threshold)
+        if too_short := [motif.id for motif, reached in zip(library, found.reachable, strict=True) if not reached]:
+            logger.info("%d motifs are too short to reach p < %g: %s.", len(too_short), threshold, examples(too_short))
+        starts = pd.Series(0 if regions is None else regions["start"].to_numpy(), index=adata.var_names)
+        settings = {**params, "threshold": float(threshold)}
+        drafts.append(scan_draft(name, starts, sequences, library, matrices, frequencies, found, settings))
+    data = data.copy() if copy else data
+    store(data, drafts)
+    return data if copy else None
+
+
+def _regions_by_modality(data: Data, mod: Mods) -> dict[str, tuple[AnnData, pd.DataFrame | None]]:
+    """Return the modalities with their coordinates. A lone one needs none, as records can have its features' names."""
+    chosen = modalities(data, mod)
+    try:
+        located = region_modalities(data, mod)
+    except ValueError:
+        if len(chosen) > 1:
+            raise
+        return {name: (adata, None) for name, adata in chosen.items()}
+    return {name: (adata, region_coordinates(adata)) for name, adata in located.items()}

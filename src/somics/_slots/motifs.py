@@ -108,7 +108,11 @@ class StoredScan:
         sites = self.sites(motifs, members.indices)
         groups = np.repeat(np.arange(members.shape[0]), np.diff(members.indptr))[sites.region]
         windows = windows_by_group(members, sp.csr_matrix(self.adata.varm[_STRETCHES]), self.table["width"].to_numpy())
-        return sites, groups, qvalues(groups * len(self.ids) + sites.motif, sites.score, self.pvalues(sites), windows.ravel())
+        return (
+            sites,
+            groups,
+            qvalues(groups * len(self.ids) + sites.motif, sites.score, self.pvalues(sites), windows.ravel()),
+        )
 
     @cached_property
     def _by_name(self) -> dict[str, list[int]]:

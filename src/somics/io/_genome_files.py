@@ -112,7 +112,8 @@ def _streamed(path: Path) -> Iterator[dict[str, Record]]:
 
 def _fasta_records(handle: BinaryIO, path: Path) -> Iterator[tuple[str, bytes]]:
     blocks = iter(lambda: handle.read(_BLOCK_BYTES) + handle.readline(_BLOCK_BYTES), b"")  # no header is cut in two
-    name, parts = None, []
+    name = None
+    parts: list[bytes] = []
     for block in progress(blocks, "Reading the genome"):
         if name is None:
             preamble = _FIRST_HEADER.match(block)[0]  # type: ignore[index]  # it can match nothing

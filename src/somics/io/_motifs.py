@@ -113,7 +113,9 @@ def _with_tfs(motifs: list[Motif], motif_to_tf: MotifToTf) -> list[Motif]:
         rows = read_table(motif_to_tf, _TF_TABLE, headerless=list(_TF_TABLE))[list(_TF_TABLE)].to_numpy().tolist()
     listed: dict[str, list[str]] = {}
     for motif, tfs in rows:
-        listed.setdefault(str(motif), []).extend(map(str, [tfs] if isinstance(tfs, str) else tfs if isinstance(tfs, Iterable) else []))
+        listed.setdefault(str(motif), []).extend(
+            map(str, [tfs] if isinstance(tfs, str) else tfs if isinstance(tfs, Iterable) else [])
+        )
     keys = [motif.id if motif.id in listed else motif.name for motif in motifs]
     unlisted = [motif.id for motif, key in zip(motifs, keys, strict=True) if key not in listed]
     if len(unlisted) == len(motifs):

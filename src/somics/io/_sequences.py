@@ -51,7 +51,7 @@ def read_sequences(genome: Genome, names: pd.Index, regions: pd.DataFrame | None
             rows = rows_of[contig]
             for row, sequence in zip(rows, cut[contig, record], strict=True):
                 letters[row] = sequence
-            n_past_end += np.count_nonzero(regions["end"].to_numpy()[rows] > lengths[record])
+            n_past_end += int((regions["end"].to_numpy()[rows] > lengths[record]).sum())
             n_on_contigs += len(rows)
     sequences = Sequences.from_letters(letters)
     _report_gaps(names[sequences.lengths == 0], len(names), n_past_end, n_on_contigs)

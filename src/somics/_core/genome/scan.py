@@ -39,7 +39,7 @@ def scan(sequences: Sequences, matrices: Sequence[ScoreMatrix], background: np.n
 
     score_type = np.uint16 if max(matrix.width for matrix in matrices) * SCORE_RANGE < 2**16 else np.uint32
     span, n_motifs = 2 * sequences.longest, len(matrices)
-    by_width = np.array(sorted(np.flatnonzero(reachable), key=lambda motif: -matrices[motif].width))
+    by_width = np.array(sorted(np.flatnonzero(reachable).tolist(), key=lambda motif: -matrices[motif].width))
     blocks = [_block(matrices, least_scores, by_width[part], span) for part in slices(len(by_width), LANES // 2)]
 
     def scan_part(part: slice) -> tuple[sp.csr_matrix, sp.csr_matrix]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import scipy.sparse as sp
@@ -52,8 +53,7 @@ class Sequences:
     def gc(self) -> np.ndarray:
         """The share of G and C among each region's known bases; 0 if it has none."""
         strong = (self.codes == BASES.index("C")) | (self.codes == BASES.index("G"))
-        bounds = self.bounds.tolist()
-        counts = [np.count_nonzero(strong[start:end]) for start, end in zip(bounds, bounds[1:], strict=False)]
+        counts = [np.count_nonzero(strong[start:end]) for start, end in pairwise(self.bounds.tolist())]
         return np.array(counts) / np.maximum(self.lengths, 1)
 
     def base_frequencies(self) -> np.ndarray:

@@ -39,7 +39,7 @@ class Sites:
 
     def pvalues(self, matrices: Sequence[ScoreMatrix], background: np.ndarray) -> np.ndarray:
         """Return each site's p-value."""
-        present = np.flatnonzero(np.bincount(self.motif))
+        present = np.flatnonzero(np.bincount(self.motif)).tolist()
         tables = [matrices[motif].pvalues(background) for motif in present]
         origins = np.zeros(len(matrices), dtype=np.int64)
         origins[present] = np.cumsum([0, *map(len, tables)])[:-1]

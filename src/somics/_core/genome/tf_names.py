@@ -9,7 +9,7 @@ _TRANSFAC_ID = re.compile(r"[A-Z]\$([^_]+)")  # V$MYOD_01
 
 
 def tf_names(motif_id: str, name: str) -> tuple[str, ...]:
-    """Return the factors in a name such as `Pou5f1::Sox2`, `GATA3(Zf)/iTreg-Gata3-ChIP-Seq` or `AHR_MOUSE.H11MO.0.B`."""
+    """Return the factors in a name such as `Pou5f1::Sox2`, `GATA3(Zf)/iTreg/Homer` or `AHR_MOUSE.H11MO.0.B`."""
     if found := HOCOMOCO_ID.match(name) or _INFERRED.match(name) or _TRANSFAC_ID.match(name):
         return (found[1],)
     if _JASPAR_ID.match(motif_id):

@@ -7,6 +7,7 @@ AnnData holds both parts in one result.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import joblib
 import numpy as np
@@ -190,5 +191,7 @@ def with_parts(joint: Draft, parts: Sequence[Draft]) -> list[Draft]:
     """Return the drafts of a step: the modalities' parts and the joint one, built on them or merged with a lone one."""
     if parts[0].holder != LONE:
         return [*parts, replace(joint, built_on=[*joint.built_on, *parts])]
-    fields = ("params", "content", "obsm", "varm")
-    return [replace(joint, **{name: {**getattr(joint, name), **getattr(parts[0], name)} for name in fields})]
+    merged: dict[str, Any] = {
+        name: {**getattr(joint, name), **getattr(parts[0], name)} for name in ("params", "content", "obsm", "varm")
+    }
+    return [replace(joint, **merged)]

@@ -1,0 +1,181 @@
+"""Methylation of single cells, from files to a sparse matrix."""
+
+import glob
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from anndata import AnnData
+
+from somics._core.genome.contigs import match_contigs
+from somics._core.genome.names import format_regions
+from somics._core.messages import check_choice, examples, warn
+from somics._core.methylation import RANGES, Scale, describe_range, infer_scale, outside_range, to_signed
+from somics._core.parallel import progress, thread_map, threads
+from somics.io._site_files import MAX_POSITION, read_site_file
+from somics.io._tables import FilePath, find_header, head_lines, line_error, read_table, refuse_rows, to_numbers
+
+_LONG = {
+    "cell": ("cell_id", "cell_name", "barcode", "sample", "sample_id"),
+    "feature": ("id", "feature_id", "site", "region", "gene"),
+    "rate": ("methylation_rate", "met_rate", "methylation", "beta", "percent", "value"),
+}
+_SUFFIXES = re.compile(r"(\.(gz|bgz|txt|tsv|csv|cov|zero|bismark|bedgraph|bdg|bg|bed))+$", re.IGNORECASE)
+
+
+def read_methylation(
+    source: FilePath | Iterable[FilePath] | Mapping[str, FilePath] | pd.DataFrame,
+    *,
+    scale: Scale | None = None,
+    zero_based: bool | None = None,
+    n_jobs: int | None = None,
+) -> AnnData:
+    """Read methylation (or GpC accessibility) from one file per cell, or from long tables.
+
+    Parameters
+    ----------
+    source
+        Bismark coverage files or bedGraphs, one per cell: a list, a folder, a pattern such as `"calls/*.cov.gz"`, or a
+        dict from cell names to files. Without a dict, cells are named after their files.
+        Or tables (files or a frame) with a row per cell and feature and the columns `cell` (or `sample`), `feature`
+        (or `id`) and `rate`.
+    scale
+        What the rates are: `"fraction"` (0–1), `"percent"` (0–100) or `"signed"` (−1…+1). By default it is told from
+        their range. Files with read counts need none.
+    zero_based
+        Whether per-cell files count from 0, as bedGraph does, or from 1, as Bismark's coverage files do.
+        By default it is told from each file.
+    n_jobs
+        How many files are read at a time. By default, one per core.
+
+    Returns
+    -------
+    Cells × features, ready for :func:`somics.pp.bin_sites` and :func:`somics.tl.tensor`.
+
+    `X`
+        Sparse, 2 · rate − 1. Only observed entries are stored: 0 % is −1, and 50 % is a stored 0.
+    `var["chrom"]`, `var["start"]`, `var["end"]`
+        For per-cell files: each site, 0-based and half-open, as in its name (`chr1:99-100` is the 100th base).
+
+    Examples
+    --------
+    >>> met = som.pp.bin_sites(som.io.read_methylation("calls/*.cov.gz"), size=200)  # doctest: +SKIP
+    """
+    check_choice("scale", scale, (None, *RANGES))
+    if isinstance(source, pd.DataFrame):
+        return _from_long_tables([source], scale)
+    if isinstance(source, Mapping):
+        files = {str(cell): Path(path).expanduser() for cell, path in source.items()}
+    else:
+        paths = _list_files(source)
+        if paths and find_header(head_lines(paths[0]), _LONG):
+            return _from_long_tables(paths, scale)
+        files = _name_cells(paths)
+    if not files:
+        raise FileNotFoundError(f"Found no methylation file in {source}.")
+    with threads(n_jobs):
+        return _from_site_files(files, scale, zero_based)
+
+
+def _list_files(source: FilePath | Iterable[FilePath]) -> list[Path]:
+    if not isinstance(source, str | PathLike):
+        return [Path(path).expanduser() for path in source]
+    path = Path(source).expanduser()
+    if path.is_dir():
+        return sorted(file for file in path.glob("[!.]*") if file.is_file() and _SUFFIXES.search(file.name))
+    return [path] if path.exists() else sorted(map(Path, glob.glob(str(path))))  # noqa: PTH207
+
+
+def _name_cells(paths: list[Path]) -> dict[str, Path]:
+    names = pd.Index([_SUFFIXES.sub("", path.name) for path in paths])
+    if not names.is_unique:
+        raise ValueError(
+            f"More than one file would be the cell {examples(names[names.duplicated()].unique())}. "
+            "Pass a narrower pattern, or a dict from cell names to files."
+        )
+    return dict(zip(names, paths, strict=True))
+
+
+def _from_long_tables(sources: Iterable[Path | pd.DataFrame], scale: Scale | None) -> AnnData:
+    tables = [read_table(source, _LONG, optional={"anno": ("annotation",)}) for source in sources]
+    rates = [table.assign(rate=to_numbers(table["rate"]))["rate"] for table in tables]  # keeps the file name
+    scale = scale or _infer_scale(rates)
+    signed = np.concatenate([_checked_signed(rate, scale) for rate in rates])
+    rows = pd.concat(tables, keys=[table.attrs["source"] for table in tables]).astype(str)
+    if "anno" in rows and (rows.groupby("feature")["anno"].nunique() > 1).any():
+        rows["feature"] = (rows["anno"] + ":").fillna("") + rows["feature"]  # such as a gene's promoter and its body
+    if len(twice := rows[rows.duplicated(["cell", "feature"])]):
+        cell, feature = twice.iloc[0][["cell", "feature"]]
+        source, line = twice.index[0]
+        raise line_error(source, line, f"{feature!r} is listed twice for the cell {cell!r}")
+
+    (row, cells), (column, features) = pd.factorize(rows["cell"]), pd.factorize(rows["feature"])
+    observed = ~np.isnan(signed)
+    matrix = sp.csr_matrix((signed[observed], (row[observed], column[observed])), shape=(len(cells), len(features)))
+    return AnnData(matrix, obs=pd.DataFrame(index=cells), var=pd.DataFrame(index=features))
+
+
+def _from_site_files(files: Mapping[str, Path], scale: Scale | None, zero_based: bool | None) -> AnnData:
+    catalogue = _SiteCatalogue()
+    keys, rates = [], []
+    tables = thread_map(lambda path: read_site_file(path, zero_based), files.values())
+    for sites in progress(tables, "Reading cells", total=len(files)):
+        observed = pd.DataFrame({"rate": []}) if sites is None else sites.dropna()
+        keys.append(catalogue.keys(observed))
+        rates.append(observed.iloc[:, -1].astype(np.float32))
+    if empty := [cell for cell, rate in zip(files, rates, strict=True) if rate.empty]:
+        if len(empty) == len(files):
+            raise line_error(files[empty[0]], 1, "there is no observed site in this file or any other")
+        warn(f"No site is observed in the cells {examples(empty)}.")
+
+    scale = scale or _infer_scale([rate for rate in rates if rate.name == "rate"])
+    signed = np.concatenate([_checked_signed(rate, scale if rate.name == "rate" else "fraction") for rate in rates])
+    columns, distinct = pd.factorize(np.concatenate(keys))
+    sites = catalogue.sites(distinct).sort_values(["chrom", "start", "end"])
+    ends = np.cumsum([0, *map(len, keys)])
+    matrix = sp.csr_matrix((signed, np.argsort(sites.index)[columns], ends), shape=(len(files), len(sites)))
+    matrix.sort_indices()
+    return AnnData(matrix, obs=pd.DataFrame(index=list(files)), var=sites.set_axis(format_regions(sites)))
+
+
+class _SiteCatalogue:
+    """Packs each site into one integer, so that hundreds of millions of calls fit in memory."""
+
+    def __init__(self) -> None:
+        self._kinds: dict[tuple[str, int], int] = {}  # a number for each contig and length of a site
+
+    def keys(self, sites: pd.DataFrame) -> np.ndarray:
+        """Return the integers of one file's sites. A contig keeps its spelling of the first file that has it."""
+        if sites.empty:
+            return np.empty(0, dtype=np.int64)
+        spelling = {}
+        with suppress(ValueError):  # all its contigs are new
+            spelling = match_contigs(sites["chrom"].unique(), (contig for contig, _ in self._kinds))
+        groups = sites.groupby([sites["chrom"], sites["end"] - sites["start"]], observed=True)
+        kinds = [(spelling.get(contig, contig), length) for contig, length in groups.size().index]
+        numbers = np.array([self._kinds.setdefault(kind, len(self._kinds)) for kind in kinds])
+        keys = sites["start"] + numbers[groups.ngroup()] * MAX_POSITION
+        refuse_rows(sites["end"][keys.duplicated()], "ends a site that is listed twice")
+        return keys.to_numpy()
+
+    def sites(self, keys: np.ndarray) -> pd.DataFrame:
+        """Return `chrom`, `start` and `end` of these integers."""
+        kind, start = np.divmod(keys, MAX_POSITION)
+        contigs, lengths = zip(*self._kinds, strict=True)
+        chrom = pd.Categorical(contigs).take(kind)
+        return pd.DataFrame({"chrom": chrom, "start": start, "end": start + np.array(lengths)[kind]})
+
+
+def _infer_scale(rates: list[pd.Series]) -> Scale:
+    ranges = pd.DataFrame([(rate.min(), rate.max()) for rate in rates], columns=["lowest", "highest"]).dropna()
+    return infer_scale(ranges["lowest"].min(), ranges["highest"].max()) if len(ranges) else "fraction"
+
+
+def _checked_signed(rates: pd.Series, scale: Scale) -> np.ndarray:
+    refuse_rows(rates[outside_range(rates.to_numpy(), scale)], f"is not a rate on {describe_range(scale)}")
+    return to_signed(rates.to_numpy(), scale)

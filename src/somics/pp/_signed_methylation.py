@@ -29,14 +29,14 @@ def signed_methylation(
 ) -> Data | None:
     """Turn methylation rates into 2 · rate − 1, so that a sparse matrix can leave out what was not observed.
 
-    NaN is unobserved. An observed 0 % becomes −1, and 100 % becomes +1. Values that are signed already stay as they are.
+    NaN is unobserved. An observed 0 % becomes −1, and 100 % becomes +1. Signed values stay as they are.
 
     Parameters
     ----------
     data
         Cells × sites or regions, dense or sparse, in memory.
     scale
-        `"fraction"` (0–1), `"percent"` (0–100) or `"signed"` (−1…+1). By default it is told from the range of the values.
+        `"fraction"` (0–1), `"percent"` (0–100) or `"signed"` (−1…+1). By default it is told from their range.
     zeros
         What the zeros of a dense matrix mean, or the entries that a sparse one leaves out: `"unobserved"` or
         `"unmethylated"`. It is asked for where neither NaN nor stored zeros tell.

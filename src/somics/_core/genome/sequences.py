@@ -38,8 +38,9 @@ class Sequences:
     @cached_property
     def stretches(self) -> sp.csr_matrix:
         """Regions × offsets: the length of each run of known bases, at the offset where it starts."""
-        edges = np.flatnonzero(np.diff(self.codes != UNKNOWN, prepend=False))
-        starts, ends = edges[::2], edges[1::2]
+        ends = np.flatnonzero(self.codes == UNKNOWN)
+        starts = np.r_[0, ends + 1][:-1]
+        starts, ends = starts[starts < ends], ends[starts < ends]
         indptr = np.searchsorted(starts, self.bounds)
         offsets = starts - np.repeat(self.bounds[:-1], np.diff(indptr))
         return sp.csr_matrix(((ends - starts).astype(np.int32), offsets, indptr), shape=(len(self), self.longest))
@@ -52,7 +53,7 @@ class Sequences:
     @cached_property
     def gc(self) -> np.ndarray:
         """The share of G and C among each region's known bases; 0 if it has none."""
-        strong = (self.codes == BASES.index("C")) | (self.codes == BASES.index("G"))
+        strong = self.codes - 1 < 2  # C or G, as A wraps around to 255
         counts = [np.count_nonzero(strong[start:end]) for start, end in pairwise(self.bounds.tolist())]
         return np.array(counts) / np.maximum(self.lengths, 1)
 

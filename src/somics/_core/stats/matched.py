@@ -1,0 +1,159 @@
+"""Whether groups of regions hold a property more often than regions of like GC content and length do."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import bdtrc, expit, logit
+
+from somics._core.parallel import slices, thread_map
+
+_N_CUTS = 24
+_REGIONS_PER_KNOT = 4_000
+_MAX_KNOTS = 10
+_RIDGE = 0.1  # keeps the fit of a rare property finite
+_MAX_STEPS = 50
+_TOLERANCE = 1e-4  # of the log-likelihood
+_TASK_COLUMNS = 32
+
+
+class Enrichment(NamedTuple):
+    """Groups × properties, but for `size`, which has one entry per group."""
+
+    size: np.ndarray
+    observed: np.ndarray
+    expected: np.ndarray
+    fold: np.ndarray
+    pval: np.ndarray
+
+
+@dataclass(frozen=True)
+class MatchedModel:
+    """Each region's chance to have each property, such as a motif's site or a ChIP peak, from GC content and length.
+
+    Regions that are nearly alike in both share a cell of a fine grid, so the cost of the fit does not grow with their
+    number. Region `i` has property `j` with probability `rates[cells[i], j]`.
+    """
+
+    present: sp.csr_matrix
+    cells: np.ndarray
+    rates: np.ndarray
+
+    @classmethod
+    def fit(cls, present: sp.spmatrix | np.ndarray, length: np.ndarray, gc: np.ndarray | None = None) -> "MatchedModel":
+        """Fit a logistic model to each column of regions × properties, where any non-zero value means "present".
+
+        The terms are GC (cubic), log length (quadratic) and their product. Regions whose `gc` is NaN, or all if it is
+        None, get a model of their own on length alone.
+        """
+        present = sp.csr_matrix(present)
+        present = sp.csr_matrix(((present.data != 0).astype(np.int32), present.indices, present.indptr), present.shape)
+        log_length = np.log(np.asarray(length, dtype=float))
+        gc = np.full(len(log_length), np.nan) if gc is None else np.asarray(gc, dtype=float)
+        gc_bins = np.where(np.isnan(gc), -1, _bins(gc))
+        _, cells = np.unique(gc_bins * (2 * _N_CUTS + 1) + _bins(log_length), return_inverse=True)
+        sizes = np.bincount(cells)
+        cell_gc, cell_length = (np.bincount(cells, values) / sizes for values in (gc, log_length))
+        counts = (_indicator(cells).T.tocsr() @ present).toarray()
+
+        rates = np.empty(counts.shape)
+        for stratum in (np.isnan(cell_gc), ~np.isnan(cell_gc)):
+            if stratum.any():
+                design = _design(np.nan_to_num(cell_gc[stratum]), cell_length[stratum], sizes[stratum])
+                rates[stratum] = _fit_rates(design, counts[stratum], sizes[stratum])
+        return cls(present, cells, rates)
+
+    def expected(self, members: sp.spmatrix | np.ndarray) -> np.ndarray:
+        """Return groups × properties: how many of each group's regions should have the property."""
+        return sp.csr_matrix(members, dtype=np.int32) @ _indicator(self.cells) @ self.rates
+
+    def test(self, members: sp.spmatrix | np.ndarray) -> Enrichment:
+        """Test boolean groups × regions for an excess of each property.
+
+        The binomial tail at the group's mean rate is an upper bound on the tail for unequal rates (Hoeffding 1956).
+        `fold` is observed over expected inside the group, divided by the same outside it.
+        """
+        members = sp.csr_matrix(members, dtype=np.int32)
+        size = np.asarray(members.sum(axis=1)).ravel()
+        observed, expected = (members @ self.present).toarray(), self.expected(members)
+
+        pval = np.ones(observed.shape)
+        seen = np.nonzero(observed)
+        pval[seen] = bdtrc(observed[seen] - 1, size[seen[0]], np.minimum(expected[seen] / size[seen[0]], 1))
+
+        total = np.bincount(self.cells) @ self.rates  # equals the observed total, as the model has an intercept
+        # Half a region stands in for none, so that a property seen only inside the group has a finite fold.
+        outside = np.maximum(total - observed, 0.5) / np.maximum(total - expected, 0.5)
+        fold = np.divide(observed, expected * outside, out=np.ones(observed.shape), where=expected > 0)
+        return Enrichment(size, observed, expected, fold, np.maximum(pval, np.finfo(float).tiny))
+
+
+def _bins(values: np.ndarray) -> np.ndarray:
+    """Cut both evenly and at quantiles, so that bins are narrow in the tails and in the bulk."""
+    known = values[~np.isnan(values)]
+    if not len(known):
+        return np.zeros(len(values), dtype=int)
+    steps = np.arange(1, _N_CUTS + 1) / (_N_CUTS + 1)
+    return np.searchsorted(np.union1d(np.quantile(known, steps), known.min() + steps * np.ptp(known)), values)
+
+
+def _indicator(codes: np.ndarray) -> sp.csr_matrix:
+    return sp.csr_matrix((np.ones(len(codes), dtype=np.int32), codes, np.arange(len(codes) + 1)))
+
+
+def _design(gc: np.ndarray, log_length: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Return a constant, then uncorrelated terms of unit variance. Those of a constant covariate drop out."""
+    weights = sizes / sizes.sum()
+    gc, log_length = gc - weights @ gc, log_length - weights @ log_length
+    n_knots = min(_MAX_KNOTS, sizes.sum() // _REGIONS_PER_KNOT)
+    knots = np.quantile(gc, np.arange(1, n_knots + 1) / (n_knots + 1), weights=weights, method="inverted_cdf")
+    splines = np.maximum(gc[:, None] - knots, 0) ** 3
+    terms = np.column_stack([gc, gc**2, gc**3, splines, log_length, log_length**2, gc * log_length])
+    terms -= weights @ terms
+    _, spreads, axes = np.linalg.svd(terms * np.sqrt(weights)[:, None], full_matrices=False)
+    varies = spreads > 1e-9
+    return np.column_stack([np.ones(len(sizes)), terms @ axes[varies].T / spreads[varies]])
+
+
+def _fit_rates(design: np.ndarray, counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    overall = counts.sum(axis=0) / sizes.sum()
+    rates = np.tile(overall, (len(sizes), 1))
+    varying = np.flatnonzero((overall > 0) & (overall < 1))
+    parts = [varying[part] for part in slices(len(varying), _TASK_COLUMNS)]
+    fits = thread_map(lambda part: _logistic(design, counts[:, part].T.astype(float, order="C"), sizes), parts)
+    for part, fitted in zip(parts, fits, strict=True):
+        rates[:, part] = fitted.T
+    return rates
+
+
+def _logistic(design: np.ndarray, counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Fit properties × cells of binomial counts by Newton's method, and return the probabilities."""
+    n_terms = design.shape[1]
+    products = (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)
+    ridge = np.r_[0, np.full(n_terms - 1, _RIDGE)]
+    moments = counts @ design
+
+    def likelihood(coefficients: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        odds = coefficients @ design.T
+        softplus = np.maximum(odds, 0) + np.log1p(np.exp(-np.abs(odds)))
+        return ((moments[rows] - ridge * coefficients / 2) * coefficients).sum(axis=1) - softplus @ sizes
+
+    coefficients = np.zeros((len(counts), n_terms))
+    coefficients[:, 0] = logit(counts.sum(axis=1) / sizes.sum())
+    active = np.arange(len(counts))
+    best, reach = likelihood(coefficients, active), np.ones(len(counts))
+    for _ in range(_MAX_STEPS):
+        rates = expit(coefficients[active] @ design.T)
+        gradient = moments[active] - (rates * sizes) @ design - ridge * coefficients[active]
+        curvature = ((rates * (1 - rates) * sizes) @ products).reshape(-1, n_terms, n_terms) + np.diag(ridge + 1e-9)
+        steps = np.linalg.solve(curvature, gradient[:, :, None])[:, :, 0]
+        trial = coefficients[active] + reach[active, None] * steps
+        reached = likelihood(trial, active)
+        better = reached >= best[active]
+        coefficients[active[better]], best[active[better]] = trial[better], reached[better]
+        reach[active] = np.where(better, 1, reach[active] / 4)  # a step that overshot is tried again, shorter
+        active = active[(gradient * steps).sum(axis=1) > _TOLERANCE]
+        if not len(active):
+            break
+    return expit(coefficients @ design.T)

@@ -17,7 +17,7 @@ from somics._core.genome.sites import Sites, qvalues, windows_by_group
 from somics._core.genome.tf_names import split_tfs
 from somics._core.messages import examples
 from somics._slots.resolve import Data, Mods, modalities
-from somics._slots.results import Draft, Result, require_by_modality
+from somics._slots.results import Draft, Result, find, require_by_modality
 
 if TYPE_CHECKING:
     from somics._core.genome.scan import Scan
@@ -130,6 +130,14 @@ def stored_scans(data: Data, mod: Mods = None) -> dict[str, StoredScan]:
     """Return the scans of the chosen modalities; by default, of all that have one."""
     scanned = require_by_modality(data, STEP, KEY, mod)
     return {name: StoredScan(modalities(data)[name], result) for name, result in scanned.items()}
+
+
+def scanned_gc(data: Data, mod: str) -> np.ndarray:
+    """Return each region's GC content as the scan found it: NaN where it was skipped, or if there is no scan."""
+    adata = modalities(data)[mod]
+    if not any(result.holder == mod for result in find(data, STEP, KEY)):
+        return np.full(adata.n_vars, np.nan)
+    return adata.varm[_REGIONS]["gc"].where(adata.varm[_REGIONS]["length"] > 0).to_numpy()
 
 
 def scan_draft(

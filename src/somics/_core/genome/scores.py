@@ -33,10 +33,6 @@ class ScoreMatrix:
         """The number of positions."""
         return len(self.weights)
 
-    def log_odds(self, scores: np.ndarray) -> np.ndarray:
-        """Turn the integer scores of windows back into bits."""
-        return scores / self.scale + self.width * self.offset
-
     def pvalues(self, background: np.ndarray) -> np.ndarray:
         """Return, for each integer score up to the best, the chance that a random window scores at least that."""
         floors = self.weights.min(axis=1)

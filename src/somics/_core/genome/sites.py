@@ -37,6 +37,11 @@ class Sites:
     def __len__(self) -> int:
         return len(self.region)
 
+    def log_odds(self, matrices: Sequence[ScoreMatrix]) -> np.ndarray:
+        """Return each site's score in bits."""
+        scales, offsets = np.array([(matrix.scale, matrix.width * matrix.offset) for matrix in matrices]).T
+        return self.score / scales[self.motif] + offsets[self.motif]
+
     def pvalues(self, matrices: Sequence[ScoreMatrix], background: np.ndarray) -> np.ndarray:
         """Return each site's p-value."""
         present = np.flatnonzero(np.bincount(self.motif)).tolist()

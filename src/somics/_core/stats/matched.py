@@ -11,7 +11,7 @@ from somics._core.parallel import slices, thread_map
 
 _N_CUTS = 24
 _REGIONS_PER_KNOT = 4_000
-_MAX_KNOTS = 10
+_MAX_KNOTS = 8
 _RIDGE = 0.1  # keeps the fit of a rare property finite
 _MAX_STEPS = 50
 _TOLERANCE = 1e-4  # of the log-likelihood
@@ -44,8 +44,8 @@ class MatchedModel:
     def fit(cls, present: sp.spmatrix | np.ndarray, length: np.ndarray, gc: np.ndarray | None = None) -> "MatchedModel":
         """Fit a logistic model to each column of regions × properties, where any non-zero value means "present".
 
-        The terms are GC (cubic), log length (quadratic) and their product. Regions whose `gc` is NaN, or all if it is
-        None, get a model of their own on length alone.
+        The terms are GC (a cubic spline), log length (quadratic) and their product. Regions whose `gc` is NaN, or all
+        if it is None, get a model of their own on length alone.
         """
         present = sp.csr_matrix(present)
         present = sp.csr_matrix(((present.data != 0).astype(np.int32), present.indices, present.indptr), present.shape)
@@ -106,6 +106,7 @@ def _design(gc: np.ndarray, log_length: np.ndarray, sizes: np.ndarray) -> np.nda
     """Return a constant, then uncorrelated terms of unit variance. Those of a constant covariate drop out."""
     weights = sizes / sizes.sum()
     gc, log_length = gc - weights @ gc, log_length - weights @ log_length
+    # Among tens of thousands of regions the misfit of one cubic would pass for enrichment.
     n_knots = min(_MAX_KNOTS, sizes.sum() // _REGIONS_PER_KNOT)
     knots = np.quantile(gc, np.arange(1, n_knots + 1) / (n_knots + 1), weights=weights, method="inverted_cdf")
     splines = np.maximum(gc[:, None] - knots, 0) ** 3

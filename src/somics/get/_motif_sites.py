@@ -1,0 +1,93 @@
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from somics._core.genome.sites import Sites
+from somics._core.messages import examples
+from somics._slots.groups import feature_groups
+from somics._slots.motifs import StoredScan, stored_scans
+from somics._slots.resolve import Data, Mods
+
+
+def motif_sites(
+    data: Data,
+    *,
+    motif: str | Iterable[str] | None = None,
+    region: str | Iterable[str] | None = None,
+    groupby: str | None = None,
+    mod: Mods = None,
+    key: str = "som",
+) -> pd.DataFrame:
+    """Return the sites that :func:`somics.tl.scan_motifs` found.
+
+    Parameters
+    ----------
+    data
+        An AnnData or MuData with a scan.
+    motif
+        Only these motifs, by id, name or factor. A large scan has millions of sites.
+    region
+        Only these regions. This does not change q-values.
+    groupby
+        ``"linked"``, ``"metacluster"``, ``"unit"`` or a ``var`` column. Adds the q-values that FIMO would give on each
+        group alone. A site then has a row for each group of its region, and none if its region is in no group.
+    mod
+        The modalities. By default all that were scanned.
+    key
+        The key of the map, for `groupby`.
+
+    Returns
+    -------
+    A row per site, by region, motif and position:
+
+    ``region``, ``motif``
+        The name in ``var_names``, and the motif's id.
+    ``start``, ``end``, ``strand``
+        Genome coordinates, 0-based and half-open, and ``+`` or ``-``. Regions without coordinates start at 0.
+    ``score``, ``pval``
+        The log-odds in bits, and the chance of at least that score.
+    ``group``, ``qval``
+        With `groupby`: Benjamini-Hochberg over all windows that were scored for the motif in the group.
+    ``mod``
+        The modality; empty for an AnnData.
+    """
+    scans = stored_scans(data, mod)
+    wanted = None if region is None else pd.Index([region] if isinstance(region, str) else list(region))
+    if wanted is not None:
+        unknown = wanted[~np.any([wanted.isin(scan.adata.var_names) for scan in scans.values()], axis=0)]
+        if len(unknown):
+            raise KeyError(f"No such region: {examples(unknown)}.")
+    motifs = motif if motif is None or isinstance(motif, str) else list(motif)
+    codes = {name: None if motifs is None else scan.codes(motifs) for name, scan in scans.items()}
+
+    tables = []
+    if groupby is None:
+        for name, scan in scans.items():
+            regions = np.flatnonzero(scan.scanned if wanted is None else scan.adata.var_names.isin(wanted))
+            tables.append(_table(scan, scan.sites(codes[name], regions), regions))
+    else:
+        for groups in feature_groups(data, groupby, mod=mod, key=key, among=scans):
+            scan = scans[groups.mod]
+            sites, group, qvalues = scan.grouped_sites(groups.members, codes[groups.mod])
+            table = _table(scan, sites, groups.members.indices).assign(group=groups.names[group], qval=qvalues)
+            tables.append(table if wanted is None else table[table["region"].isin(wanted)])
+    return pd.concat(tables, ignore_index=True)
+
+
+def _table(scan: StoredScan, sites: Sites, regions: np.ndarray) -> pd.DataFrame:
+    position = regions[sites.region]
+    start = scan.regions["start"].to_numpy()[position] + sites.offset
+    return pd.DataFrame(
+        {
+            "region": scan.adata.var_names[position].astype(str),
+            "motif": scan.ids[sites.motif],
+            "start": start,
+            "end": start + scan.table["width"].to_numpy()[sites.motif],
+            "strand": pd.Index(["+", "-"])[sites.reverse.view(np.uint8)],
+            "score": sites.log_odds(scan.matrices),
+            "pval": scan.pvalues(sites),
+            "mod": pd.Index([scan.mod]).repeat(len(sites)),
+        },
+        copy=False,
+    )

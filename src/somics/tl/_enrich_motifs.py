@@ -1,0 +1,154 @@
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from somics._core.messages import check_choice, logger
+from somics._core.parallel import progress, thread_map, threads
+from somics._core.stats.calls import adjust, share_zscores
+from somics._core.stats.matched import MatchedModel
+from somics._slots.enrichment import MOTIFS, Level, enrichment_draft
+from somics._slots.groups import Groups, default_groupby, feature_groups
+from somics._slots.motifs import StoredScan, stored_scans
+from somics._slots.resolve import Data, Mods, Seed, seed
+from somics._slots.results import store
+from somics.tl._matched import background_regions, check_alpha, matched_levels, tested_groups
+
+
+def enrich_motifs(
+    data: Data,
+    *,
+    groupby: str | None = None,
+    method: Literal["matched", "zscore"] = "matched",
+    alpha: float = 0.05,
+    max_qval: float = 0.05,
+    include_noise: bool = False,
+    n_random: int = 0,
+    mod: Mods = None,
+    key: str = "som",
+    rng: Seed = 0,
+    n_jobs: int | None = None,
+    copy: bool = False,
+) -> Data | None:
+    r"""Test groups of regions for motifs that they hold more often than expected.
+
+    ``"matched"`` models each motif's presence in a region by its GC content :math:`g` and length :math:`l`,
+
+    .. math:: \operatorname{logit} \pi = \text{cubic}(g) + \text{quadratic}(\log l) + \beta g \log l,
+
+    and compares the number of a group's regions that have a site with :math:`\text{Binomial}(n, \bar\pi)`. For linked
+    metaclusters, the region metaclusters are tested first, and then each linked metacluster on its own regions.
+
+    ``"zscore"`` is the test of Jansen et al. (2019): the share of a group's regions that have a site with a q-value
+    under `max_qval`, against the mean and standard deviation of that share over groups. It is not calibrated.
+
+    Parameters
+    ----------
+    data
+        An AnnData or MuData after :func:`somics.tl.scan_motifs`. Regions that were not scanned take no part.
+    groupby
+        ``"linked"``, ``"metacluster"``, ``"unit"`` or a ``var`` column, which needs no map. By default ``"linked"``
+        where there are links, else ``"metacluster"``.
+    method
+        The test.
+    alpha
+        A pair is significant if its ``padj`` is under this; for ``"zscore"``, as published, its ``pval``.
+    max_qval
+        For ``"zscore"``: the q-value within its group under which a site counts.
+    include_noise
+        Whether to test metaclusters that are flagged as noise. Their regions are in the background either way.
+    n_random
+        How often to repeat the test on random groups of the same sizes, as a control. The paper took 100.
+    mod
+        The modalities to test. By default all that were scanned and have such groups.
+    key
+        The key of the map.
+    rng
+        The seed of the random groups.
+    n_jobs
+        The number of threads. By default all usable cores.
+    copy
+        Whether to return a copy instead of writing to `data`.
+
+    Returns
+    -------
+    The copy if `copy` is set, else None. The tests are stored for each `groupby` in ``uns[key]`` of the modality, or
+    of the MuData for linked metaclusters. Read them, and the control, with :func:`somics.get.motif_enrichment`.
+    """
+    check_choice("method", method, ["matched", "zscore"])
+    check_alpha(alpha)
+    scans = stored_scans(data, mod)
+    rng = seed(rng)
+    params = {"method": method, "alpha": alpha, "max_qval": max_qval, "include_noise": include_noise, "rng": rng}
+    drafts = []
+    for groups in feature_groups(data, groupby or default_groupby(data, key), mod=mod, key=key, among=scans):
+        scan = scans[groups.mod]
+        regions = background_regions(groups, scan.scanned)
+        tested_groups(groups, regions, include_noise)
+        with threads(n_jobs):
+            if method == "matched":
+                model = MatchedModel.fit(scan.best[regions], *scan.regions[["length", "gc"]].to_numpy()[regions].T)
+                test = partial(matched_levels, regions=regions, model=model, alpha=alpha, include_noise=include_noise)
+            else:
+                test = partial(
+                    _zscore_levels,
+                    regions=regions,
+                    scan=scan,
+                    alpha=alpha,
+                    max_qval=max_qval,
+                    include_noise=include_noise,
+                )
+            levels = test(groups)
+            control = _control(test, groups, regions, levels, n_random, rng) if n_random else None
+        logger.info("%d pairs of %r group and motif are significant.", levels[-1].significant.sum(), groups.groupby)
+        drafts.append(
+            enrichment_draft(MOTIFS, key, groups, scan.ids, levels, params, built_on=[scan.result], control=control)
+        )
+    data = data.copy() if copy else data
+    store(data, drafts)
+    return data if copy else None
+
+
+def _zscore_levels(
+    groups: Groups, regions: np.ndarray, scan: StoredScan, *, alpha: float, max_qval: float, include_noise: bool
+) -> list[Level]:
+    codes, members = tested_groups(groups, regions, include_noise)
+    if len(codes) < 2:
+        raise ValueError("method='zscore' compares groups with each other, so it needs several. There is one.")
+    members = sp.csr_array((members.data, regions[members.indices], members.indptr), (len(codes), scan.adata.n_vars))
+    observed = np.zeros((len(codes), len(scan.ids)), dtype=np.int32)
+    sites, group, qvalues = scan.grouped_sites(members)
+    passing = np.flatnonzero(qvalues < max_qval)
+    # Sites are ordered by region and motif, so this takes each region once.
+    firsts = passing[
+        np.diff(sites.region[passing].astype(np.int64) * len(scan.ids) + sites.motif[passing], prepend=-1) > 0
+    ]
+    np.add.at(observed, (group[firsts], sites.motif[firsts]), 1)
+    tests = share_zscores(observed, np.diff(members.indptr))
+    return [Level(groups.groupby, groups.names[codes], codes, tests, adjust(tests), tests.pval < alpha)]
+
+
+def _control(
+    test: Callable[[Groups], list[Level]], groups: Groups, regions: np.ndarray, real: list[Level], n: int, rng: int
+) -> pd.DataFrame:
+    """Count the hits and the calls of the real groups, then of `n` draws of random ones."""
+
+    def counts(levels: list[Level]) -> tuple[int, int]:
+        return levels[-1].tests.observed.sum(), levels[-1].significant.sum()
+
+    def draw(stream: np.random.Generator) -> tuple[int, int]:
+        order = np.arange(groups.adata.n_vars)
+        order[regions] = stream.permutation(regions)
+        return counts(test(_reordered(groups, order)))
+
+    draws = progress(thread_map(draw, np.random.default_rng(rng).spawn(n)), "Random groups", n)
+    return pd.DataFrame([counts(real), *draws], columns=["n_hits", "n_significant"])
+
+
+def _reordered(groups: Groups, order: np.ndarray) -> Groups:
+    parents = groups.parents and _reordered(groups.parents, order)
+    return replace(groups, members=groups.members[:, order], parents=parents)

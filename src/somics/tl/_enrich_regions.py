@@ -1,0 +1,123 @@
+from collections.abc import Mapping
+
+import joblib
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from somics._core.genome.overlap import overlaps_any
+from somics._core.parallel import threads
+from somics._core.stats.matched import MatchedModel
+from somics._slots.enrichment import REGIONS, enrichment_draft
+from somics._slots.features import region_coordinates, region_modalities
+from somics._slots.groups import Groups, default_groupby, feature_groups
+from somics._slots.motifs import scanned_gc
+from somics._slots.resolve import Data, Mods
+from somics._slots.results import store
+from somics.io._genome_files import Genome
+from somics.io._peaks import PeakSets, read_peak_sets
+from somics.io._sequences import read_sequences
+from somics.tl._matched import background_regions, check_alpha, matched_levels, tested_groups
+
+
+def enrich_regions(
+    data: Data,
+    regions: PeakSets,
+    *,
+    groupby: str | None = None,
+    genome: Genome | None = None,
+    library: str | None = None,
+    alpha: float = 0.05,
+    include_noise: bool = False,
+    contig_aliases: Mapping[str, str] | None = None,
+    mod: Mods = None,
+    key: str = "som",
+    n_jobs: int | None = None,
+    copy: bool = False,
+) -> Data | None:
+    """Test groups of regions for overlap with named sets of intervals, such as ChIP peaks or GWAS loci.
+
+    It is the ``"matched"`` test of :func:`somics.tl.enrich_motifs`, where a region is a hit if it shares a base with
+    an interval of the set. GC content comes from `genome`, else from an earlier :func:`somics.tl.scan_motifs`.
+    Regions whose sequence is not known are matched on length alone.
+
+    Parameters
+    ----------
+    data
+        An AnnData of regions, or a MuData.
+    regions
+        The sets by name, or files, which give their names. A set is a BED, narrowPeak, broadPeak or bedGraph file,
+        a table or PyRanges with chromosome, start and end, a peak table of CLC or MACS, or a list of region names.
+    groupby
+        ``"linked"``, ``"metacluster"``, ``"unit"`` or a ``var`` column, which needs no map. By default ``"linked"``
+        where there are links, else ``"metacluster"``.
+    genome
+        The sequence, as for :func:`somics.tl.scan_motifs`.
+    library
+        A name for these sets together; results are kept per library. By default the sets' names, joined.
+    alpha
+        A pair is significant if its ``padj`` is under this.
+    include_noise
+        Whether to test metaclusters that are flagged as noise.
+    contig_aliases
+        Other names of contigs, such as ``{"NC_000001.11": "chr1"}``.
+    mod
+        The modalities to test. By default all whose features are regions and have such groups.
+    key
+        The key of the map.
+    n_jobs
+        The number of threads. By default all usable cores.
+    copy
+        Whether to return a copy instead of writing to `data`.
+
+    Returns
+    -------
+    The copy if `copy` is set, else None. The tests are stored for each `groupby` and `library` in ``uns[key]`` of the
+    modality, or of the MuData for linked metaclusters. Read them with :func:`somics.get.region_enrichment`.
+
+    Examples
+    --------
+    >>> som.tl.enrich_regions(mdata, {"Ikaros": "ikaros.narrowPeak"}, groupby="metacluster")  # doctest: +SKIP
+    """
+    check_alpha(alpha)
+    among = region_modalities(data, mod)
+    groupings = feature_groups(data, groupby or default_groupby(data, key), mod=mod, key=key, among=among)
+    sets = read_peak_sets(regions)
+    label = {"library": library or _library_name(sorted(sets))}
+    drafts = []
+    for groups in groupings:
+        background = background_regions(groups)
+        tested_groups(groups, background, include_noise)
+        places = region_coordinates(groups.adata).iloc[background]
+        hits = [
+            sp.csc_matrix(overlaps_any(places, peaks, contig_aliases, name=f"the set {name!r}")[:, None])
+            for name, peaks in sets.items()
+        ]
+        gc = _gc(data, groups, background, places, genome, contig_aliases)
+        with threads(n_jobs):
+            model = MatchedModel.fit(sp.hstack(hits), (places["end"] - places["start"]).to_numpy(), gc)
+            levels = matched_levels(groups, background, model, alpha=alpha, include_noise=include_noise)
+        params = {"method": "matched", "alpha": alpha, "include_noise": include_noise}
+        params["n_matched_on_gc"] = np.count_nonzero(~np.isnan(gc))
+        drafts.append(enrichment_draft(REGIONS, key, groups, list(sets), levels, params, label=label))
+    data = data.copy() if copy else data
+    store(data, drafts)
+    return data if copy else None
+
+
+def _library_name(names: list[str]) -> str:
+    return ", ".join(names) if len(names) <= 5 else f"{names[0]} and {len(names) - 1} more ({joblib.hash(names)[:6]})"
+
+
+def _gc(
+    data: Data,
+    groups: Groups,
+    background: np.ndarray,
+    places: pd.DataFrame,
+    genome: Genome | None,
+    aliases: Mapping[str, str] | None,
+) -> np.ndarray:
+    if genome is None:
+        return scanned_gc(data, groups.mod)[background]
+    sequences = read_sequences(genome, groups.adata.var_names[background], places, aliases)
+    return np.where(sequences.lengths > 0, sequences.gc, np.nan)

@@ -16,9 +16,10 @@ GENOME = "genome_hg19/GRCh37_chr20_chrXpart.fa.gz"
 def test_fimo_is_reproduced(data_dir):
     folder = data_dir / "fimo_klf1"
     adata = regions(read_fasta(folder / "Klf1.fna"), everything=True)
-    som.tl.scan_motifs(adata, folder / "Klf1.fna", folder / "meme.txt", background=folder / "background")
+    with pytest.warns(UserWarning, match="3 of 904 regions .* all N"):
+        som.tl.scan_motifs(adata, folder / "Klf1.fna", folder / "meme.txt", background=folder / "background")
     ours = som.get.motif_sites(adata, motif="WGGGTGTGGYYS", groupby="everything")
-    ours["sequence_name"] = ours["region"].str.split(":").str[0]
+    ours["sequence_name"] = ours["region"].str.split(":").str[0].astype(str)
     # FIMO gives the first base of a record the start in its header, as is done here, and includes the end.
     fimo = pd.read_csv(folder / "fimo.txt", sep="\t").eval("end = stop + 1")
     keys = ["sequence_name", "start", "end", "strand"]
@@ -26,7 +27,9 @@ def test_fimo_is_reproduced(data_dir):
 
     assert len(ours) == 652
     pd.testing.assert_frame_equal(ours[keys], fimo[keys])
-    errors = [np.abs(ours[a] / fimo[b] - 1).max() for a, b in [("score", "score"), ("pval", "p-value"), ("qval", "q-value")]]
+    errors = [
+        np.abs(ours[a] / fimo[b] - 1).max() for a, b in [("score", "score"), ("pval", "p-value"), ("qval", "q-value")]
+    ]
     print("\nlargest relative error of score, p and q: {:.1e}, {:.2%}, {:.2%}".format(*errors))
     assert max(errors) < 0.01
 

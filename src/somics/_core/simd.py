@@ -35,6 +35,11 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, row: Any) 
     return builder.gep(first, [row], source_etype=_IR_VECTOR)
 
 
+def _broadcast(builder: Any, value: Any) -> Any:
+    first_lane = builder.insert_element(_IR_VECTOR(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first_lane, first_lane, ir.VectorType(ir.IntType(32), LANES)(None))
+
+
 @intrinsic
 def load(_: Any, panel: Any, row: Any) -> Any:
     """Return `panel[row]` of a C-ordered float32 array with `LANES` columns."""
@@ -60,11 +65,27 @@ def add_scaled(_: Any, total: Any, factor: Any, vector: Any) -> Any:
     """Return `total + factor * vector`."""
 
     def generate(_context: Any, builder: Any, _: Any, args: Any) -> Any:
-        first_lane = builder.insert_element(_IR_VECTOR(None), args[1], ir.IntType(32)(0))
-        all_lanes = builder.shuffle_vector(first_lane, first_lane, ir.VectorType(ir.IntType(32), LANES)(None))
-        return builder.fadd(args[0], builder.fmul(all_lanes, args[2], flags=["contract"]), flags=["contract"])
+        product = builder.fmul(_broadcast(builder, args[1]), args[2], flags=["contract"])
+        return builder.fadd(args[0], product, flags=["contract"])
 
     return _vector(_vector, types.float32, _vector), generate
+
+
+@intrinsic
+def zeros(_: Any) -> Any:
+    """Return a vector of zeros."""
+    return _vector(), lambda *_: _IR_VECTOR(None)
+
+
+@intrinsic
+def any_above(_: Any, vector: Any, limit: Any) -> Any:
+    """Return whether any lane is greater than `limit`."""
+
+    def generate(_context: Any, builder: Any, _: Any, args: Any) -> Any:
+        lanes = builder.bitcast(builder.fcmp_ordered(">", args[0], _broadcast(builder, args[1])), ir.IntType(LANES))
+        return builder.icmp_unsigned("!=", lanes, ir.IntType(LANES)(0))
+
+    return types.boolean(_vector, types.float32), generate
 
 
 def zero_panels(n_rows: int, n_columns: int) -> np.ndarray:

@@ -1,9 +1,23 @@
 """Dense, sparse, backed and Dask input behind one interface; scaling; truncated SVD."""
 
+from somics._core.matrix.biwhiten import biwhiten
 from somics._core.matrix.blocks import Block, with_data
+from somics._core.matrix.denoise import Denoised, denoise
 from somics._core.matrix.matrix import Matrix
 from somics._core.matrix.scaled import ScaledMatrix
 from somics._core.matrix.summary import Summary, ValueKind
 from somics._core.matrix.svd import SVD, truncated_svd
 
-__all__ = ["SVD", "Block", "Matrix", "ScaledMatrix", "Summary", "ValueKind", "truncated_svd", "with_data"]
+__all__ = [
+    "SVD",
+    "Block",
+    "Denoised",
+    "Matrix",
+    "ScaledMatrix",
+    "Summary",
+    "ValueKind",
+    "biwhiten",
+    "denoise",
+    "truncated_svd",
+    "with_data",
+]

@@ -1,10 +1,27 @@
 """Products of a block with thin dense matrices, which are given as panels (see `simd`)."""
 
+from typing import Any
+
 import numpy as np
 from numba import njit, uint64
 
 from somics._core.matrix.blocks import Block
-from somics._core.simd import add_scaled, load, store, zero_panels
+from somics._core.simd import add_scaled, load, store, zero_panels, zeros
+
+
+@njit(cache=True, nogil=True, inline="always")
+def row_product(start: int, end: int, indices: np.ndarray, data: np.ndarray, first: int, panel: np.ndarray) -> Any:
+    """Return one sparse row times a panel whose rows begin at column `first`, as a vector."""
+    # Two sums, so that one addition need not wait for the one before.
+    even = odd = zeros()
+    entry, one = uint64(start), uint64(1)
+    while entry + one < uint64(end):
+        even = add_scaled(even, data[entry], load(panel, indices[entry] - first))
+        odd = add_scaled(odd, data[entry + one], load(panel, indices[entry + one] - first))
+        entry += one + one
+    if entry < uint64(end):
+        even = add_scaled(even, data[entry], load(panel, indices[entry] - first))
+    return add_scaled(even, np.float32(1), odd)
 
 
 @njit(cache=True, nogil=True)
@@ -18,10 +35,7 @@ def _gather(
     out: np.ndarray,
 ) -> None:
     for row in range(len(starts)):
-        total = load(out, row)
-        for entry in range(uint64(starts[row]), uint64(ends[row])):
-            total = add_scaled(total, data[entry], load(panel, indices[entry] - first))
-        store(out, row, total)
+        store(out, row, row_product(starts[row], ends[row], indices, data, first, panel))
 
 
 @njit(cache=True, nogil=True)

@@ -20,6 +20,11 @@ class ValueKind(StrEnum):
     LINEAR = "linear"  # other non-negative values, such as CPM
     SIGNED = "signed"  # z-scores, log-ratios, signed methylation and anything with NaN: no level and no depth
 
+    @property
+    def is_linear(self) -> bool:
+        """Whether the values grow in step with a cell's depth."""
+        return self in (ValueKind.COUNTS, ValueKind.LINEAR)
+
 
 @dataclass(frozen=True)
 class Summary:
@@ -38,6 +43,12 @@ class Summary:
     def feature_observed(self) -> np.ndarray:
         """The number of cells in which each feature is not NaN."""
         return len(self.cell_sum) - self.feature_missing
+
+    def depth_factors(self, depth: float | None = None) -> np.ndarray:
+        """Return what brings each cell's sum to `depth`; by default, to the median of the cells that have any."""
+        has_depth = self.cell_sum > 0
+        depth = depth or np.median(self.cell_sum[has_depth])
+        return np.divide(depth, self.cell_sum, out=np.zeros(len(has_depth)), where=has_depth)
 
     @property
     def constant(self) -> np.ndarray:

@@ -1,0 +1,100 @@
+"""Scaling rows and columns so that noise is about equal everywhere (Landa, Zhang and Kluger, arXiv:2103.13840).
+
+An entry's variance is estimated by its squared residual from the level, `(x - cell level × feature level)²`. That
+assumes no distribution, so it serves sparse and deep counts, overdispersed or not, and their logarithms alike. It is
+a sparse matrix plus one of rank one, so the input stays sparse.
+"""
+
+import numpy as np
+from numba import njit, uint64
+
+from somics._core.matrix.blocks import Block, as_block, with_data
+from somics._core.matrix.matrix import Matrix, Parts
+from somics._core.matrix.scaled import ScaledMatrix
+from somics._core.matrix.summary import Summary, ValueKind
+
+MIN_CELLS = 3
+_SINKHORN_PASSES = 3
+# A share of x² that counts as variance, so that rounding error is never scaled up to look like signal.
+_VARIANCE_FLOOR = 1e-7
+
+
+def biwhiten(matrix: Matrix, summary: Summary) -> ScaledMatrix:
+    """Return the matrix without its level, scaled so that each feature's squares add up to the number of cells.
+
+    Counts and other linear values are log-normalised first. Signed values keep their level, as it is their signal.
+    With NaN, features are centred on their observed values and the rest is 0. Empty cells, constant features and
+    features seen in fewer than `MIN_CELLS` cells get a scale of 0.
+    """
+    has_missing, signed = bool(summary.feature_missing.any()), summary.kind == ValueKind.SIGNED
+    usable = ~summary.constant & ((summary.feature_observed if has_missing else summary.feature_nonzero) >= MIN_CELLS)
+    if not usable.any():
+        raise ValueError(f"No feature varies and is seen in at least {MIN_CELLS} cells.")
+    if has_missing:
+        matrix = matrix.transform(_center_observed, shared=[summary.feature_sum / summary.feature_observed.clip(1)])
+    elif summary.kind.is_linear:
+        matrix = matrix.transform(log_normalize, per_cell=[summary.depth_factors()])
+    matrix = matrix.cached()
+    if has_missing or summary.kind.is_linear:
+        summary = matrix.summary()
+
+    cell_level = np.zeros(matrix.shape[0]) if signed else summary.cell_sum / summary.cell_sum.mean()
+    # Level and squared scale side by side, since the kernel reads both for every entry.
+    features = np.zeros((matrix.shape[1], 2), dtype=np.float32)
+    level, weight = features.T
+    level[:] = 0 if signed else summary.feature_sum / matrix.shape[0]
+    np.divide(matrix.shape[0], summary.feature_squares, out=weight, where=usable)
+    for _ in range(_SINKHORN_PASSES):
+        level_energy = float(np.einsum("i,i,i->", level, level, weight, dtype=np.float64))
+        (cell_weight,), (variance,) = matrix.scan(
+            _sinkhorn_pass, per_cell=[cell_level], shared=[features, level_energy]
+        )
+        cell_weight *= usable.sum()
+        variance *= usable.sum()
+        if not signed:
+            variance += np.square(level, dtype=np.float64) * (cell_weight @ cell_level**2)
+        np.divide(np.count_nonzero(cell_weight), variance, out=weight, where=usable)
+    return ScaledMatrix(matrix, np.sqrt(cell_weight), np.sqrt(weight), None if signed else (cell_level, level.copy()))
+
+
+def log_normalize(block: Block, factors: np.ndarray) -> Block:
+    """Multiply each cell by its factor and take log1p; a step for `Matrix.transform`."""
+    values = np.repeat(factors.astype(np.float32), np.diff(block.indptr))
+    values *= block.data
+    return with_data(block, np.log1p(values, out=values))
+
+
+def _center_observed(block: Block, means: np.ndarray) -> Block:
+    return as_block(np.nan_to_num(block.toarray() - means.astype(np.float32)))
+
+
+def _sinkhorn_pass(block: Block, cell_level: np.ndarray, features: np.ndarray, level_energy: float) -> Parts:
+    cell_weight, variance = np.zeros(block.shape[0]), np.zeros(block.shape[1])
+    _balance(block.indptr, block.indices, block.data, cell_level, features, level_energy, cell_weight, variance)
+    return [cell_weight], [variance]
+
+
+@njit(cache=True, nogil=True)
+def _balance(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    cell_level: np.ndarray,
+    features: np.ndarray,
+    level_energy: float,
+    cell_weight: np.ndarray,
+    variance: np.ndarray,
+) -> None:
+    """Weigh each cell so that its variances add up to 1, then add its stored entries' part to each feature."""
+    for row in range(len(cell_level)):
+        start, end, twice_level = uint64(indptr[row]), uint64(indptr[row + 1]), 2 * cell_level[row]
+        total, seen = level_energy * cell_level[row] ** 2, False
+        for entry in range(start, end):
+            column, value = uint64(indices[entry]), np.float64(data[entry])
+            total += value * (value * (1 + _VARIANCE_FLOOR) - twice_level * features[column, 0]) * features[column, 1]
+            seen |= features[column, 1] > 0
+        if seen:
+            weight = cell_weight[row] = 1 / total
+            for entry in range(start, end):
+                column, value = uint64(indices[entry]), np.float64(data[entry])
+                variance[column] += value * (value * (1 + _VARIANCE_FLOOR) - twice_level * features[column, 0]) * weight

@@ -104,7 +104,7 @@ def _symbol_column(adata: AnnData, gene_symbols: str | None) -> str | None:
 def _texts(adata: AnnData, column: str | None) -> np.ndarray:
     if column is None:
         return np.full(adata.n_vars, None)
-    texts = adata.var[column].astype(str)
+    texts = adata.var[column].convert_dtypes().astype(str)  # Entrez ids with gaps are held as floats
     return texts.mask(texts.isin(["", "nan"])).to_numpy(dtype=object, na_value=None)
 
 

@@ -40,8 +40,16 @@ class Groups:
         """The number of features in each group."""
         return np.diff(self.members.indptr)
 
+    def testable(self, include_noise: bool = False) -> "Groups":
+        """Return only the groups that have members and, unless asked, are not noise. The universe stays."""
+        kept = (self.sizes > 0) & (include_noise | ~self.noise)
+        parent_codes = None if self.parent_codes is None else self.parent_codes[kept]
+        return replace(
+            self, names=self.names[kept], members=self.members[kept], noise=self.noise[kept], parent_codes=parent_codes
+        )
+
     def target_side(self) -> "Groups":
-        """Return the same linked metaclusters as groups of their targets, which are usually genes."""
+        """Return all the linked metaclusters as groups of their targets, which are usually genes."""
         if self.links is None:
             raise ValueError(f"Only linked metaclusters have a target side, not groupby={self.groupby!r}.")
         return _linked(self.links, "target")

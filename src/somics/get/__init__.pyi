@@ -1,8 +1,8 @@
 from ._associations import associations as associations
-from ._enrichment import gene_set_enrichment as gene_set_enrichment
 from ._enrichment import motif_enrichment as motif_enrichment
 from ._enrichment import region_enrichment as region_enrichment
 from ._features import features as features
+from ._gene_sets import gene_set_enrichment as gene_set_enrichment
 from ._links import linked_metaclusters as linked_metaclusters
 from ._links import links as links
 from ._motif_sites import motif_sites as motif_sites

@@ -195,12 +195,13 @@ def refuse_rows(cells: pd.Series, problem: str) -> None:
         raise line_error(cells.attrs.get("source", "The table"), cells.index[0], f"{value} {problem}")
 
 
-def write_table(table: pd.DataFrame, path: FilePath) -> None:
+def write_table(table: pd.DataFrame, path: FilePath, *, header: bool = True) -> None:
     """Write a table without its index: with commas for `.csv`, else tabs. Text that would be a formula gets a `'`."""
     safe = table.apply(lambda column: column if pd.api.types.is_numeric_dtype(column) else _as_text(column))
     with atomic_path(path) as temporary:
         delimiter = "," if ".csv" in temporary.suffixes[-2:] else "\t"
-        safe.to_csv(temporary, sep=delimiter, index=False, header=list(_as_text(table.columns)), lineterminator="\n")
+        names = header and list(_as_text(table.columns))
+        safe.to_csv(temporary, sep=delimiter, index=False, header=names, lineterminator="\n")
 
 
 def _as_text(values: pd.Series | pd.Index) -> pd.Series | pd.Index:

@@ -1,0 +1,81 @@
+"""Pearson correlation over cells, for chosen pairs of features of two sparse matrices."""
+
+import numpy as np
+from numba import njit
+
+from somics._core.matrix import Block, Matrix
+
+_ROUNDING = 1e-12  # a variance below this share of the sum of squares is that of a constant
+
+
+def pair_correlations(
+    left: Matrix, right: Matrix, left_features: np.ndarray, right_features: np.ndarray, right_cells: np.ndarray
+) -> np.ndarray:
+    """Correlate each pair over the cells in which both are observed; 0 if either is constant there.
+
+    `right_cells` gives the row in `right` of each row of `left`, or -1. `left` is read in blocks, and only its nonzero
+    values cost time. Of `right`, the features that are in a pair are held in memory.
+    """
+    order = np.argsort(left_features, kind="stable")
+    first_pair = np.searchsorted(left_features[order], np.arange(left.shape[1] + 1))
+    used, partner = np.unique(right_features[order], return_inverse=True)
+    shared = [right.columns(used).to_csr(), first_pair, partner]
+    _, (by_pair, by_partner) = left.scan(_block_sums, per_cell=[right_cells], shared=shared)
+
+    x, xx, xy = by_pair[:, :3].T
+    n, y, yy = (by_partner[partner] - by_pair[:, 3:]).T
+    spread_x, spread_y = n * xx - x * x, n * yy - y * y
+    varies = (spread_x > _ROUNDING * n * xx) & (spread_y > _ROUNDING * n * by_partner[partner, 2])
+    correlation = np.zeros(len(order))
+    correlation[order[varies]] = (n * xy - x * y)[varies] / np.sqrt((spread_x * spread_y)[varies])
+    return correlation.clip(-1, 1)
+
+
+def _block_sums(
+    block: Block, right_cells: np.ndarray, right: Block, first_pair: np.ndarray, partner: np.ndarray
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    by_pair, by_partner = np.zeros((len(partner), 6)), np.zeros((right.shape[1], 3))
+    left_arrays, right_arrays = ((side.indptr, side.indices, side.data) for side in (block, right))
+    _add_sums(left_arrays, right_arrays, right_cells, first_pair, partner, by_pair, by_partner)
+    return [], [by_pair, by_partner]
+
+
+@njit(cache=True, nogil=True)
+def _add_sums(
+    left: tuple[np.ndarray, ...],
+    right: tuple[np.ndarray, ...],
+    right_cells: np.ndarray,
+    first_pair: np.ndarray,
+    partner: np.ndarray,
+    by_pair: np.ndarray,
+    by_partner: np.ndarray,
+) -> None:
+    """Add n, Σy and Σy² by partner; and by pair Σx, Σx², Σxy, then the n, Σy and Σy² of cells where x is unobserved."""
+    indptr, indices, data = left
+    right_indptr, right_indices, right_data = right
+    values = np.zeros(len(by_partner))
+    for cell, right_cell in enumerate(right_cells):
+        if right_cell < 0:
+            continue
+        for entry in range(right_indptr[right_cell], right_indptr[right_cell + 1]):
+            values[right_indices[entry]] = right_data[entry]
+        for entry in range(indptr[cell], indptr[cell + 1]):
+            x = np.float64(data[entry])
+            for pair in range(first_pair[indices[entry]], first_pair[indices[entry] + 1]):
+                y = values[partner[pair]]
+                if np.isnan(y):
+                    continue
+                if np.isnan(x):
+                    by_pair[pair, 3] += 1
+                    by_pair[pair, 4] += y
+                    by_pair[pair, 5] += y * y
+                else:
+                    by_pair[pair, 0] += x
+                    by_pair[pair, 1] += x * x
+                    by_pair[pair, 2] += x * y
+        for feature, y in enumerate(values):
+            if not np.isnan(y):
+                by_partner[feature, 0] += 1
+                by_partner[feature, 1] += y
+                by_partner[feature, 2] += y * y
+            values[feature] = 0

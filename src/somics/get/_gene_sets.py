@@ -1,0 +1,105 @@
+import numpy as np
+import pandas as pd
+
+from somics._slots.features import gene_labels
+from somics._slots.gene_sets import StoredGeneSets, stored_gene_sets
+from somics._slots.resolve import Data, PerMod, for_modality
+
+_MAX_FULL_TABLE = 1_000_000
+
+
+def gene_set_enrichment(
+    data: Data,
+    *,
+    groupby: str | None = None,
+    library: str | None = None,
+    mod: str | None = None,
+    alpha: float | None = None,
+    genes: bool = False,
+    gene_symbols: PerMod[str | None] = None,
+    key: str = "som",
+) -> pd.DataFrame:
+    """Return the tests of :func:`~somics.tl.enrich_gene_sets`, lowest p-value first.
+
+    Parameters
+    ----------
+    data
+        Data with stored tests.
+    groupby, library, mod
+        Only these results; by default all.
+    alpha
+        Only the rows with ``padj < alpha``.
+    genes
+        Add the column ``genes``.
+    gene_symbols
+        A ``var`` column to name those genes by.
+    key
+        The key of the maps.
+
+    Returns
+    -------
+    A row per group and set. A result of over a million tests comes without those that have no overlap and so p = 1.
+
+    ``mod``, ``gene_mod``, ``groupby``, ``library``
+        The modality that was grouped, that of the genes, and the step's arguments.
+    ``group``, ``term``
+        The group and the set. A unit is named by its number, and the group of a boolean column is ``"True"``.
+    ``count``, ``group_size``, ``set_size``, ``background_size``
+        The genes in both, in the group, in the set and in the background, when the test was made.
+    ``fold``
+        The set's share of the group over its share of the background.
+    ``pval``, ``padj``
+        Fisher's one-sided p-value, and its Benjamini–Hochberg adjustment.
+    ``genes``
+        If asked for: the genes in both that are still in the data, joined by commas.
+    """
+    tables = []
+    for stored in stored_gene_sets(data, key, library=library, groupby=groupby, mod=mod):
+        group, term, tests = _rows(stored, alpha)
+        label, n_background = stored.result.label, stored.set_members.shape[1]
+        group_size, set_size = stored.group_members.sum(axis=1)[group], stored.set_members.sum(axis=1)[term]
+        table = pd.DataFrame(
+            {
+                "mod": label["mod"],
+                "gene_mod": stored.gene_mod,
+                "groupby": label["groupby"],
+                "library": label["library"],
+                "group": stored.groups[group],
+                "term": stored.terms[term],
+                "count": tests["count"],
+                "group_size": group_size,
+                "set_size": set_size,
+                "background_size": n_background,
+                "fold": tests["count"] / group_size * (n_background / set_size),
+                "pval": tests["pval"],
+                "padj": tests["padj"],
+            }
+        )
+        if genes:
+            table["genes"] = _overlaps(stored, group, term, for_modality(data, gene_symbols, stored.gene_mod))
+        tables.append(table)
+    return pd.concat(tables).sort_values("pval", kind="stable", ignore_index=True)
+
+
+def _rows(stored: StoredGeneSets, alpha: float | None) -> tuple[np.ndarray, np.ndarray, pd.DataFrame]:
+    """Return the group, the set and the test of each row."""
+    distinct, which = stored.tests.distinct, stored.tests.which
+    if alpha is None and np.prod(which.shape) <= _MAX_FULL_TABLE:
+        (group, term), test = np.indices(which.shape).reshape(2, -1), which.toarray().ravel()
+    else:
+        entries = which.tocoo()
+        kept = distinct["padj"].to_numpy()[entries.data] < (np.inf if alpha is None else alpha)
+        group, term, test = entries.row[kept], entries.col[kept], entries.data[kept]
+    return group, term, distinct.iloc[test].reset_index(drop=True)
+
+
+def _overlaps(stored: StoredGeneSets, group: np.ndarray, term: np.ndarray, gene_symbols: str | None) -> pd.Series:
+    present = stored.positions >= 0
+    labels = gene_labels(stored.adata, gene_symbols).to_numpy()[stored.positions[present]]
+    groups, sets = stored.group_members[:, present], stored.set_members[:, present]
+    texts = np.empty(len(group), dtype=object)
+    for code, rows in pd.Series(group).groupby(group).indices.items():
+        members = np.sort(groups[[code]].indices)
+        shared = sets[term[rows]][:, members].sorted_indices()
+        texts[rows] = [", ".join(names) for names in np.split(labels[members][shared.indices], shared.indptr[1:-1])]
+    return pd.Series(texts, dtype=str)

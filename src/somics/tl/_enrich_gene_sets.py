@@ -1,0 +1,152 @@
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from somics._core.genome.symbols import match_genes
+from somics._core.messages import examples, logger, warn
+from somics._core.parallel import threads
+from somics._core.stats.overlap import overlap_tests
+from somics._slots.features import gene_identifiers, holds_regions
+from somics._slots.gene_sets import gene_sets_draft
+from somics._slots.groups import LINKED, Groups, feature_groups
+from somics._slots.links import stored_links
+from somics._slots.resolve import Data, Mods, PerMod, describe, for_modality
+from somics._slots.results import MissingStepError, find, store
+from somics.io._gene_sets import GeneSets, read_gene_sets
+
+
+def enrich_gene_sets(
+    data: Data,
+    gene_sets: GeneSets,
+    *,
+    groupby: str = "metacluster",
+    library: str | None = None,
+    min_size: int = 2,
+    max_size: int | None = None,
+    include_noise: bool = False,
+    mod: Mods = None,
+    gene_symbols: PerMod[str | None] = None,
+    key: str = "som",
+    n_jobs: int | None = None,
+    copy: bool = False,
+) -> Data | None:
+    r"""Test groups of genes, or the linked genes of groups of regions, for an excess of each gene set.
+
+    With :math:`N` genes in the background, :math:`K` of them in the set and :math:`n` in the group, an overlap of
+    :math:`k` has Fisher's one-sided
+
+    .. math:: p = \sum_{i \ge k} \binom{K}{i} \binom{N - K}{n - i} \Big/ \binom{N}{n}.
+
+    The background is the genes that could have been chosen: those on the map, those linked to any region, or those
+    with a value in the column. Each gene counts once. All groups and sets of a modality are adjusted as one family.
+
+    Parameters
+    ----------
+    data
+        Genes, or regions that :func:`~somics.tl.link` has linked to genes.
+    gene_sets
+        The result of :func:`~somics.io.read_gene_sets`, or anything that it takes.
+    groupby
+        ``"metacluster"``, ``"linked"``, ``"unit"``, or a boolean or categorical ``var`` column, which needs no map.
+    library
+        The name to keep the results under; by default the file's, or ``"gene_sets"``.
+    min_size, max_size
+        Test only the sets with so many genes in the background.
+    include_noise
+        Also test metaclusters that hold mostly features without signal.
+    mod
+        The modalities whose features are grouped; by default, all that have genes or links to genes.
+    gene_symbols
+        A ``var`` column that names genes as the sets do. ``var_names`` and the usual columns are always tried.
+    key
+        The key of the maps.
+    n_jobs
+        Threads; all usable cores by default.
+    copy
+        Return a copy instead of writing to `data`.
+
+    Returns
+    -------
+    The copy if ``copy=True``, else None. Sets:
+
+    ``uns[key]`` of the modality, or of the MuData where links are used
+        The tests, for each library and `groupby`. Read them with :func:`~somics.get.gene_set_enrichment`.
+
+    Examples
+    --------
+    >>> som.tl.enrich_gene_sets(mdata, "GO_BP_mouse.gmt.gz")  # doctest: +SKIP
+    >>> som.get.gene_set_enrichment(mdata, alpha=0.05, genes=True)  # doctest: +SKIP
+    """
+    data = data.copy() if copy else data
+    all_genes = _gene_groups(data, groupby, mod, key)
+    table = read_gene_sets(gene_sets)
+    params = {
+        "library": library or table.attrs["library"],
+        "min_size": min_size,
+        "max_size": max_size,
+        "include_noise": include_noise,
+    }
+    (term_codes, terms), (name_codes, names) = (pd.factorize(table[column]) for column in ("source", "target"))
+    named = sp.csr_array((np.ones(len(table), dtype=bool), (term_codes, name_codes)))
+    drafts, problems = [], []
+    for all_groups in all_genes:
+        genes = all_groups.testable(include_noise)
+        sets = named @ _find_genes(names, genes, for_modality(data, gene_symbols, genes.mod))
+        sizes = sets.sum(axis=1)
+        tested = (sizes >= max(min_size, 1)) & (sizes <= (np.inf if max_size is None else max_size))
+        if problem := _why_untestable(all_groups, names, sizes, tested):
+            problems.append(problem)
+            continue
+        with threads(n_jobs):
+            tests = overlap_tests(genes.members[:, genes.universe], sets[tested])
+        drafts.append(gene_sets_draft(data, key, genes, terms[tested], sets[tested], tests, params))
+        if genes.names.empty:
+            warn(f"All groups of {describe(genes.label['mod'])} are empty or noise; `include_noise=True` tests noise.")
+    if problems and (mod is not None or not drafts):
+        raise ValueError(problems[0])
+    for problem in problems:
+        warn(f"Skipped a modality. {problem}")
+    store(data, drafts)
+    return data if copy else None
+
+
+def _gene_groups(data: Data, groupby: str, mod: Mods, key: str) -> list[Groups]:
+    """Return the groups as genes, which for regions means following their links."""
+    found, unlinked = [], []
+    for groups in feature_groups(data, groupby, mod=mod, key=key):
+        if groupby == LINKED:
+            found.append(groups.target_side())
+        elif not holds_regions(groups.adata, groups.mod):
+            found.append(groups)
+        elif find(data, "link", key, source_mod=groups.mod):
+            found.extend(map(groups.through, stored_links(data, key, source_mod=groups.mod)))
+        else:
+            unlinked.append(groups.mod)
+    if unlinked and (mod is not None or not found):
+        raise MissingStepError(f"The regions of {describe(unlinked[0])} have no genes yet. Run `som.tl.link` first.")
+    return found
+
+
+def _find_genes(names: pd.Index, genes: Groups, gene_symbols: str | None) -> sp.csr_array:
+    """Return the library's names × the background genes."""
+    # Among all features, so that a name is not given to a look-alike because its own gene is off the map.
+    pairs = match_genes(names, gene_identifiers(genes.adata, gene_symbols))
+    shape = (len(names), genes.adata.n_vars)
+    found = sp.csr_array((np.ones(len(pairs), dtype=bool), (pairs["query"], pairs["gene"])), shape=shape)
+    found = found[:, genes.universe]
+    logger.info(f"{len(np.unique(found.indices)):,} of {found.shape[1]:,} background genes are in a gene set.")
+    return found
+
+
+def _why_untestable(genes: Groups, names: pd.Index, sizes: np.ndarray, tested: np.ndarray) -> str | None:
+    if not sizes.any():
+        return (
+            f"No gene of {describe(genes.mod)} ({examples(genes.adata.var_names[genes.universe], 3)}) is in the gene "
+            f"sets ({examples(names, 3)}). Check the species, or name a var column with `gene_symbols=`."
+        )
+    if not tested.any():
+        return (
+            f"The gene sets have {sizes.min()} to {sizes.max()} genes of {describe(genes.mod)} in the background, "
+            "and none is within min_size and max_size."
+        )
+    return None

@@ -1,0 +1,88 @@
+"""Small files of the same two genes, and of the same gene sets, in each format."""
+
+
+def tabbed(*lines):
+    return "".join(line.replace("|", "\t") + "\n" for line in lines)
+
+
+ANNOTATIONS = {
+    "gencode.gtf": tabbed(
+        "##provider: GENCODE",
+        'chr1|x|gene|101|500|.|+|.|gene_id "G1.2"; gene_type "protein_coding"; gene_name "A"; level 2;',
+        'chr1|x|exon|151|200|.|+|.|gene_id "G1.2"; transcript_id "T1"; gene_name "A";',
+        'chr1|x|gene|1001|2000|.|-|.|gene_id "G2.1"; gene_type "lncRNA"; gene_name "B";',
+    ),
+    "appended.gtf": tabbed(
+        'chr1|x|gene|101|500|.|+|.|gene_id "G1"; gene_name "A";',
+        'chr1|x|exon|1001|2000|.|-|.|gene_id "G10"; transcript_id "T"; gene_name "B";',
+    ),
+    "ucsc.gtf": tabbed(
+        'chr1|x|exon|101|200|0.0|+|.|gene_id "A"; transcript_id "T1";',
+        'chr1|x|exon|151|500|0.0|+|.|gene_id "A"; transcript_id "T2";',
+        'chr1|x|exon|1001|1100|0.0|-|.|gene_id "B"; transcript_id "T3";',
+        'chr1|x|exon|1901|2000|0.0|-|.|gene_id "B"; transcript_id "T3";',
+    ),
+    "ensembl.gff3": tabbed(
+        "##gff-version 3",
+        "chr1|x|chromosome|1|9000|.|.|.|ID=chromosome:1",
+        "chr1|x|gene|101|500|.|+|.|ID=gene:G1;Name=%41;biotype=protein_coding;description=a gene%3B of note",
+        "chr1|x|mRNA|151|500|.|+|.|ID=transcript:T1;Parent=gene:G1;Name=A-201",
+        "chr1|x|ncRNA_gene|1001|2000|.|-|.|ID=gene:G2;Name=B;biotype=lncRNA",
+        "##FASTA",
+        ">chr1",
+        "ACGT",
+    ),
+    "six.bed": tabbed("track name=genes", "chr1|100|500|A|0|+", "chr1|1000|2000|B|0|-"),
+    "five.bed": tabbed("chr1|100|500|A|+", "chr1|1000|2000|B|-"),
+    "refFlat.txt": tabbed(
+        "A|T1|chr1|+|100|200|100|200|1|100,|200,",
+        "B|T3|chr1|-|1000|2000|1000|2000|1|1000,|2000,",
+        "A|T2|chr1|+|150|500|150|500|1|150,|500,",
+    ),
+    "great.tsv": tabbed("G1|chr1|100|+|A", "G2|chr1|1999|-|B"),
+    "tss.csv": "Start sites\nSymbol;Chromosome;TSS;Strand\nA;chr1;100;+\n\nB;chr1;1.999;-\n",
+    "from_one.tsv": tabbed("gene_name|chrom|start|end|strand|tss", "A|chr1|101|500|+|101", "B|chr1|1001|2000|-|2000"),
+    "biomart.csv": "Gene name,Chromosome/scaffold name,Gene start (bp),Gene end (bp),Strand\n"
+    "A,chr1,101,500,1\nB,chr1,1001,2000,-1\n",
+}
+
+GENE_SETS = {
+    "plain.gmt": tabbed("first|about|A|B", "second, too||B|C||"),
+    "enrichr.txt": tabbed("first||A,1.0|B,0.5|", "", '"second, too"||B,1.0|C,1.0|B,1.0'),
+    "long.csv": 'Term,Gene\nfirst,A\nfirst,B\n"second, too",B\n"second, too",C\n',
+    "bare.tsv": tabbed("first|A", "first|B", "second, too|B", "second, too|C"),
+}
+
+OBO = """format-version: 1.2
+ontology: go
+
+[Term]
+id: GO:1
+name: root
+
+[Term]
+id: GO:2
+name: child
+alt_id: GO:20
+is_a: GO:1 ! root
+
+[Term]
+id: GO:3
+name: part
+relationship: part_of GO:2 ! child
+
+[Term]
+id: GO:4
+name: regulator
+relationship: regulates GO:2 ! child
+"""
+_GO = [("1", "involved_in", "GO:3"), ("2", "involved_in", "GO:20"), ("3", "NOT|involved_in", "GO:2"), ("4", "", "GO:4")]
+GO_ANNOTATIONS = {
+    "mouse.gaf": "!gaf-version: 2.2\n"
+    + "".join(
+        f"DB\tid\t{gene}\t{how}\t{term}\tref\tIDA\t\tP\t\t\tgene\ttaxon:10090\t20240101\tDB\t\t\n"
+        for gene, how, term in _GO
+    ),
+    "gene2go": tabbed("#tax_id|GeneID|GO_ID|Evidence|Qualifier|GO_term|PubMed|Category")
+    + "".join(f"10090\t{gene}\t{term}\tIDA\t{how.replace('|', ' ')}\tname\t-\tProcess\n" for gene, how, term in _GO),
+}

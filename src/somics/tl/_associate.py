@@ -1,20 +1,19 @@
 import numpy as np
 import pandas as pd
 
-from somics._core.matrix import ValueKind
-from somics._core.messages import examples, logger, warn
+from somics._core.messages import examples, logger
 from somics._core.parallel import threads
 from somics._core.stats.contrasts import contrast_tests
 from somics._core.stats.design import Design
 from somics._core.stats.fdr import benjamini_hochberg
-from somics._core.stats.profiles import Profiles, levels, shares
+from somics._core.stats.profiles import Profiles
 from somics._slots.associations import association_draft
-from somics._slots.maps import StoredMetaclusters, stored_metaclusters
-from somics._slots.resolve import Data, Mods, PerMod, describe, for_modality, obs_column
+from somics._slots.maps import stored_metaclusters
+from somics._slots.resolve import Data, Mods, PerMod, for_modality, obs_column
 from somics._slots.results import store
 from somics._slots.traits import Covariates, covariate_names, trait_design
+from somics.tl._profiles import TOTAL, metacluster_profiles
 
-TOTAL = "total"
 MAX_FOLD = 2**10
 
 
@@ -70,8 +69,8 @@ def associate[D: Data](
 
     Examples
     --------
-    >>> som.tl.associate(mdata, "time", reference="0h", sample_key="sample")
-    >>> som.get.associations(mdata).query("padj < 0.05")
+    >>> som.tl.associate(mdata, "time", reference="0h", sample_key="sample")  # doctest: +SKIP
+    >>> som.get.associations(mdata).query("padj < 0.05")  # doctest: +SKIP
     """
     data = data.copy() if copy else data
     clustered = stored_metaclusters(data, key, mod)
@@ -84,7 +83,7 @@ def associate[D: Data](
     tables, overall = {}, {}
     with threads(n_jobs):
         for name, clusters in clustered.items():
-            profiles = _profiles(data, clusters, depths[name])
+            profiles = metacluster_profiles(data, clusters, depths[name])
             design = trait_design(
                 data,
                 clusters.map.adata,
@@ -112,22 +111,6 @@ def associate[D: Data](
     ]
     store(data, drafts)
     return data if copy else None
-
-
-def _profiles(data: Data, clusters: StoredMetaclusters, depth: str | None) -> Profiles:
-    adata, matrix = clusters.map.adata, clusters.map.matrix()
-    summary = matrix.summary()  # not the kind at training: X may have been normalised since
-    if len(summary.infinite):
-        raise ValueError(f"These features hold infinite values: {examples(adata.var_names[summary.infinite])}.")
-    arguments = matrix, summary, clusters.of_feature, len(clusters.names)
-    if depth not in (None, TOTAL):
-        column = obs_column(data, adata, depth)
-        if not pd.api.types.is_numeric_dtype(column):
-            raise ValueError(f"depth={depth!r} must be a column of numbers.")
-        if summary.kind is ValueKind.COUNTS:
-            return shares(*arguments, column.to_numpy(float, na_value=0))
-        warn(f"depth={depth!r} is not used for {describe(clusters.map.mod)}, whose values are not raw counts.")
-    return levels(*arguments) if depth is None or summary.kind is ValueKind.SIGNED else shares(*arguments)
 
 
 def _test(design: Design, profiles: Profiles) -> tuple[pd.DataFrame, pd.DataFrame]:

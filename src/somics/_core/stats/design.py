@@ -84,7 +84,7 @@ def build_design(
     groups, contrasts, baselines = _contrasts(trait, coded.mean(axis=0), reference)
     nuisance = orth(fixed.toarray(), rcond=_ROUNDING)
     # The first group's column follows from the others and the intercept.
-    columns = slice(None) if _is_numeric(trait) else slice(1, None)
+    columns = slice(None) if is_numeric(trait) else slice(1, None)
     tested = coded[:, columns].toarray()
     tested -= nuisance @ (nuisance.T @ tested)
     design = Design(cells, averaging, blocks, nuisance, tested, groups, contrasts[:, columns], baselines[:, columns])
@@ -92,12 +92,13 @@ def build_design(
     return design
 
 
-def _is_numeric(column: pd.Series) -> bool:
+def is_numeric(column: pd.Series) -> bool:
+    """Whether a column holds numbers rather than groups."""
     return pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)
 
 
 def _known(column: pd.Series) -> np.ndarray:
-    return np.isfinite(column.to_numpy(float, na_value=np.nan)) if _is_numeric(column) else column.notna().to_numpy()
+    return np.isfinite(column.to_numpy(float, na_value=np.nan)) if is_numeric(column) else column.notna().to_numpy()
 
 
 def _levels(column: pd.Series) -> pd.Categorical:
@@ -110,7 +111,7 @@ def _indicators(codes: np.ndarray) -> sp.csr_array:
 
 def _encode(column: pd.Series) -> sp.csr_array:
     """Return one indicator per group, or numbers centred and in units of two standard deviations."""
-    if not _is_numeric(column):
+    if not is_numeric(column):
         return _indicators(_levels(column).codes)
     numbers = column.to_numpy(float)[:, None]
     return sp.csr_array((numbers - numbers.mean()) / (2 * numbers.std() or 1))
@@ -118,7 +119,7 @@ def _encode(column: pd.Series) -> sp.csr_array:
 
 def _observations(trait: pd.Series, sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each cell's observation, and each observation's block."""
-    if _is_numeric(trait):
+    if is_numeric(trait):
         # The two halves of a sample give one slope, so that there are as many slopes as samples.
         numbers = pd.Series(trait.to_numpy(float))
         rank = numbers.groupby(sample).rank()
@@ -132,7 +133,7 @@ def _observations(trait: pd.Series, sample: np.ndarray) -> tuple[np.ndarray, np.
 
 def _contrasts(trait: pd.Series, means: np.ndarray, reference: object) -> tuple[list[str], np.ndarray, np.ndarray]:
     """Return names, contrasts and baselines over the columns of `_encode`, whose `means` are given."""
-    if _is_numeric(trait):
+    if is_numeric(trait):
         if reference is not None:
             raise ValueError(f"The trait {trait.name!r} is numeric. Make it categorical to compare with a reference.")
         return [str(trait.name)], np.ones((1, 1)), np.full((1, 1), -0.5)

@@ -23,8 +23,8 @@ def shares(
     matrix: Matrix, summary: Summary, group: np.ndarray, n_groups: int, depth: np.ndarray | None = None
 ) -> Profiles:
     """Return each group's share of a cell's counts, or of its `depth`. A feature in no group has `group` -1."""
-    linear = matrix.transform(_undo_log) if summary.kind is ValueKind.LOG else matrix
-    sums = _group_sums(linear, group, n_groups)
+    linear = matrix.transform(undo_log) if summary.kind is ValueKind.LOG else matrix
+    sums = group_sums(linear, group, n_groups)
     overall = summary.cell_sum / matrix.shape[1]
     if depth is None:
         depth = sums.sum(axis=1, dtype=np.float64)
@@ -40,13 +40,13 @@ def levels(matrix: Matrix, summary: Summary, group: np.ndarray, n_groups: int) -
     """Return each group's mean over the features that were observed in a cell."""
     signed, sizes = summary.kind is ValueKind.SIGNED, np.bincount(group % (n_groups + 1), minlength=n_groups + 1)
     if summary.feature_missing.any():
-        observed = sizes.astype(np.float32) - _group_sums(matrix.transform(_missing), group, n_groups)
-        matrix = matrix.transform(_without_missing)
+        observed = sizes.astype(np.float32) - group_sums(matrix.transform(_missing), group, n_groups)
+        matrix = matrix.transform(without_missing)
     elif signed and (summary.feature_squares <= summary.feature_nonzero).all():  # -1 to 1, so 0 is "unobserved"
-        observed = _group_sums(matrix.transform(_stored), group, n_groups)
+        observed = group_sums(matrix.transform(_stored), group, n_groups)
     else:
         observed = np.broadcast_to(sizes, (matrix.shape[0], n_groups + 1))
-    sums = _group_sums(matrix, group, n_groups)
+    sums = group_sums(matrix, group, n_groups)
     # A cell that says nothing of a group gets the common mean, which favours no trait.
     common = sums.sum(axis=0, dtype=np.float64) / np.maximum(observed.sum(axis=0), 1)
     values = np.divide(sums, observed, out=np.tile(common.astype(np.float32), (len(sums), 1)), where=observed > 0)
@@ -60,7 +60,7 @@ def levels(matrix: Matrix, summary: Summary, group: np.ndarray, n_groups: int) -
     )
 
 
-def _group_sums(matrix: Matrix, group: np.ndarray, n_groups: int) -> np.ndarray:
+def group_sums(matrix: Matrix, group: np.ndarray, n_groups: int) -> np.ndarray:
     """Return cells × (groups + 1); the last column sums the features of no group."""
     (sums,), _ = matrix.scan(_block_sums, shared=[(group % (n_groups + 1)).astype(np.int32), n_groups + 1])
     return sums
@@ -72,7 +72,7 @@ def _block_sums(block: Block, group: np.ndarray, n_columns: int) -> tuple[list[n
     return [sp.csr_array(relabelled, shape=(block.shape[0], n_columns)).toarray().astype(np.float32)], []
 
 
-def _undo_log(block: Block) -> Block:
+def undo_log(block: Block) -> Block:
     return with_data(block, np.expm1(block.data))
 
 
@@ -80,7 +80,7 @@ def _missing(block: Block) -> Block:
     return with_data(block, np.isnan(block.data))
 
 
-def _without_missing(block: Block) -> Block:
+def without_missing(block: Block) -> Block:
     return with_data(block, np.nan_to_num(block.data))
 
 

@@ -1,0 +1,1 @@
+"""From enriched sites to ranked edges, and their support in other data."""

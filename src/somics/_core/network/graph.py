@@ -1,0 +1,21 @@
+"""Views of a table of edges."""
+
+import numpy as np
+import pandas as pd
+
+
+def steps_from(roots: np.ndarray, source: np.ndarray, target: np.ndarray, max_steps: int | None) -> np.ndarray:
+    """Return for each edge the fewest steps from a root to its far end, or 0 if it is out of reach."""
+    steps, frontier, step = np.zeros(len(source), dtype=int), roots, 0
+    while len(frontier) and step != max_steps:
+        step += 1
+        reached = (steps == 0) & np.isin(source, frontier)
+        steps[reached], frontier = step, np.unique(target[reached])
+    return steps
+
+
+def merge_regions(edges: pd.DataFrame) -> pd.DataFrame:
+    """Keep the first row of each `source` and `target`, with `n_cres` and the chance that any of its rows is real."""
+    pairs = edges.assign(doubt=1 - edges["score"]).groupby(["source", "target"], sort=False)["doubt"]
+    merged = edges.drop_duplicates(["source", "target"])
+    return merged.assign(score=1 - pairs.prod().to_numpy(), n_cres=pairs.size().to_numpy())

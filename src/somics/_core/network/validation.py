@@ -1,0 +1,58 @@
+"""The share of a network that other data support, beside the share that chance would give."""
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from scipy.special import bdtrc
+
+from somics._core.stats.fdr import benjamini_hochberg
+from somics._core.stats.matched import MatchedModel
+
+N_STRATA = 5
+POOLED = -1
+
+
+def expected_hits(
+    hit: np.ndarray, chosen: np.ndarray, length: np.ndarray, gc: np.ndarray, openness: np.ndarray
+) -> float:
+    """Return how many `chosen` regions would be hits, judging by regions of like length, GC content and openness."""
+    stratum = _strata(openness)
+    return sum(
+        MatchedModel.fit(hit[rows, None], length[rows], gc[rows]).expected(chosen[None, rows]).item()
+        for rows in (stratum == code for code in np.unique(stratum[chosen]))
+    )
+
+
+def known_edge_counts(edges: pd.DataFrame, known: pd.DataFrame, candidates: np.ndarray) -> pd.DataFrame:
+    """Count, for each factor in both tables and then for all, its targets, the known ones and the expected ones.
+
+    Both tables hold distinct pairs of `source` and `target`, as positions in the mask `candidates` of possible
+    targets. Lists favour well-studied genes, so a target is matched on how many other factors the list gives it.
+    """
+    shape = (len(candidates), len(candidates))
+    found, listed = (
+        sp.csr_array((np.ones(len(pairs)), (pairs["source"], pairs["target"])), shape) for pairs in (edges, known)
+    )
+    in_degree, rows = listed.sum(axis=0)[candidates], []
+    for source in np.intersect1d(edges["source"], known["source"]):
+        chosen, hit = (matrix[[source]].toarray()[0, candidates] for matrix in (found, listed))
+        stratum = _strata(in_degree - hit)
+        rate = np.bincount(stratum, hit)[stratum] / np.bincount(stratum)[stratum]
+        rows.append((source, chosen.sum(), chosen @ hit, chosen @ rate))
+    counts = pd.DataFrame(rows, columns=["source", "n", "n_supported", "expected"], dtype=float)
+    return pd.concat([counts.sum().to_frame().T.assign(source=POOLED), counts], ignore_index=True)
+
+
+def support_table(counts: pd.DataFrame) -> pd.DataFrame:
+    """Turn counts of `n`, `n_supported` and `expected` by `source` into shares and tests."""
+    table = counts[["source", "n", "n_supported"]].astype(int)
+    share, expected = (counts[column] / table["n"].clip(lower=1) for column in ("n_supported", "expected"))
+    pval = np.where(table["n_supported"] > 0, bdtrc(table["n_supported"] - 1, table["n"], expected.clip(upper=1)), 1)
+    fold = (share / expected).where(expected > 0, 1)
+    return table.assign(share=share, expected=expected, fold=fold, pval=pval, padj=benjamini_hochberg(pval))
+
+
+def _strata(values: np.ndarray) -> np.ndarray:
+    """Cut at quantiles, more finely toward the top, where rates change fastest."""
+    cuts = np.quantile(values, [*np.arange(1, N_STRATA) / N_STRATA, 0.9, 0.97])
+    return np.searchsorted(np.unique(cuts), values)

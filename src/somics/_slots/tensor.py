@@ -5,8 +5,9 @@ selection is one result in each modality (the features) and one in the MuData (t
 AnnData holds both parts in one result.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import joblib
@@ -14,7 +15,10 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from somics._slots.resolve import LONE, Data, Mods, modalities
+from somics._core.matrix import Matrix
+from somics._core.tensor.hosvd import Decomposition
+from somics._core.tensor.reduction import Reduction
+from somics._slots.resolve import LONE, Data, Mods, modalities, values
 from somics._slots.results import Draft, MissingStepError, Result, find, require, require_by_modality
 from somics._slots.storable import escape
 
@@ -32,13 +36,8 @@ def factors_key(key: str) -> str:
     return f"{key}_factors"
 
 
-def scaling_key(key: str) -> str:
-    """Name a modality's `obsm` entry: each cell's scale and level."""
-    return f"{key}_scaling"
-
-
 def mask_key(key: str) -> str:
-    """Name a modality's `varm` entry: whether each feature took part."""
+    """Name a modality's `varm` entry: whether each feature was in the mask."""
     return f"{key}_mask"
 
 
@@ -59,7 +58,7 @@ def padj_key(key: str) -> str:
 
 @dataclass(frozen=True)
 class StoredReduction:
-    """One modality's part of a decomposition. `result` holds its `singular_values`."""
+    """One modality's part of a decomposition. `result` holds its singular values as `component_values`."""
 
     adata: AnnData
     result: Result
@@ -72,18 +71,12 @@ class StoredReduction:
 
     @property
     def mask(self) -> np.ndarray:
-        """Whether each feature took part."""
+        """Whether each feature was in the mask."""
         return np.asarray(self.adata.varm[mask_key(self.result.key)])[:, 0]
 
-    @property
-    def cell_scale(self) -> np.ndarray:
-        """What each cell's values were multiplied by; 0 for a cell without values."""
-        return np.asarray(self.adata.obsm[scaling_key(self.result.key)])[:, 0]
-
-    @property
-    def cell_level(self) -> np.ndarray:
-        """The profile over cells that the scaling took out of all features; zeros if it took none."""
-        return np.asarray(self.adata.obsm[scaling_key(self.result.key)])[:, 1]
+    def matrix(self) -> Matrix:
+        """Return the values that were decomposed, of the present cells and of the features in the mask."""
+        return Matrix(values(self.adata, self.result.params["layer"])).columns(self.mask)
 
 
 @dataclass(frozen=True)
@@ -187,7 +180,52 @@ def selected_for(adata: AnnData, column: object) -> str | None:
     return next((result.params["trait"] for result in latest), None)
 
 
-def with_parts(joint: Draft, parts: Sequence[Draft]) -> list[Draft]:
+def reduction_draft(key: str, mod: str, params: Mapping[str, Any], reduction: Reduction, mask: np.ndarray) -> Draft:
+    """Lay out a modality's part of a decomposition."""
+    varm = {mask_key(key): mask[:, None]}
+    if reduction.loadings is not None:
+        varm[key] = reduction.loadings
+        if not mask.all():
+            varm[key] = np.zeros((len(mask), reduction.loadings.shape[1]), dtype=np.float32)
+            varm[key][mask] = reduction.loadings
+    content = {"component_values": reduction.values}
+    return Draft(step="tensor", key=key, holder=mod, params=params, content=content, varm=varm)
+
+
+def decomposition_drafts(
+    parts: Sequence[Draft], params: Mapping[str, Any], decomposition: Decomposition, embedding: np.ndarray
+) -> list[Draft]:
+    """Lay out a decomposition, together with the modalities' parts."""
+    key, content = parts[0].key, dict(vars(decomposition))
+    cells = {embedding_key(key): embedding, factors_key(key): content.pop("cell_factors")}
+    joint = Draft(
+        step="tensor",
+        key=key,
+        params=params,
+        content=content | {"modalities": [part.holder for part in parts]},
+        obsm={name: factors.astype(np.float32) for name, factors in cells.items()},
+    )
+    return _with_parts(joint, parts)
+
+
+def selection_drafts(
+    tensor: StoredTensor, params: Mapping[str, Any], content: Mapping[str, Any], scores: Mapping[str, np.ndarray]
+) -> list[Draft]:
+    """Lay out a selection. `scores` holds each modality's features × `SCORE_COLUMNS`."""
+    key, trait = tensor.result.key, params["trait"]
+    draft = partial(Draft, step="tensor_select", key=key, label={"trait": trait}, params=params)
+    parts = [
+        draft(holder=mod, built_on=[tensor.reductions[mod].result], varm={feature_scores_key(key, trait): table})
+        for mod, table in scores.items()
+    ]
+    drafts = _with_parts(draft(content=content, built_on=[tensor.result]), parts)
+    for part, padj in zip(drafts[: len(parts)], (table[:, -1] for table in scores.values()), strict=True):
+        var = {selected_key(key): padj < params["alpha"], padj_key(key): padj.copy()}
+        drafts.append(Draft(step=LATEST, key=key, holder=part.holder, params={"trait": trait}, built_on=[part], var=var))
+    return drafts
+
+
+def _with_parts(joint: Draft, parts: Sequence[Draft]) -> list[Draft]:
     """Return the drafts of a step: the modalities' parts and the joint one, built on them or merged with a lone one."""
     if parts[0].holder != LONE:
         return [*parts, replace(joint, built_on=[*joint.built_on, *parts])]

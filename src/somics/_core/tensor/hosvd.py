@@ -19,13 +19,26 @@ class Decomposition:
     singular_values: np.ndarray  # of the cell factors
     shares: np.ndarray  # cell factors × modalities
 
+    def embedding(self) -> np.ndarray:
+        """Return the weighted cell factors, with the cells drawn towards unit length.
+
+        A cell's length is mostly its depth, if there are many dimensions; with one, it is all that there is. So the
+        length is raised to the power of one over the effective number of dimensions.
+        """
+        weighted, squares = self.cell_factors * self.singular_values, self.singular_values**2
+        n_dimensions = squares.sum() ** 2 / np.square(squares).sum()
+        weighted *= np.sqrt(len(weighted) / squares.sum())
+        lengths = np.linalg.norm(weighted, axis=1, keepdims=True)
+        return weighted * np.where(lengths > 0, lengths, 1) ** (1 / n_dimensions - 1)
+
 
 def hosvd(scores: np.ndarray) -> Decomposition:
     """Decompose cells × modalities × components. Only cell factors that carry something are kept."""
     n_cells, n_modalities, n_comps = scores.shape
     cell_factors, singular_values, right = scipy.linalg.svd(scores.reshape(n_cells, -1), full_matrices=False)
     rank = np.count_nonzero(singular_values > RANK_TOLERANCE * singular_values[0])
-    signs = largest_entry_signs(cell_factors[:, :rank])
+    cell_factors[~scores.any(axis=(1, 2))] = 0  # rather than rounding error
+    signs = _largest_entry_signs(cell_factors[:, :rank])
     right = (right[:rank] * signs[:, None]).reshape(rank, n_modalities, n_comps)
 
     # The cell factors are orthonormal, so the other modes can be read from this small tensor.
@@ -41,7 +54,7 @@ def hosvd(scores: np.ndarray) -> Decomposition:
     )
 
 
-def largest_entry_signs(vectors: np.ndarray) -> np.ndarray:
+def _largest_entry_signs(vectors: np.ndarray) -> np.ndarray:
     """Return the signs that make each column's entry of largest size positive."""
     largest = vectors[np.abs(vectors).argmax(axis=0), np.arange(vectors.shape[1])]
     return np.where(largest < 0, -1, 1).astype(vectors.dtype)
@@ -50,4 +63,4 @@ def largest_entry_signs(vectors: np.ndarray) -> np.ndarray:
 def _mode_factors(tensor: np.ndarray, axis: int) -> np.ndarray:
     unfolded = np.moveaxis(tensor, axis, 0).reshape(tensor.shape[axis], -1)
     factors = scipy.linalg.svd(unfolded, full_matrices=len(unfolded) > unfolded.shape[1])[0]
-    return factors * largest_entry_signs(factors)
+    return factors * _largest_entry_signs(factors)

@@ -1,0 +1,205 @@
+"""Joint cell factors of several modalities."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+import numpy as np
+from anndata import AnnData
+
+from somics._core.matrix import Matrix, Summary
+from somics._core.messages import check_choice, examples, warn
+from somics._core.parallel import threads
+from somics._core.tensor.hosvd import hosvd
+from somics._core.tensor.missing import fill_missing, joining_order
+from somics._core.tensor.reduction import SCALINGS, Reduction, Scaling, reduce_modality
+from somics._slots import tensor as slots
+from somics._slots.resolve import (
+    Data,
+    Mask,
+    Mods,
+    PerMod,
+    Seed,
+    cell_positions,
+    describe,
+    feature_mask,
+    for_modality,
+    modalities,
+    seed,
+    values,
+)
+from somics._slots.results import find, store
+
+N_COMPS = 20
+MAX_COMPS = 500
+FEW_SHARED_CELLS = 20
+
+
+def tensor[D: Data](
+    mdata: D,
+    *,
+    n_comps: PerMod[int] = N_COMPS,
+    scaling: PerMod[Scaling] = "denoised",
+    missing: Literal["impute", "zero"] | None = None,
+    loadings: bool = True,
+    mod: Mods = None,
+    layer: PerMod[str | None] = None,
+    mask_var: PerMod[Mask] = None,
+    key_added: str = "tensor",
+    rng: Seed = 0,
+    n_jobs: int | None = None,
+    copy: bool = False,
+) -> D | None:
+    r"""Find cell factors that modalities of the same cells have in common, or alone (Taguchi and Turki 2021).
+
+    Each modality :math:`k` is scaled and reduced by SVD to :math:`x_{ljk} = \sum_i u_{lik} x_{ijk}`, for components
+    :math:`l`, cells :math:`j` and features :math:`i`. Higher-order SVD then gives
+
+    .. math:: x_{ljk} = \sum_{l_1 l_2 l_3} G_{l_1 l_2 l_3} \, u_{l_1 l} \, u_{l_2 j} \, u_{l_3 k}.
+
+    Parameters
+    ----------
+    mdata
+        Modalities that share cells, in any order; or one AnnData. Values may be raw or normalised, and dense, sparse,
+        backed or Dask. NaN is unobserved.
+    n_comps
+        Components of each modality. There are as many cell factors as components in all.
+    scaling
+        `"denoised"` evens out the noise as :func:`somics.tl.train` does, so that each modality weighs in by its
+        signal. The published scalings work on each cell and read NaN as 0: `"standardize"`, and `"l1"`, which divides
+        by the sum of absolute values. `"none"` takes the values as they are.
+    missing
+        What stands in for a modality that a cell lacks: the scores of a cell that is similar in the others
+        (`"impute"`), or `"zero"`, as published. By default it is imputed if any modality is denoised.
+    loadings
+        Whether to store the loadings, which take 4 · `n_comps` bytes per feature. Only `method="core"` of
+        :func:`somics.tl.tensor_select` needs them.
+    mod
+        The modalities to use. By default, all.
+    layer
+        Use this layer instead of `X`.
+    mask_var
+        The features to use. By default `var["detected"]` where that exists, else all.
+    key_added
+        Where to store the result.
+    rng
+        Picks the cells to impute from, if there are many thousands.
+    n_jobs
+        Threads. By default, all cores.
+    copy
+        Return a copy instead of writing to `mdata`.
+
+    Returns
+    -------
+    The copy, or None. Read the factors' sizes and shares with :func:`somics.get.tensor_factors`.
+
+    `obsm["X_tensor"]`
+        Cell factors for neighbour search: weighted by their singular values, with cells drawn towards unit length.
+        If no modality is denoised they are left orthonormal, as published.
+    `obsm["tensor_factors"]`
+        The orthonormal cell factors.
+    `uns["tensor"]`
+        `core`, `component_factors`, `modality_factors`, `singular_values`, `shares` and `modalities`.
+    modality `varm["tensor"]`
+        Loadings, features × `n_comps`; zeros for features that took no part.
+
+    Examples
+    --------
+    >>> som.tl.tensor(mdata)  # doctest: +SKIP
+    >>> sc.pp.neighbors(mdata, use_rep="X_tensor")  # doctest: +SKIP
+    >>> sc.tl.umap(mdata)  # doctest: +SKIP
+    """
+    check_choice("missing", missing, (None, "impute", "zero"))
+    mdata = mdata.copy() if copy else mdata
+    chosen = modalities(mdata, mod)
+    params = {
+        name: _checked(
+            n_comps=for_modality(mdata, n_comps, name, N_COMPS), scaling=for_modality(mdata, scaling, name, "denoised")
+        )
+        | {"layer": for_modality(mdata, layer, name)}
+        for name in chosen
+    }
+    masks = {name: for_modality(mdata, mask_var, name) for name in chosen}
+    positions = {name: _positions(mdata, adata, name) for name, adata in chosen.items()}
+    _presence(mdata.n_obs, positions)  # refuses unpaired data before the long work
+    denoised = any(one["scaling"] == "denoised" for one in params.values())
+    missing, rng = missing or ("impute" if denoised else "zero"), seed(rng)
+
+    with threads(n_jobs):
+        parts, reductions = [], {}
+        for name, adata in chosen.items():
+            mask = feature_mask(adata, masks[name])
+            reductions[name] = _reduce(adata, name, mask, loadings, **params[name])
+            params[name]["selected_for"] = slots.selected_for(adata, masks[name])
+            parts.append(slots.reduction_draft(key_added, name, params[name], reductions[name], mask))
+        present = _presence(mdata.n_obs, {name: positions[name][one.has_values] for name, one in reductions.items()})
+        scores = np.zeros((*present.shape, max(one["n_comps"] for one in params.values())))
+        for index, (name, reduction) in enumerate(reductions.items()):
+            scores[positions[name], index, : reduction.scores.shape[1]] = reduction.scores
+        if missing == "impute":
+            _warn_about_few_shared_cells(present, list(chosen))
+            fill_missing(scores, present, np.random.default_rng(rng))
+        decomposition = hosvd(scores)
+
+    if len(empty := mdata.obs_names[~present.any(axis=1)]):
+        warn(f"These cells have no values in the chosen modalities, so their factors are 0: {examples(empty)}.")
+    embedding = decomposition.embedding() if denoised else decomposition.cell_factors
+    drafts = slots.decomposition_drafts(parts, {"missing": missing, "rng": rng}, decomposition, embedding)
+    store(mdata, drafts, drop=find(mdata, "tensor", key_added))
+    return mdata if copy else None
+
+
+def _checked(n_comps: int, scaling: Scaling) -> dict:
+    check_choice("scaling", scaling, SCALINGS)
+    if not isinstance(n_comps, int | np.integer) or not 1 <= n_comps <= MAX_COMPS:
+        raise ValueError(f"n_comps must be a whole number from 1 to {MAX_COMPS}, not {n_comps!r}.")
+    return {"n_comps": n_comps, "scaling": scaling}
+
+
+def _positions(mdata: Data, adata: AnnData, name: str) -> np.ndarray:
+    positions = cell_positions(adata.obs_names, mdata.obs_names)
+    if (positions < 0).any():
+        unknown = examples(adata.obs_names[positions < 0])
+        raise ValueError(f"The MuData does not list these cells of {describe(name)}: {unknown}. Call `mdata.update()`.")
+    return positions
+
+
+def _presence(n_cells: int, positions: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Mark cells × modalities, and refuse modalities that no shared cells join."""
+    present = np.zeros((n_cells, len(positions)), dtype=bool)
+    for column, cells in zip(present.T, positions.values(), strict=True):
+        column[cells] = True
+    names = list(positions)
+    joined = [names[index] for index in joining_order(present)]
+    if apart := [name for name in names if name not in joined]:
+        raise ValueError(
+            f"The modalities {examples(apart)} and {examples(joined)} have no cell in common, and a tensor needs the same "
+            "cells. If they are the same, give them the same obs_names. For unpaired data use linked maps: "
+            "`som.tl.train`, `som.tl.metacluster` and `som.tl.link`."
+        )
+    return present
+
+
+def _warn_about_few_shared_cells(present: np.ndarray, names: list[str]) -> None:
+    for column, name in zip(present.T, names, strict=True):
+        shared = np.count_nonzero(present[column].sum(axis=1) > 1)
+        if len(names) > 1 and shared < min(FEW_SHARED_CELLS, column.sum() / 2):
+            warn(f"Only {shared} cells of {describe(name)} are in another modality, which is too few to impute from.")
+
+
+def _reduce(
+    adata: AnnData, name: str, mask: np.ndarray, loadings: bool, n_comps: int, scaling: Scaling, layer: str | None
+) -> Reduction:
+    if not mask.any():
+        raise ValueError(f"mask_var leaves no feature of {describe(name)}. Leave it out with `mod=`.")
+    matrix = Matrix(values(adata, layer)).columns(mask)
+    try:
+        return reduce_modality(matrix, _summary(matrix, adata, mask), scaling, n_comps, loadings=loadings)
+    except ValueError as error:
+        raise ValueError(f"Cannot decompose {describe(name)}. {error}") from None
+
+
+def _summary(matrix: Matrix, adata: AnnData, mask: np.ndarray) -> Summary:
+    summary = matrix.summary()
+    if len(summary.infinite):
+        raise ValueError(f"These features hold infinite values: {examples(adata.var_names[mask][summary.infinite])}.")
+    return summary

@@ -16,7 +16,9 @@ def run_mofa(mdata, *, n_factors=20, seed=0):
 
     with TemporaryDirectory() as folder, redirect_stdout(io.StringIO()):
         outfile = str(Path(folder, "mofa.hdf5"))
-        fitted = muon.tl.mofa(mdata, n_factors=n_factors, likelihoods="gaussian", use_var=None, seed=seed, outfile=outfile, copy=True)
+        fitted = muon.tl.mofa(
+            mdata, n_factors=n_factors, likelihoods="gaussian", use_var=None, seed=seed, outfile=outfile, copy=True
+        )
     return fitted.obsm["X_mofa"]
 
 

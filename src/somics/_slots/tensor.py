@@ -221,7 +221,9 @@ def selection_drafts(
     drafts = _with_parts(draft(content=content, built_on=[tensor.result]), parts)
     for part, padj in zip(drafts[: len(parts)], (table[:, -1] for table in scores.values()), strict=True):
         var = {selected_key(key): padj < params["alpha"], padj_key(key): padj.copy()}
-        drafts.append(Draft(step=LATEST, key=key, holder=part.holder, params={"trait": trait}, built_on=[part], var=var))
+        drafts.append(
+            Draft(step=LATEST, key=key, holder=part.holder, params={"trait": trait}, built_on=[part], var=var)
+        )
     return drafts
 
 

@@ -12,8 +12,8 @@ from somics._core.stats.design import Design
 from somics._core.stats.fdr import benjamini_hochberg
 from somics._core.tensor.core_scores import CoreNorm, core_scores, leading_component_factor
 from somics._core.tensor.factor_tests import factor_tests, r2_by_chance
-from somics._core.tensor.whitening import whiten
 from somics._core.tensor.trait_scores import trait_scores
+from somics._core.tensor.whitening import whiten
 from somics._slots import tensor as slots
 from somics._slots.resolve import Data, Mods, Seed, cell_positions, describe, modalities, obs_column, seed
 from somics._slots.results import MissingStepError, find, store
@@ -135,7 +135,9 @@ def _chosen(tensor: slots.StoredTensor, mod: Mods, needs_loadings: bool) -> dict
     return {name: tensor.reductions[name] for name in names}
 
 
-def _trait_scores(tensor: slots.StoredTensor, name: str, trait: str, design_for: Callable[..., Design]) -> Scores | None:
+def _trait_scores(
+    tensor: slots.StoredTensor, name: str, trait: str, design_for: Callable[..., Design]
+) -> Scores | None:
     part = tensor.reductions[name]
     matrix, position = part.matrix(), cell_positions(part.adata.obs_names, tensor.data.obs_names)
     scaled = whiten(matrix, matrix.summary())

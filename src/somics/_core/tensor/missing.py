@@ -50,5 +50,7 @@ def _borrow(donor_has: np.ndarray, donor_gives: np.ndarray, cell_has: np.ndarray
     donor_has, donor_gives = donor_has[:MAX_DONORS], donor_gives[:MAX_DONORS]
     halves = np.square(donor_has).sum(axis=1) / 2
     chunks = slices(len(cell_has), _CELLS_AT_A_TIME)
-    nearest = np.concatenate(list(thread_map(lambda rows: (halves - cell_has[rows] @ donor_has.T).argmin(axis=1), chunks)))
+    nearest = np.concatenate(
+        list(thread_map(lambda rows: (halves - cell_has[rows] @ donor_has.T).argmin(axis=1), chunks))
+    )
     return donor_gives[nearest] + (cell_has - donor_has[nearest]) @ slopes

@@ -93,7 +93,9 @@ def _test(features: _Features, directions: _Directions) -> tuple[np.ndarray, np.
     return sign * np.sqrt(n_free * r2 / inflation), np.where(features.squares > 0, pvals, np.nan)
 
 
-def _over_cells(scaled: ScaledMatrix, cells: np.ndarray, nuisance: np.ndarray, basis: np.ndarray) -> Iterator[_Features]:
+def _over_cells(
+    scaled: ScaledMatrix, cells: np.ndarray, nuisance: np.ndarray, basis: np.ndarray
+) -> Iterator[_Features]:
     thin = np.zeros((len(cells), nuisance.shape[1] + basis.shape[1]), dtype=np.float32)
     thin[cells] = np.hstack([nuisance, basis])
     _, (powers,) = scaled.matrix.scan(_power_sums, per_cell=[scaled.cell_scale * cells])

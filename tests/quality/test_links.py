@@ -46,7 +46,7 @@ def test_only_the_wrong_assembly_is_reported(data_dir, recwarn, name, right, wro
 def test_go_pvalues_equal_fisher_and_random_groups_give_no_calls(data_dir):
     go = som.io.read_gene_sets(data_dir / "genesets/GO_BP_mouse.gmt.gz")
     adata, rng, n_calling = features(go["target"].unique()), np.random.default_rng(0), 0
-    for _ in range(40):
+    for _ in range(20):
         som.tl.enrich_gene_sets(give_metaclusters(adata, "", rng.integers(30, size=adata.n_vars)), go)
         n_calling += len(som.get.gene_set_enrichment(adata, alpha=0.05)) > 0
     table, sets = som.get.gene_set_enrichment(adata), go.groupby("source")["target"].agg(set)
@@ -55,6 +55,31 @@ def test_go_pvalues_equal_fisher_and_random_groups_give_no_calls(data_dir):
         in_group, in_set = adata.varm["som"]["unit"] == int(row.group), adata.var_names.isin(sets[row.term])
         cells = np.bincount(2 * in_group + in_set, minlength=4).reshape(2, 2)
         errors.append(abs(row.pval / fisher_exact(cells, alternative="greater").pvalue - 1))
-    print(f"\n{len(table):,} tests; within {max(errors):.0e} of Fisher; {n_calling} of 40 shuffles make a call")
+    print(f"\n{len(table):,} tests; within {max(errors):.0e} of Fisher; {n_calling} of 20 shuffles make a call")
     assert max(errors) < 1e-9
-    assert n_calling <= 4
+    assert n_calling <= 2
+
+
+@pytest.mark.slow
+def test_random_groups_of_regions_give_no_calls_but_a_planted_set_does(data_dir):
+    mdata = clustered(**mudata.read_h5mu(data_dir / "multiome_pbmc40/pbmc40_hg38.h5mu").mod)
+    som.tl.link(mdata, data_dir / "annotation/GREATv4.genes.hg38.tsv.gz")
+    go = som.io.read_gene_sets(data_dir / "genesets/GO_BP_human.gmt.gz")
+    var, rng = mdata["atac"].var, np.random.default_rng(0)
+
+    def calls(groups, **options):
+        var["group"] = groups
+        som.tl.enrich_gene_sets(mdata, go, groupby="group", **options)
+        return som.get.gene_set_enrichment(mdata, alpha=0.05)
+
+    matched = [
+        len(calls(rng.integers(n_groups, size=len(var)))) for n_groups in (3, 10, 30, 100, 300) for _ in range(2)
+    ]
+    plain = len(calls(rng.integers(30, size=len(var)), match_links=False))
+    print(f"\nCalls in random groups of regions: {matched}; with Fisher's test alone, in 30 groups: {plain}")
+    assert np.count_nonzero(matched) <= 1
+    assert plain > 100
+
+    term, links = "T cell activation (GO:0042110)", som.get.links(mdata, correlation=False)
+    of_term = var.index.isin(links["source"][links["target"].isin(go["target"][go["source"] == term])])
+    assert calls(rng.random(len(var)) < np.where(of_term, 0.1, 1 / 30))["term"][0] == term

@@ -6,7 +6,7 @@ from scipy.stats import false_discovery_control, fisher_exact
 
 import somics as som
 from somics._slots.gene_sets import stored_gene_sets
-from support.linked import GENES, features, give_metaclusters, small
+from support.linked import GENES, clustered, features, give_metaclusters, small
 
 NAMES = np.array([f"Gene{number}" for number in range(200)])
 CODES = np.arange(200) // 40 - 1
@@ -98,3 +98,24 @@ def test_results_are_kept_by_library_and_groupby_and_survive_saving(adata, tmp_p
 def test_nothing_to_test_is_an_error(adata, sets, options, message):
     with pytest.raises(ValueError, match=message):
         som.tl.enrich_gene_sets(adata, sets, **options)
+
+
+def test_genes_with_many_regions_are_not_taken_for_enriched():
+    targets = np.repeat(NAMES, np.where(np.arange(200) < 30, 20, 1))
+    atac = features([f"chr1:{start}-{start + 1}" for start in range(len(targets))])
+    atac.var["random"] = np.random.default_rng(0).integers(10, size=atac.n_vars)
+    mdata = clustered(rna=NAMES, atac=atac)
+    som.tl.link(mdata, pairs=pd.DataFrame({"source": atac.var_names, "target": targets}))
+    som.tl.enrich_gene_sets(mdata, {"long genes": NAMES[:30]}, groupby="random")
+    table = som.get.gene_set_enrichment(mdata)
+    assert table["pval"].max() < 1e-8
+    assert table["padj"].min() > 0.05
+    som.tl.enrich_gene_sets(mdata, {"long genes": NAMES[:30]}, groupby="random", match_links=False)
+    assert som.get.gene_set_enrichment(mdata)["padj"].max() < 1e-8
+
+
+def test_only_noise_gives_an_empty_table():
+    adata = give_metaclusters(features(NAMES), "", noise=[0])
+    with pytest.warns(UserWarning, match="include_noise"):
+        som.tl.enrich_gene_sets(adata, SETS)
+    assert som.get.gene_set_enrichment(adata, genes=True).empty

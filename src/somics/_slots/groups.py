@@ -34,6 +34,7 @@ class Groups:
     parents: "Groups | None" = None  # for "linked": the metaclusters of this side
     parent_codes: np.ndarray | None = None  # for "linked": each group's row in `parents`
     links: StoredLinks | None = None
+    n_links: np.ndarray | None = None  # per feature that comes into groups through links: how many it has
 
     @property
     def sizes(self) -> np.ndarray:
@@ -64,6 +65,7 @@ class Groups:
             adata=target.adata,
             members=self.members @ pairs,
             universe=self.universe @ pairs,
+            n_links=self.universe.astype(np.int64) @ pairs,
             holder=LONE,
             built_on=(*self.built_on, links.result),
             label={**self.label, "target_mod": target.mod},
@@ -143,14 +145,15 @@ def _metaclusters(stored: StoredMetaclusters) -> Groups:
 
 def _linked(links: StoredLinks, side: str) -> Groups:
     stored, codes = (links.source, links.source_codes) if side == "source" else (links.target, links.target_codes)
-    n_features = stored.map.adata.n_vars
+    n_links = np.bincount(links.pairs[side], minlength=stored.map.adata.n_vars)
     return Groups(
         mod=stored.map.mod,
         adata=stored.map.adata,
         groupby=LINKED,
         names=links.names.rename("group"),
-        members=_membership(links.pairs["linked"], links.pairs[side], (len(links.names), n_features)),
-        universe=np.bincount(links.pairs[side], minlength=n_features) > 0,
+        members=_membership(links.pairs["linked"], links.pairs[side], (len(links.names), len(n_links))),
+        universe=n_links > 0,
+        n_links=n_links,
         noise=links.noise,
         holder=LONE,
         built_on=(links.result,),

@@ -19,7 +19,7 @@ def gene_set_enrichment(
     gene_symbols: PerMod[str | None] = None,
     key: str = "som",
 ) -> pd.DataFrame:
-    """Return the tests of :func:`~somics.tl.enrich_gene_sets`, lowest p-value first.
+    """Return the tests of :func:`~somics.tl.enrich_gene_sets`, best first.
 
     Parameters
     ----------
@@ -48,8 +48,11 @@ def gene_set_enrichment(
         The genes in both, in the group, in the set and in the background, when the test was made.
     ``fold``
         The set's share of the group over its share of the background.
-    ``pval``, ``padj``
-        Fisher's one-sided p-value, and its Benjamini–Hochberg adjustment.
+    ``pval``
+        Fisher's one-sided p-value.
+    ``pval_matched``, ``padj``
+        The p-value that allows for each gene's number of links, which is ``pval`` where no links are used, and its
+        Benjamini–Hochberg adjustment.
     ``genes``
         If asked for: the genes in both that are still in the data, joined by commas.
     """
@@ -72,13 +75,14 @@ def gene_set_enrichment(
                 "background_size": n_background,
                 "fold": tests["count"] / group_size * (n_background / set_size),
                 "pval": tests["pval"],
+                "pval_matched": tests["pval_matched"],
                 "padj": tests["padj"],
             }
         )
         if genes:
             table["genes"] = _overlaps(stored, group, term, for_modality(data, gene_symbols, stored.gene_mod))
         tables.append(table)
-    return pd.concat(tables).sort_values("pval", kind="stable", ignore_index=True)
+    return pd.concat(tables).sort_values("pval_matched", kind="stable", ignore_index=True)
 
 
 def _rows(stored: StoredGeneSets, alpha: float | None) -> tuple[np.ndarray, np.ndarray, pd.DataFrame]:

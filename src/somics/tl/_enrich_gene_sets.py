@@ -23,6 +23,7 @@ def enrich_gene_sets(
     library: str | None = None,
     min_size: int = 2,
     max_size: int | None = None,
+    match_links: bool = True,
     include_noise: bool = False,
     mod: Mods = None,
     gene_symbols: PerMod[str | None] = None,
@@ -40,6 +41,10 @@ def enrich_gene_sets(
     The background is the genes that could have been chosen: those on the map, those linked to any region, or those
     with a value in the column. Each gene counts once. All groups and sets of a modality are adjusted as one family.
 
+    A gene with many regions falls into many groups of regions, which Fisher's test mistakes for enrichment. For such
+    groups the adjusted p-value therefore comes from ``pval_matched``, in which :math:`K` is raised to the size of a set
+    of average genes with the same expected overlap.
+
     Parameters
     ----------
     data
@@ -52,6 +57,8 @@ def enrich_gene_sets(
         The name to keep the results under; by default the file's, or ``"gene_sets"``.
     min_size, max_size
         Test only the sets with so many genes in the background.
+    match_links
+        Whether to allow for each gene's number of links. If not, ``padj`` always comes from Fisher's p-value.
     include_noise
         Also test metaclusters that hold mostly features without signal.
     mod
@@ -84,6 +91,7 @@ def enrich_gene_sets(
         "library": library or table.attrs["library"],
         "min_size": min_size,
         "max_size": max_size,
+        "match_links": match_links,
         "include_noise": include_noise,
     }
     (term_codes, terms), (name_codes, names) = (pd.factorize(table[column]) for column in ("source", "target"))
@@ -97,8 +105,9 @@ def enrich_gene_sets(
         if problem := _why_untestable(all_groups, names, sizes, tested):
             problems.append(problem)
             continue
+        n_links = genes.n_links[genes.universe] if match_links and genes.n_links is not None else None
         with threads(n_jobs):
-            tests = overlap_tests(genes.members[:, genes.universe], sets[tested])
+            tests = overlap_tests(genes.members[:, genes.universe], sets[tested], n_links)
         drafts.append(gene_sets_draft(data, key, genes, terms[tested], sets[tested], tests, params))
         if genes.names.empty:
             warn(f"All groups of {describe(genes.label['mod'])} are empty or noise; `include_noise=True` tests noise.")

@@ -53,7 +53,7 @@ def _distinct(names: Iterable[str]) -> dict[str, None]:
 
 
 def _plain(name: str) -> str:
-    name = name.casefold().removeprefix("chr")
+    name = name.casefold().removeprefix("chr").removesuffix(".0")  # a column of numbers with gaps is saved as floats
     if scaffold := _SCAFFOLD.fullmatch(name):
         return scaffold[1]
     return "m" if name == "mt" else name

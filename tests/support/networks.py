@@ -1,5 +1,7 @@
 """Planted networks, and how well they are found."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
@@ -96,3 +98,14 @@ def with_real_motifs(library, *, seed, paired=True, n_cells=900, n_tfs=10, n_tar
         "network": pd.DataFrame(edges),
     }
     return mdata
+
+
+@cache
+def _small(paired):
+    sizes = {"n_cells": 600, "n_genes": 400, "n_regions": 1600, "n_tfs": 5, "n_decoys": 5}
+    return enrich(with_true_metaclusters(som.datasets.simulate(**sizes, rna_mean=2, atac_mean=0.3, paired=paired)))
+
+
+def enriched(paired=True):
+    """A small simulation, ready for `tl.network`. Tf4b is expressed and shares Tf4's motif; Tf3b is silent."""
+    return _small(paired).copy()

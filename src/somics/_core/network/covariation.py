@@ -14,6 +14,7 @@ from somics._core.stats.profiles import group_sums, undo_log, without_missing
 
 ALPHA = 0.01
 MIN_CORRELATION = 0.05
+MIN_CELLS = 30  # in which a gene is seen, for its slope to say something
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,8 @@ def covariation(matrix: Matrix, summary: Summary, group: np.ndarray, n_groups: i
     gene_squares = np.maximum(squares - totals**2 / depth.sum(), 1e-6 * squares)
     profile_squares = np.tile(np.einsum("c,ck,ck->k", depth, profiles, profiles), (len(group), 1))
     # When some programs rise, the share of every constant gene falls. The median gene shows by how much.
-    seen = totals >= np.median(totals[totals > 0]) if not signed else None
-    composition = 0 if seen is None else np.outer(totals, np.median(products[seen] / totals[seen, None], axis=0))
+    seen = (summary.feature_nonzero >= min(MIN_CELLS, len(depth) / 2)) & (not signed)
+    composition = np.outer(totals, np.median(products[seen] / totals[seen, None], axis=0)) if seen.any() else 0
 
     own = np.flatnonzero(group >= 0), group[group >= 0]
     profile_squares[own] += gene_squares[own[0]] - 2 * products[own]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 SITE_SHAPE = 0.5  # the p-values of bound sites are taken as Beta(0.5, 1) below the threshold; chance ones are uniform
-LOOKALIKE_RATIO = 1.5
+LOOKALIKE_LEAD = 0.2  # a motif within this share of the best one's excess is taken for the same motif
 HALF_SUPPORT = 0.1  # the correlation that counts half
 FLAT_SUPPORT = 0.25  # what a factor with flat mRNA keeps: it may be switched as a protein
 
@@ -26,11 +26,14 @@ def lookalikes(calls: pd.DataFrame, sites: pd.DataFrame) -> np.ndarray:
     `region` and `cluster`. Motifs that find about the same sites have about the same excess, and all stay.
     """
     family = calls.groupby(["parent", "motif"]).ngroup().to_numpy()
-    excess = np.bincount(family, calls["observed"] * (1 - 1 / calls["fold"]))
-    own = pd.Series(excess[family[sites["call"]]], sites.index)
-    shadowed = own.groupby(sites["cluster"]).transform("max") > LOOKALIKE_RATIO * own
-    lost = shadowed.groupby([sites["call"], sites["region"]]).all().groupby(level=0).sum()
-    return (np.bincount(family[lost.index], lost, len(excess)) > excess / 2)[family]
+    expected = np.bincount(family, calls["observed"] / calls["fold"])
+    excess = np.bincount(family, calls["observed"]) - expected
+    of_site = family[sites["call"]]
+    lead = _largest(excess[of_site], sites["cluster"].to_numpy()) - excess[of_site]
+    # The two counts differ by the lead and by the chance sites of either motif, which gives the lead's variance.
+    clear = (lead > LOOKALIKE_LEAD * excess[of_site]) & (lead**2 > 4 * (lead + 2 * expected[of_site]))
+    lost = pd.Series(clear, sites.index).groupby([of_site, sites["call"], sites["region"]]).all().groupby(level=0).sum()
+    return (lost.reindex(range(len(excess)), fill_value=0).to_numpy() > excess / 2)[family]
 
 
 def site_probability(fold: np.ndarray, pvalue: np.ndarray, threshold: float) -> np.ndarray:
@@ -47,6 +50,10 @@ def support(correlation: np.ndarray) -> np.ndarray:
 
 def claim(weight: np.ndarray, contest: np.ndarray) -> np.ndarray:
     """Return each weight relative to the largest of its contest."""
-    best = np.zeros(contest.max(initial=0) + 1)
-    np.maximum.at(best, contest, weight)
-    return weight / best[contest]
+    return weight / _largest(weight, contest)
+
+
+def _largest(values: np.ndarray, group: np.ndarray) -> np.ndarray:
+    largest = np.full(group.max(initial=0) + 1, -np.inf)
+    np.maximum.at(largest, group, values)
+    return largest[group]

@@ -19,11 +19,12 @@ def observed(adata):
     return pd.DataFrame(dense, index=list(adata.obs_names), columns=list(adata.var_names))
 
 
-def two_traits(n_cells=600, *, seed=0):
+def two_traits(n_cells=600, *, seed=0, one_way=False):
     """RNA, ATAC and methylation (92 % NaN) in which independent traits each move 100 features.
 
     `var["trait"]` names the trait of a feature. `stage` has three groups and `dose` is numeric; `imprint` lives only in
     methylation, where as many sites go up as down. Another 100 features follow a program that is no trait.
+    With `one_way`, all features of a trait move in the same direction, which shifts the others' shares.
     """
     rng = np.random.default_rng(seed)
     obs = pd.DataFrame(index=[f"cell{i}" for i in range(n_cells)])
@@ -34,7 +35,7 @@ def two_traits(n_cells=600, *, seed=0):
     def effects(n_features, traits):
         owner = np.full(n_features, "none", dtype=object)
         effect = np.zeros((n_cells, n_features))
-        direction = np.resize([1, -1], 100)
+        direction = np.resize([1] if one_way else [1, -1], 100)
         profiles = {
             "stage": 2 * (obs["stage"].cat.codes.to_numpy()[:, None] == rng.integers(3, size=100)) - 2 / 3,
             "dose": obs[["dose"]].to_numpy(),

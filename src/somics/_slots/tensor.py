@@ -69,14 +69,20 @@ class StoredReduction:
         key = self.result.key
         return np.asarray(self.adata.varm[key]) if key in self.result.owns["varm"] else None
 
+    def require_loadings(self) -> np.ndarray:
+        """Return the loadings, or say how to get them."""
+        if (loadings := self.loadings) is None:
+            raise MissingStepError("The loadings were left out. Run `som.tl.tensor` with `loadings=True` first.")
+        return loadings
+
     @property
     def mask(self) -> np.ndarray:
         """Whether each feature was in the mask."""
         return np.asarray(self.adata.varm[mask_key(self.result.key)])[:, 0]
 
     def matrix(self) -> Matrix:
-        """Return the values that were decomposed, of the present cells and of the features in the mask."""
-        return Matrix(values(self.adata, self.result.params["layer"])).columns(self.mask)
+        """Return the layer that was decomposed, with all present cells and features."""
+        return Matrix(values(self.adata, self.result.params["layer"]))
 
 
 @dataclass(frozen=True)

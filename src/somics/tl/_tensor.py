@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 
 from somics._core.matrix import Matrix, Summary
@@ -172,8 +173,8 @@ def _presence(n_cells: int, positions: Mapping[str, np.ndarray]) -> np.ndarray:
     joined = [names[index] for index in joining_order(present)]
     if apart := [name for name in names if name not in joined]:
         raise ValueError(
-            f"The modalities {examples(apart)} and {examples(joined)} have no cell in common, and a tensor needs the same "
-            "cells. If they are the same, give them the same obs_names. For unpaired data use linked maps: "
+            f"The modalities {examples(apart)} and {examples(joined)} have no cell in common, and a tensor needs the "
+            "same cells. If they are the same, give them the same obs_names. For unpaired data use linked maps: "
             "`som.tl.train`, `som.tl.metacluster` and `som.tl.link`."
         )
     return present
@@ -192,14 +193,16 @@ def _reduce(
     if not mask.any():
         raise ValueError(f"mask_var leaves no feature of {describe(name)}. Leave it out with `mod=`.")
     matrix = Matrix(values(adata, layer)).columns(mask)
+    names = adata.var_names if mask.all() else adata.var_names[mask]
     try:
-        return reduce_modality(matrix, _summary(matrix, adata, mask), scaling, n_comps, loadings=loadings)
+        return reduce_modality(matrix, finite_summary(matrix, names), scaling, n_comps, loadings=loadings)
     except ValueError as error:
         raise ValueError(f"Cannot decompose {describe(name)}. {error}") from None
 
 
-def _summary(matrix: Matrix, adata: AnnData, mask: np.ndarray) -> Summary:
+def finite_summary(matrix: Matrix, names: pd.Index) -> Summary:
+    """Summarize the values, and refuse infinite ones by name."""
     summary = matrix.summary()
     if len(summary.infinite):
-        raise ValueError(f"These features hold infinite values: {examples(adata.var_names[mask][summary.infinite])}.")
+        raise ValueError(f"These features hold infinite values: {examples(names[summary.infinite])}.")
     return summary

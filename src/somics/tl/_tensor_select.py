@@ -10,16 +10,19 @@ from somics._core.messages import check_choice, examples, warn
 from somics._core.parallel import threads
 from somics._core.stats.design import Design
 from somics._core.stats.fdr import benjamini_hochberg
+from somics._core.tensor.comparable import comparable
 from somics._core.tensor.core_scores import CoreNorm, core_scores, leading_component_factor
 from somics._core.tensor.factor_tests import factor_tests, r2_by_chance
 from somics._core.tensor.trait_scores import trait_scores
-from somics._core.tensor.whitening import whiten
 from somics._slots import tensor as slots
 from somics._slots.resolve import Data, Mods, Seed, cell_positions, describe, modalities, obs_column, seed
 from somics._slots.results import MissingStepError, find, store
 from somics._slots.traits import Covariates, covariate_names, trait_design
+from somics.tl._tensor import finite_summary
 
-type Scores = tuple[np.ndarray, np.ndarray]  # of the features in the mask, and their p-values: NaN if not tested
+type Scores = tuple[np.ndarray, np.ndarray]  # each feature's score and p-value
+
+DEFAULT_ALPHA = {"trait": 0.05, "core": 0.01}
 
 
 def tensor_select[D: Data](
@@ -27,7 +30,7 @@ def tensor_select[D: Data](
     trait: str,
     *,
     method: Literal["trait", "core"] = "trait",
-    alpha: float = 0.01,
+    alpha: float | None = None,
     factor_alpha: float = 0.05,
     core_norm: CoreNorm = "abs",
     covariates: Covariates = None,
@@ -40,12 +43,14 @@ def tensor_select[D: Data](
 ) -> D | None:
     r"""Test the cell factors against a trait, and select the features of each modality that follow it.
 
-    Each factor gets an F-test. If none follows the trait, no feature is selected. Otherwise a scaled feature :math:`a`
-    is scored by its covariance with the projection :math:`Pd` of the trait's design on the cell factors,
+    Each factor gets an F-test. If none follows the trait, no feature is selected. Otherwise a feature :math:`a` (its
+    share of each cell's counts, or its centred signed values) is scored by its covariance with the projection
+    :math:`Pd` of the trait's design on the cell factors,
 
     .. math:: z^2 = \frac{n \, (a \cdot Pd)^2}{|Pa|^2 + \rho \, |a - Pa|^2},
 
-    where :math:`\rho` is the share of the trait that the factors explain.
+    where :math:`\rho` is the share of the trait that the factors explain. A score is capped at that of the plain
+    covariance :math:`a \cdot d`.
 
     Parameters
     ----------
@@ -58,7 +63,7 @@ def tensor_select[D: Data](
         `"core"`: as published. It selects the outlying loadings of the component factor that has the largest part of
         the core among the factors that follow the trait. These are mostly the same features, whatever the trait.
     alpha
-        The false discovery rate among each modality's features.
+        The false discovery rate among each modality's features: by default 0.05, and the published 0.01 for `"core"`.
     factor_alpha
         The false discovery rate among the factors.
     core_norm
@@ -91,13 +96,14 @@ def tensor_select[D: Data](
     >>> som.tl.tensor_select(mdata, "time", sample_key="sample")  # doctest: +SKIP
     >>> som.tl.enrich_gene_sets(mdata, "GO.gmt", groupby="tensor_selected")  # doctest: +SKIP
     """
-    check_choice("method", method, ("trait", "core"))
+    check_choice("method", method, DEFAULT_ALPHA)
+    alpha = DEFAULT_ALPHA[method] if alpha is None else alpha
     check_choice("core_norm", core_norm, ("abs", "square"))
     if not (0 < alpha <= 1 and 0 < factor_alpha <= 1):
         raise ValueError(f"alpha and factor_alpha must be above 0 and at most 1, not {alpha!r} and {factor_alpha!r}.")
     mdata, rng = mdata.copy() if copy else mdata, seed(rng)
     tensor = slots.stored_tensor(mdata, key)
-    chosen = _chosen(tensor, mod, needs_loadings=method == "core")
+    chosen = _chosen(tensor, mod)
     if any(part.result.params["selected_for"] == trait for part in tensor.reductions.values()):
         warn(f"This tensor is made of features that were selected for {trait!r}, so testing it again is circular.")
     design_for = partial(trait_design, mdata, trait=trait, covariates=covariates, sample_key=sample_key)
@@ -114,24 +120,22 @@ def tensor_select[D: Data](
         elif method == "core":
             content["component_factor"] = best = leading_component_factor(tensor.core, tests["selected"], core_norm)
             weights = tensor.result["component_factors"][:, best]
-            scores = {name: core_scores(part.loadings[part.mask], weights) for name, part in chosen.items()}
+            scores = {name: core_scores(part.require_loadings(), part.mask, weights) for name, part in chosen.items()}
         else:
             scores = {name: _trait_scores(tensor, name, trait, design_for) for name in chosen}
 
     params = {"trait": trait, "method": method, "alpha": alpha, "factor_alpha": factor_alpha, "core_norm": core_norm}
     params |= {"covariates": covariate_names(covariates), "sample_key": sample_key, "rng": rng}
-    tables = {name: _table(part.mask, scores[name]) for name, part in chosen.items()}
+    tables = {name: _table(part.adata.n_vars, scores[name]) for name, part in chosen.items()}
     drafts = slots.selection_drafts(tensor, params, content, tables)
     store(mdata, drafts, drop=find(mdata, "tensor_select", key, trait=trait))
     return mdata if copy else None
 
 
-def _chosen(tensor: slots.StoredTensor, mod: Mods, needs_loadings: bool) -> dict[str, slots.StoredReduction]:
+def _chosen(tensor: slots.StoredTensor, mod: Mods) -> dict[str, slots.StoredReduction]:
     names = list(tensor.reductions if mod is None else modalities(tensor.data, mod))
     if outside := [name for name in names if name not in tensor.reductions]:
         raise MissingStepError(f"The tensor does not hold {examples(outside)}. Run `som.tl.tensor` with them first.")
-    if needs_loadings and any(tensor.reductions[name].loadings is None for name in names):
-        raise MissingStepError("method='core' needs the loadings. Run `som.tl.tensor` with `loadings=True` first.")
     return {name: tensor.reductions[name] for name in names}
 
 
@@ -140,17 +144,16 @@ def _trait_scores(
 ) -> Scores | None:
     part = tensor.reductions[name]
     matrix, position = part.matrix(), cell_positions(part.adata.obs_names, tensor.data.obs_names)
-    scaled = whiten(matrix, matrix.summary())
-    usable = (scaled.cell_scale > 0) & (position >= 0)
+    features = comparable(matrix, finite_summary(matrix, part.adata.var_names), part.mask)
+    usable = (features.values.cell_scale > 0) & (position >= 0)
     if obs_column(tensor.data, part.adata, trait)[usable].nunique() < 2:
         warn(f"The trait {trait!r} is constant in the cells of {describe(name)}, so none of its features is selected.")
         return None
-    return trait_scores(scaled, tensor.factors[position], design_for(cells_of=part.adata, usable=usable))
+    return trait_scores(features, tensor.factors[position], design_for(cells_of=part.adata, usable=usable))
 
 
-def _table(mask: np.ndarray, scores: Scores | None) -> np.ndarray:
-    """Return the score, the p-value and the adjusted p-value of all features."""
-    table = np.tile([0.0, 1.0, 1.0], (len(mask), 1))
-    if scores is not None:
-        table[mask] = np.nan_to_num(np.column_stack([*scores, benjamini_hochberg(scores[1])]), nan=1, copy=False)
-    return table
+def _table(n_features: int, scores: Scores | None) -> np.ndarray:
+    """Return the score, the p-value and the adjusted p-value; both are 1 for a feature that was not tested."""
+    if scores is None:
+        return np.tile([0.0, 1.0, 1.0], (n_features, 1))
+    return np.nan_to_num(np.column_stack([*scores, benjamini_hochberg(scores[1])]), nan=1, copy=False)

@@ -6,8 +6,9 @@ from typing import Literal, get_args
 import numpy as np
 from numba import njit
 
-from somics._core.matrix import Block, Matrix, ScaledMatrix, Summary, denoise, truncated_svd, with_data
+from somics._core.matrix import Block, Matrix, ScaledMatrix, Summary, denoise, truncated_svd
 from somics._core.matrix.matrix import Parts
+from somics._core.stats.profiles import without_missing
 from somics._core.tensor.whitening import whiten
 
 type Scaling = Literal["denoised", "standardize", "l1", "none"]
@@ -27,7 +28,7 @@ class Reduction:
 
 
 def reduce_modality(matrix: Matrix, summary: Summary, scaling: Scaling, n_comps: int, *, loadings: bool) -> Reduction:
-    """Scale a matrix and take its SVD. Denoised scores are in units of the noise, and shrunk the nearer they are to it."""
+    """Scale a matrix and take its SVD. Denoised scores are in units of the noise, and shrunk where they are near it."""
     if scaling == "denoised":
         scaled = whiten(matrix, summary, spare_memory=True)
         del summary  # of ten million features, it is large
@@ -47,7 +48,7 @@ def reduce_modality(matrix: Matrix, summary: Summary, scaling: Scaling, n_comps:
 
 
 def _scale_cells(matrix: Matrix, summary: Summary, scaling: Scaling) -> ScaledMatrix:
-    matrix = (matrix.transform(_nan_to_zero) if summary.feature_missing.any() else matrix).cached()
+    matrix = (matrix.transform(without_missing) if summary.feature_missing.any() else matrix).cached()
     n_features, ones = matrix.shape[1], np.ones(matrix.shape[1], dtype=np.float32)
     (sizes, squares), _ = matrix.scan(_cell_norms)
     means = summary.cell_sum / n_features
@@ -61,10 +62,6 @@ def _scale_cells(matrix: Matrix, summary: Summary, scaling: Scaling) -> ScaledMa
             divisor = 1.0 * (sizes > 0)
     scale = np.divide(1, divisor, out=np.zeros(len(divisor)), where=divisor > 0)
     return ScaledMatrix(matrix, scale, ones, (means, ones) if scaling == "standardize" else None)
-
-
-def _nan_to_zero(block: Block) -> Block:
-    return with_data(block, np.nan_to_num(block.data))
 
 
 def _cell_norms(block: Block) -> Parts:

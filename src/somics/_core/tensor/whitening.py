@@ -1,6 +1,6 @@
 """The maps' scaling, with the zeros of signed calls read as unobserved.
 
-Left as they are, calls make coverage the strongest cell factor: a cell that sees more sites repeats more of their means.
+Left as they are, calls make coverage the strongest cell factor: a cell that sees more sites repeats more site means.
 """
 
 from dataclasses import replace

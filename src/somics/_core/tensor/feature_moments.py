@@ -1,0 +1,92 @@
+"""What a test needs to know of each feature, in a few passes over the values and a chunk of features at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit, uint64
+
+from somics._core.matrix import Block, ScaledMatrix
+from somics._core.matrix.matrix import Parts
+from somics._core.parallel import progress, slices
+from somics._core.stats.design import Design
+
+ROUNDING = 1e-5  # of a sum of squares in single precision
+_ENTRIES_AT_A_TIME = 2**23
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Of some features over the observations, with the nuisance regressed out."""
+
+    products: np.ndarray  # features × directions
+    squares: np.ndarray  # 0 where nothing is left
+    kurtosis: np.ndarray  # the excess over a normal distribution's
+
+
+def feature_moments(
+    scaled: ScaledMatrix, design: Design, nuisance: np.ndarray, directions: np.ndarray
+) -> Iterator[Moments]:
+    """Yield the moments of consecutive features. `directions` are orthogonal to the orthonormal `nuisance`."""
+    if design.averaging is None:
+        return _over_cells(scaled, design.cells, nuisance, directions)
+    return _over_samples(scaled, design.averaging.T.astype(np.float32).toarray(), nuisance, directions)
+
+
+def row_squares(matrix: np.ndarray) -> np.ndarray:
+    """Return each row's sum of squares."""
+    return np.einsum("ij,ij->i", matrix, matrix, dtype=np.float64)
+
+
+def _over_cells(
+    scaled: ScaledMatrix, cells: np.ndarray, nuisance: np.ndarray, directions: np.ndarray
+) -> Iterator[Moments]:
+    thin = np.zeros((len(cells), nuisance.shape[1] + directions.shape[1]), dtype=np.float32)
+    thin[cells] = np.hstack([nuisance, directions])
+    _, (powers,) = scaled.matrix.scan(_power_sums, per_cell=[scaled.cell_scale * cells])
+    for columns in _column_chunks(scaled, thin):
+        on_nuisance, products = np.hsplit(scaled.tdot(thin, columns), [nuisance.shape[1]])
+        total = powers[columns, 1] * np.square(scaled.feature_scale[columns], dtype=np.float64)
+        squares = total - row_squares(on_nuisance)
+        yield Moments(products, squares * (squares > ROUNDING * total), _kurtosis(powers[columns] / len(nuisance)))
+
+
+def _over_samples(
+    scaled: ScaledMatrix, averaging: np.ndarray, nuisance: np.ndarray, directions: np.ndarray
+) -> Iterator[Moments]:
+    for columns in _column_chunks(scaled, averaging):
+        means = scaled.tdot(averaging, columns).astype(np.float64)
+        residuals = means - means @ nuisance @ nuisance.T
+        squares = row_squares(residuals)
+        squares *= squares > ROUNDING**2 * row_squares(means)
+        powers = np.column_stack([np.mean(residuals**power, axis=1) for power in (1, 2, 3, 4)])
+        yield Moments(residuals @ directions, squares, _kurtosis(powers))
+
+
+def _column_chunks(scaled: ScaledMatrix, thin: np.ndarray) -> Iterator[slice]:
+    chunks = slices(scaled.shape[1], _ENTRIES_AT_A_TIME // thin.shape[1])
+    return progress(chunks, "Scoring features")
+
+
+@njit(cache=True, nogil=True)
+def _add_powers(indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, scale: np.ndarray, sums: np.ndarray) -> None:
+    for row in range(len(scale)):
+        for entry in range(uint64(indptr[row]), uint64(indptr[row + 1])):
+            value, power = data[entry] * scale[row], 1.0
+            for order in range(4):
+                power *= value
+                sums[uint64(indices[entry]), order] += power
+
+
+def _power_sums(block: Block, scale: np.ndarray) -> Parts:
+    sums = np.zeros((block.shape[1], 4))
+    _add_powers(block.indptr, block.indices, block.data, scale.astype(np.float64), sums)
+    return [], [sums]
+
+
+def _kurtosis(powers: np.ndarray) -> np.ndarray:
+    """Return the excess kurtosis from the means of the first four powers."""
+    first, second, third, fourth = powers.T
+    variance = second - first**2
+    central = fourth - 4 * first * third + 6 * first**2 * second - 3 * first**4
+    return central / np.where(variance > ROUNDING * second, variance**2, np.inf) - 3

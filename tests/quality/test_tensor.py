@@ -1,0 +1,143 @@
+"""Quality of the tensor's factors and selections. `pytest -s` prints the figures."""
+
+import warnings
+
+import mudata
+import numpy as np
+import pytest
+from mudata import MuData
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
+
+import somics as som
+from support.tensor import knn_accuracy, precision_recall, published, two_traits
+
+pytestmark = pytest.mark.slow
+
+SNARE, A549 = "snare_cortex/snare_cortex_mm10.h5mu", "scicar_a549/scicar_a549_hg19.h5mu"
+SCMT = "scmt_mesc/scmt_mesc_mm10.h5mu"
+
+
+def published_scaling(mdata):
+    return {name: "standardize" if name == "rna" else "l1" for name in mdata.mod}
+
+
+def n_selected(mdata, trait, **options):
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "No cell factor follows")
+        som.tl.tensor_select(mdata, trait, **options)
+    return sum(adata.var["tensor_selected"].sum() for adata in mdata.mod.values())
+
+
+@pytest.mark.parametrize(("path", "trait"), [(SCMT, "culture"), (A549, "Time")])
+def test_published_arguments_equal_the_dense_formulas(data_dir, path, trait):
+    mdata = mudata.read_h5mu(data_dir / path)
+    if path == SCMT:
+        som.pp.signed_methylation(mdata)
+    factors, core, _, padj = published(mdata, published_scaling(mdata), trait)
+    som.tl.tensor(mdata, n_comps=10, scaling=published_scaling(mdata))
+    som.tl.tensor_select(mdata, trait, method="core")
+
+    agreement = np.abs((mdata.obsm["X_tensor"] * factors).sum(axis=0)).min()
+    core_error = np.abs(np.abs(mdata.uns["tensor"]["core"]) - np.abs(core)).max() / np.abs(core).max()
+    print(f"\n{path}: least cosine {agreement:.6f}, core error {core_error:.1e}, {(padj < 0.01).sum()} genes")
+    assert agreement > 0.9999
+    assert core_error < 1e-5
+    np.testing.assert_array_equal(mdata["rna"].var["tensor_selected"], padj < 0.01)
+    np.testing.assert_allclose(mdata["rna"].var["tensor_padj"], padj, atol=1e-3)
+
+
+@pytest.mark.parametrize(("path", "trait", "target"), [(SNARE, "cell_type", 0.70), (A549, "Time", 0.92)])
+def test_neighbours_tell_the_labels(data_dir, path, trait, target):
+    mdata = mudata.read_h5mu(data_dir / path)
+    som.tl.tensor(mdata)
+    som.tl.tensor(mdata, n_comps=10, scaling=published_scaling(mdata), key_added="published")
+    som.tl.tensor(mdata, mod="rna", key_added="rna")
+    accuracy = {key: knn_accuracy(mdata.obsm[f"X_{key}"], mdata.obs[trait]) for key in ("tensor", "published", "rna")}
+    print(f"\n{path}:", {key: round(float(value), 3) for key, value in accuracy.items()})
+    assert accuracy["tensor"] >= target
+
+
+@pytest.mark.parametrize("signed", [False, True])
+def test_methylation_alone_tells_serum_from_2i(data_dir, signed):
+    mdata = mudata.read_h5mu(data_dir / SCMT)
+    met = MuData({name: adata for name, adata in mdata.mod.items() if name != "rna"})
+    if signed:
+        som.pp.signed_methylation(met)
+    som.tl.tensor(met)
+    accuracy = knn_accuracy(met.obsm["X_tensor"], mdata.obs["culture"][met.obs_names])
+    print(f"\nscM&T, signed={signed}: {accuracy:.3f}")
+    assert accuracy >= 0.95
+
+
+@pytest.mark.parametrize("one_way", [False, True])
+@pytest.mark.parametrize("seed", [10, 11, 12])
+def test_each_trait_gets_its_own_features(seed, one_way):
+    mdata = two_traits(seed=seed, one_way=one_way)
+    som.tl.tensor(mdata)
+    som.tl.tensor(mdata, n_comps=10, scaling=published_scaling(mdata), key_added="published")
+    figures = {}
+    for trait in ("stage", "dose", "imprint"):
+        som.tl.tensor_select(mdata, trait)
+        for name, adata in mdata.mod.items():
+            if (truth := adata.var["trait"] == trait).any():
+                figures[trait, name] = precision_recall(adata.var["tensor_selected"], truth)
+    som.tl.tensor_select(mdata, "stage", method="core", key="published")
+    baseline = precision_recall(mdata["rna"].var["published_selected"], mdata["rna"].var["trait"] == "stage")
+    print("\n", {" ".join(key): np.round(value, 2).tolist() for key, value in figures.items()}, np.round(baseline, 2))
+    assert min(precision for precision, _ in figures.values()) >= 0.9
+    assert min(recall for _, recall in figures.values()) >= 0.6
+
+
+@pytest.mark.parametrize("case", ["planted", "snare", "snare, 20 cells", "scmt"])
+def test_shuffled_labels_select_nothing(data_dir, case):
+    if case == "planted":
+        mdata, trait = two_traits(seed=10), "stage"
+    else:
+        path, trait = (SCMT, "culture") if case == "scmt" else (SNARE, "cell_type")
+        mdata = mudata.read_h5mu(data_dir / path)
+    labels = np.arange(mdata.n_obs) < 20 if "20" in case else mdata.obs[trait].to_numpy()
+    som.tl.tensor(mdata)
+    rng, calls = np.random.default_rng(0), 0
+    for _ in range(100):
+        mdata.obs["shuffled"] = rng.permutation(labels)
+        calls += n_selected(mdata, "shuffled") > 0
+    print(f"\n{case}: {calls} of 100 shuffles select anything")
+    assert calls <= 10
+
+
+def test_depth_does_not_pass_for_biology(data_dir):
+    mdata, rng = mudata.read_h5mu(data_dir / SNARE), np.random.default_rng(1)
+    mdata.obs["thinned"] = thinned = rng.random(mdata.n_obs) < 0.5
+    for adata in mdata.mod.values():
+        kept = np.repeat(np.where(thinned, 0.2, 1), np.diff(adata.X.indptr))
+        adata.X.data = rng.binomial(adata.X.data.astype(int), kept).astype(np.float32)
+    som.tl.tensor(mdata)
+    calls = n_selected(mdata, "thinned")
+    print(f"\nthinning selects {calls} of {mdata.n_vars} features")
+    assert calls <= 5
+
+
+@pytest.mark.parametrize("case", ["planted", "snare"])
+def test_cells_without_rna_join_their_own_kind(data_dir, planted, case):
+    if case == "planted":
+        cells = planted(8_000, 1_500, 30, 0.06, seed=3)
+        rna, atac = cells[:, :3_000].copy(), cells[:, 3_000:].copy()
+    else:
+        rna, atac = (mudata.read_h5mu(data_dir / SNARE)[name] for name in ("rna", "atac"))
+    lacks = np.random.default_rng(0).random(rna.n_obs) < 0.3
+    mdata = MuData({"atac": atac, "rna": rna[~lacks].copy()})
+    labels = atac.obs["cell_type"].to_numpy(str)
+    assert mdata.obs_names.equals(atac.obs_names)
+
+    accuracy, alike = {}, {}
+    for name, options in {"impute": {}, "zero": {"missing": "zero"}, "atac alone": {"mod": "atac"}}.items():
+        som.tl.tensor(mdata, **options)
+        embedding = mdata.obsm["X_tensor"]
+        predicted = KNeighborsClassifier(15).fit(embedding[~lacks], labels[~lacks]).predict(embedding[lacks])
+        accuracy[name] = round(balanced_accuracy_score(labels[lacks], predicted), 3)
+        neighbours = NearestNeighbors(n_neighbors=15).fit(embedding).kneighbors(return_distance=False)
+        alike[name] = round(float(lacks[neighbours[lacks]].mean()), 2)
+    print(f"\n{case}: accuracy {accuracy}; neighbours that lack RNA too {alike}")
+    assert accuracy["impute"] >= (0.9 if case == "planted" else accuracy["atac alone"] - 0.05)
+    assert alike["impute"] <= 0.45

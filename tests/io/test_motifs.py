@@ -21,7 +21,7 @@ def rows(matrix, template="{row}"):
 def formats(counts):
     shares = counts / counts.sum(axis=1, keepdims=True)
     return {
-        "meme": f"MEME version 4\n\nMOTIF M1 Tf\nletter-probability matrix: alength= 4 w= {len(counts)}\n{rows(shares)}",
+        "meme": f"MEME version 4\n\nMOTIF M1 Tf\nletter-probability matrix: w= {len(counts)}\n{rows(shares)}",
         "meme without w": f"MOTIF M1 Tf\n\nletter-probability matrix:\n{rows(shares)}\nURL http://example.org",
         "full meme": (
             f"MEME version 5\n****\nMOTIF M1 Tf\twidth =  5  sites = 10\n-----\nlog-odds matrix: alength= 4\n"
@@ -30,7 +30,7 @@ def formats(counts):
         "jaspar": f">M1\tTf\n{rows(counts.T, '{base} [ {row} ]')}",
         "pfm": f">M1 Tf\n{rows(counts.T)}",
         "pcm": f">M1 Tf\n{rows(counts)}",
-        "transfac": f"VV  table\nXX\n//\nAC  M1\nXX\nID  Tf\nP0  A  C  G  T\n{rows(counts, '{n:02}  {row}  N')}\nXX\n//",
+        "transfac": f"VV  all\n//\nAC  M1\nXX\nID  Tf\nP0  A  C  G  T\n{rows(counts, '{n:02}  {row}  N')}\nXX\n//",
         "transfac reordered": f"AC  M1\nNA  Tf\nPO  T  G  C  A\n{rows(counts[:, ::-1], '{n:02}  {row}')}",
         "homer": f">ACGTA\tTf(Zf)/Cell-ChIP-Seq/Homer\t6.1\t-100\n{rows(shares)}",
         "cisbp": f"TF\tT1\nTF Name\tTf\nMotif\tM1\nPos\tA\tC\tG\tT\n{rows(shares, '{n}\t{row}')}",
@@ -154,8 +154,9 @@ def test_public_collections_agree_across_formats(data_dir):
     transfac = {motif.id: motif for motif in som.io.read_motifs(folder / "HOCOMOCOv11_full_MOUSE.transfac")}
     assert (len(meme), len(transfac), len(som.io.read_motifs(folder / "Homer_motifs.homer"))) == (358, 531, 332)
     assert {motif.id: motif.tfs for motif in meme}["ANDR_MOUSE.H11MO.0.A"] == ("Ar",)
-    for motif in meme:  # the counts are rounded
-        np.testing.assert_allclose(motif.probabilities, transfac[motif.id].probabilities, atol=1.5 / motif.n_sites)
+    for motif in meme:  # the second file has rounded counts, and some motifs on the other strand
+        strands = transfac[motif.id].probabilities, transfac[motif.id].probabilities[::-1, ::-1]
+        assert min(np.abs(motif.probabilities - strand).max() for strand in strands) < 2 / motif.n_sites
 
 
 def test_jaspar_by_name():

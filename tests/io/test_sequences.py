@@ -88,6 +88,11 @@ def test_a_stale_index_is_not_used(tmp_path):
     assert read(path) == EXPECTED
 
 
+def test_carriage_returns_end_lines(tmp_path):
+    (tmp_path / "genome.fa").write_bytes(fasta(GENOME, "\r"))
+    assert read(tmp_path / "genome.fa") == EXPECTED
+
+
 def test_mappings(tmp_path):
     write(tmp_path / "genome.fa", "plain")
     with pyfaidx.Fasta(tmp_path / "genome.fa") as opened:

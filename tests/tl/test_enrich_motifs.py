@@ -11,7 +11,7 @@ from support.motifs import library, records, regions
 
 @pytest.fixture
 def adata():
-    planted = ["Alpha"] * 30 + [None] * 30 + ["Beta"] * 30 + [None] * 30 + ["Alpha", None, None, None] * 60
+    planted = ["Alpha"] * 30 + [None] * 30 + ["Beta"] * 30 + [None] * 30 + (["Alpha"] + [None] * 7) * 30
     sequences = records(np.random.default_rng(0), planted)
     adata = regions(sequences, part=np.repeat(list("abcdef"), 60))
     som.tl.scan_motifs(adata, sequences, library())
@@ -68,14 +68,14 @@ def test_results_are_kept_per_grouping_until_the_next_scan(adata):
     assert set(som.get.motif_enrichment(adata)["groupby"]) == {"part", "first"}
     assert calls(adata, groupby="first") == {("True", "Alpha")}
     som.tl.scan_motifs(adata, dict.fromkeys(adata.var_names, "ACGT"), library())
-    with pytest.raises(KeyError, match="som.tl.enrich_motifs"):
+    with pytest.raises(KeyError, match=r"som\.tl\.enrich_motifs"):
         som.get.motif_enrichment(adata)
 
 
 def test_missing_steps_are_named(adata):
-    with pytest.raises(KeyError, match="som.tl.train"):
+    with pytest.raises(KeyError, match=r"som\.tl\.train"):
         som.tl.enrich_motifs(adata)
-    with pytest.raises(KeyError, match="som.tl.scan_motifs"):
+    with pytest.raises(KeyError, match=r"som\.tl\.scan_motifs"):
         som.tl.enrich_motifs(regions(["chr1:1-100"], part=["a"]), groupby="part")
 
 

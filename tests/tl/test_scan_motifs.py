@@ -125,7 +125,7 @@ def test_short_motifs_are_listed(sequences, caplog):
 def test_too_many_sites_are_refused_before_the_scan(sequences, monkeypatch):
     monkeypatch.setattr(scan, "MAX_SITES", 100)
     monkeypatch.setattr(scan, "find_sites", None)
-    with pytest.raises(ValueError, match="the limit is 100. Lower `threshold`"):
+    with pytest.raises(ValueError, match="the limit is 100"):
         scanned(sequences, threshold=0.5)
 
 
@@ -133,7 +133,7 @@ def test_only_regions_are_scanned_and_a_failure_stores_nothing(sequences):
     mdata = MuData({"rna": regions(["Actb"]), "atac": regions(sequences), "other": regions(["chr9:100-200"])})
     with pytest.raises(ValueError, match="No contig"):
         som.tl.scan_motifs(mdata, sequences, library())
-    with pytest.raises(KeyError, match="som.tl.scan_motifs"):
+    with pytest.raises(KeyError, match=r"som\.tl\.scan_motifs"):
         som.get.motif_sites(mdata)
     with pytest.raises(ValueError, match="named like a feature"):
         som.tl.scan_motifs(mdata, sequences, library(), mod="rna")

@@ -96,7 +96,7 @@ class StoredScan:
 
     def pvalues(self, sites: Sites) -> np.ndarray:
         """Return the p-values of sites."""
-        return sites.pvalues(self.matrices, self.result["background"])
+        return sites.pvalues(self.matrices, self.result["background"], self.result.params["threshold"])
 
     def grouped_sites(
         self, members: sp.csr_matrix, motifs: np.ndarray | None = None

@@ -20,6 +20,7 @@ type Genome = FilePath | Mapping[str, Any]
 _BLOCK_BYTES = 2**22
 _BATCH_BASES = 2**25
 _WHITESPACE = b" \t\r\n"
+_LINE_END = re.compile(rb"[\r\n]")
 _FIRST_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|[;#][^\n]*\n)*+")
 
 
@@ -125,7 +126,7 @@ def _fasta_records(handle: BinaryIO, path: Path) -> Iterator[tuple[str, bytes]]:
         while (mark := block.find(b">", position)) >= 0:
             if name is not None:
                 yield name, b"".join([*parts, block[position:mark].translate(None, _WHITESPACE)])
-            position = block.find(b"\n", mark) + 1 or len(block)
+            position = found.end() if (found := _LINE_END.search(block, mark)) else len(block)
             name, parts = b"".join(block[mark + 1 : position].split()[:1]).decode(errors="replace"), []
         parts.append(block[position:].translate(None, _WHITESPACE))
     if name is None:

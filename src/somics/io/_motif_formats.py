@@ -38,7 +38,7 @@ class _LineError(Exception):
 def parse_motif_file(path: FilePath) -> list[Motif]:
     """Read all motifs of a file, whose format is told from its content. A motif without a name takes the file's."""
     with open_text(path) as handle:
-        lines = [_Line(number, text.strip()) for number, text in enumerate(handle, 1)]
+        lines = [_Line(number, text.replace("\xa0", " ").strip()) for number, text in enumerate(handle, 1)]
     lines = [line for line in lines if line.text and not line.text.startswith("#")]
     if not lines:
         raise line_error(path, 1, "the file holds no motifs")

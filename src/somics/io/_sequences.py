@@ -11,7 +11,7 @@ from somics._core.genome.sequences import Sequences
 from somics._core.messages import examples, warn
 from somics.io._genome_files import Genome, Record, record_batches
 
-_READ_BASES = 2**16  # regions that start in one such window are read together
+_READ_BASES, _READ_GAP = 2**20, 2**13  # regions that start in one such window, this close, are read together
 _WRONG_ASSEMBLY_SHARE = 0.002
 _SIDES = ("the regions", "the genome")
 
@@ -69,7 +69,8 @@ def _cut(record: Record, regions: pd.DataFrame) -> list[bytes]:
     starts, ends = (np.minimum(regions[side].to_numpy(), record.length) for side in ("start", "end"))
     letters = [b""] * len(regions)
     order = np.argsort(starts)
-    for rows in np.split(order, np.flatnonzero(np.diff(starts[order] // _READ_BASES)) + 1):
+    apart = (np.diff(starts[order]) > _READ_GAP) | (np.diff(starts[order] // _READ_BASES) > 0)
+    for rows in np.split(order, np.flatnonzero(apart) + 1):
         first, last = int(starts[rows[0]]), int(ends[rows].max())
         text = record.read(first, last) if first < last else b""
         for row, start, end in zip(rows.tolist(), starts[rows].tolist(), ends[rows].tolist(), strict=True):
@@ -80,13 +81,10 @@ def _cut(record: Record, regions: pd.DataFrame) -> list[bytes]:
 def _by_name(records: dict[str, bytes], names: pd.Index, regions: pd.DataFrame | None, aliases: Aliases) -> list[bytes]:
     """Find each region's record by its name, or else by the coordinates in the record's name."""
     letters = [records.get(name, b"") for name in names]
-    if regions is None or all(letters):
+    if regions is None or all(letters) or not look_like_regions(pd.Index(list(records))):
         return letters
-    located = [name for name in records if look_like_regions(pd.Index([name]))]
-    if not located:
-        return letters
-    places = parse_regions(name.rpartition("::")[2] for name in located)  # bedtools writes name::chr1:100-600
-    by_place = dict(zip(places.itertuples(index=False, name=None), located, strict=True))
+    places = parse_regions(name.rpartition("::")[2] for name in records)  # bedtools writes name::chr1:100-600
+    by_place = dict(zip(places.itertuples(index=False, name=None), records, strict=True))
     contigs = match_contigs(regions["chrom"], places["chrom"], aliases, sides=_SIDES)
     wanted = zip(regions["chrom"].map(contigs), regions["start"], regions["end"], strict=True)
     return [found or records.get(by_place.get(place, ""), b"") for found, place in zip(letters, wanted, strict=True)]

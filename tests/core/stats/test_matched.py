@@ -36,7 +36,7 @@ def test_absent_universal_and_separated_properties_stay_finite(problem):
     present = np.column_stack([gc < 0, gc > 0, gc > 0.5, gc == gc.max()])
     tests = MatchedModel.fit(present, length, gc).test(np.array([gc > 0.5, gc > 0, gc < 0]))
     assert all(np.isfinite(values).all() for values in tests)
-    assert tests.pval.min() > 0.05
+    np.testing.assert_allclose(tests.expected, tests.observed, rtol=0.02, atol=0.01)
 
 
 def test_regions_without_gc_are_modelled_apart(problem):

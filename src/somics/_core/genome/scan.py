@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from somics._core.genome.scan_kernel import LANES, SCORE_BITS, Block, build_block, find_sites, words_of
-from somics._core.genome.scores import SCORE_RANGE, ScoreMatrix
+from somics._core.genome.scores import SCORE_RANGE, PValueTable, ScoreMatrix
 from somics._core.genome.sequences import Sequences
 from somics._core.parallel import progress, slices, thread_map
 
@@ -31,11 +31,9 @@ class Scan:
 
 def scan(sequences: Sequences, matrices: Sequence[ScoreMatrix], background: np.ndarray, threshold: float) -> Scan:
     """Return the windows with p < `threshold` that hold no unknown base."""
-    least_scores, tails = _significant_scores(matrices, background, threshold)
-    reachable = np.array([len(tail) > 0 for tail in tails])
-    _check_size(2 * sequences.lengths.sum() * sum(tail[0] for tail in tails if len(tail)))
-    significance = -np.log10(np.concatenate(tails)).astype(np.float32)
-    origins = np.cumsum([0, *map(len, tails)])[:-1] - least_scores  # where each motif's score 0 would stand in it
+    table = PValueTable.build(matrices, background, threshold)
+    least_scores, reachable = table.least_scores, table.reachable
+    _check_size(2 * sequences.lengths.sum() * table.values[table.bounds[:-1][reachable]].sum())
 
     score_type = np.uint16 if max(matrix.width for matrix in matrices) * SCORE_RANGE < 2**16 else np.uint32
     span, n_motifs = 2 * sequences.longest, len(matrices)
@@ -49,7 +47,7 @@ def scan(sequences: Sequences, matrices: Sequence[ScoreMatrix], background: np.n
         pairs = places // span  # region * n_motifs + motif
         firsts = np.flatnonzero(np.diff(pairs, prepend=-1))
         pairs = pairs[firsts]
-        best = significance[origins[pairs % n_motifs] + np.maximum.reduceat(scores, firsts)]
+        best = -np.log10(table.look_up(pairs % n_motifs, np.maximum.reduceat(scores, firsts))).astype(np.float32)
         return _csr(scores, places, (n_regions, n_motifs * span)), _csr(best, pairs, (n_regions, n_motifs))
 
     fits_a_key = 2 ** (63 - SCORE_BITS) // (n_motifs * span)
@@ -61,18 +59,6 @@ def scan(sequences: Sequences, matrices: Sequence[ScoreMatrix], background: np.n
         _check_size(n_sites)
     sites, best = (sp.vstack(pieces, format="csr") for pieces in zip(*found, strict=True))
     return Scan(sites, best, reachable)
-
-
-def _significant_scores(
-    matrices: Sequence[ScoreMatrix], background: np.ndarray, threshold: float
-) -> tuple[np.ndarray, list[np.ndarray]]:
-    """Return each motif's least score with p < `threshold`, and the p-values from that score up."""
-    least_scores, tails = [], []
-    for matrix in matrices:
-        pvalues = matrix.pvalues(background)
-        least_scores.append(np.count_nonzero(pvalues >= threshold))
-        tails.append(pvalues[least_scores[-1] :].copy())
-    return np.array(least_scores), tails
 
 
 def _check_size(n_sites: float) -> None:

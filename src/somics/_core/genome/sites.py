@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from somics._core.genome.scores import ScoreMatrix
+from somics._core.genome.scores import PValueTable, ScoreMatrix
 from somics._core.genome.sequences import count_windows
 
 
@@ -42,13 +42,11 @@ class Sites:
         scales, offsets = np.array([(matrix.scale, matrix.width * matrix.offset) for matrix in matrices]).T
         return self.score / scales[self.motif] + offsets[self.motif]
 
-    def pvalues(self, matrices: Sequence[ScoreMatrix], background: np.ndarray) -> np.ndarray:
-        """Return each site's p-value."""
-        present = np.flatnonzero(np.bincount(self.motif)).tolist()
-        tables = [matrices[motif].pvalues(background) for motif in present]
-        origins = np.zeros(len(matrices), dtype=np.int64)
-        origins[present] = np.cumsum([0, *map(len, tables)])[:-1]
-        return np.concatenate([[], *tables])[origins[self.motif] + self.score]
+    def pvalues(self, matrices: Sequence[ScoreMatrix], background: np.ndarray, threshold: float) -> np.ndarray:
+        """Return each site's p-value, given the settings of the scan."""
+        present = np.bincount(self.motif, minlength=len(matrices)) > 0
+        margin = 1 + 1e-9  # the scan may have run on a machine that rounds differently
+        return PValueTable.build(matrices, background, margin * threshold * present).look_up(self.motif, self.score)
 
 
 def windows_by_group(members: sp.csr_matrix, stretches: sp.csr_matrix, widths: np.ndarray) -> np.ndarray:

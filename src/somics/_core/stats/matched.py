@@ -12,10 +12,10 @@ from somics._core.parallel import slices, thread_map
 _N_CUTS = 24
 _REGIONS_PER_KNOT = 4_000
 _MAX_KNOTS = 8
-_RIDGE = 0.1  # keeps the fit of a rare property finite
+_RIDGE = 0.01  # keeps the fit of a rare property finite
 _MAX_STEPS = 50
 _TOLERANCE = 1e-4  # of the log-likelihood
-_TASK_COLUMNS = 32
+_TASK_SIZE = 32
 
 
 class Enrichment(NamedTuple):
@@ -78,9 +78,9 @@ class MatchedModel:
         size = np.asarray(members.sum(axis=1)).ravel()
         observed, expected = (members @ self.present).toarray(), self.expected(members)
 
-        pval = np.ones(observed.shape)
-        seen = np.nonzero(observed)
-        pval[seen] = bdtrc(observed[seen] - 1, size[seen[0]], np.minimum(expected[seen] / size[seen[0]], 1))
+        rate = np.minimum(expected / np.maximum(size, 1)[:, None], 1)
+        parts = slices(len(size), _TASK_SIZE)
+        pval = np.vstack(list(thread_map(lambda part: bdtrc(observed[part] - 1, size[part, None], rate[part]), parts)))
 
         total = np.bincount(self.cells) @ self.rates  # equals the observed total, as the model has an intercept
         # Half a region stands in for none, so that a property seen only inside the group has a finite fold.
@@ -121,7 +121,7 @@ def _fit_rates(design: np.ndarray, counts: np.ndarray, sizes: np.ndarray) -> np.
     overall = counts.sum(axis=0) / sizes.sum()
     rates = np.tile(overall, (len(sizes), 1))
     varying = np.flatnonzero((overall > 0) & (overall < 1))
-    parts = [varying[part] for part in slices(len(varying), _TASK_COLUMNS)]
+    parts = [varying[part] for part in slices(len(varying), _TASK_SIZE)]
     fits = thread_map(lambda part: _logistic(design, counts[:, part].T.astype(float, order="C"), sizes), parts)
     for part, fitted in zip(parts, fits, strict=True):
         rates[:, part] = fitted.T

@@ -38,7 +38,8 @@ class StoredMap:
     """One modality's map.
 
     `result` holds `u_matrix` and `density` (per unit), `quantization_error`, `topographic_error`, `history` (a frame:
-    `epoch`, `radius`, `quantization_error`), `value_kind` and `little_structure`.
+    `epoch`, `radius`, `quantization_error`), `trial_errors`, `value_kind`, `n_signal_components` (None where the metric
+    has no model of noise) and `little_structure`.
     """
 
     adata: AnnData
@@ -74,6 +75,11 @@ class StoredMap:
     def units(self) -> np.ndarray:
         """Each feature's unit, or -1 if it is not on the map."""
         return self.features["unit"].to_numpy()
+
+    @property
+    def density(self) -> np.ndarray:
+        """The number of present features in each unit."""
+        return np.bincount(self.units[self.units >= 0], minlength=self.lattice.n_units)
 
     def positions(self, ids: np.ndarray) -> np.ndarray:
         """Return where features stand in `var` now, or -1 for those that were removed."""
@@ -137,6 +143,12 @@ class StoredMetaclusters:
     def of_feature(self) -> np.ndarray:
         """Each feature's metacluster code, or -1 if it is not on the map."""
         return np.where(self.map.units >= 0, self.of_unit[self.map.units], -1)
+
+    def describe(self) -> pd.DataFrame:
+        """Return `table` with `mod`, plain names, and the number of features that are present now."""
+        n_features = np.bincount(self.of_unit, self.map.density, len(self.names)).astype(int)
+        table = self.table.reset_index(drop=True).assign(metacluster=self.names, n_features=n_features)
+        return table.assign(mod=self.map.mod)[["mod", *table.columns]]
 
     @property
     def scores(self) -> pd.DataFrame:

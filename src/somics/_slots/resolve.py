@@ -1,6 +1,6 @@
 """From the arguments that all steps share to modalities, matrices, masks and traits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -48,6 +48,18 @@ def for_modality(data: Data, value: Any, mod: str, default: Any = None) -> Any:
         return value
     modalities(data, list(value))
     return value.get(mod, default)
+
+
+def picker(data: Data, mod: str) -> Callable[..., Any]:
+    """Return `for_modality` for one modality, as `pick(value, default=None)`."""
+    return lambda value, default=None: for_modality(data, value, mod, default)
+
+
+def writable(data: Data) -> Data:
+    """Turn a view into an object of its own, so that nothing written to it reaches the parent."""
+    if data.is_view:
+        data.uns = dict(data.uns)
+    return data
 
 
 def describe(mod: str) -> str:
@@ -104,17 +116,21 @@ def obs_column(data: Data, adata: AnnData | MuData, column: str) -> pd.Series:
     """
     if column in adata.obs:
         return adata.obs[column]
-    found = None
-    for holder in (data, *modalities(data).values()):
-        if column in holder.obs:
-            position = cell_positions(adata.obs_names, holder.obs_names)
-            aligned = holder.obs[column].reset_index(drop=True).reindex(position).reset_index(drop=True)
-            found = aligned if found is None or found.isna().all() else _fill(found, aligned)
-            if found.notna().all():
-                break
-    if found is None:
+    holders = [data, *modalities(data).values()]
+    if not any(column in holder.obs for holder in holders):
         raise KeyError(f"No column {column!r} in obs. There are {examples(adata.obs.columns.union(data.obs.columns))}.")
-    return found.set_axis(adata.obs_names)
+    return merged_column(adata.obs_names, holders, column)
+
+
+def merged_column(cells: pd.Index, holders: Sequence[Data], column: str) -> pd.Series:
+    """Return each cell's value from the first holder that has one."""
+    found = pd.Series(np.nan, index=range(len(cells)))
+    for holder in holders:
+        if column in holder.obs and found.hasnans:
+            position = cell_positions(cells, holder.obs_names)
+            aligned = holder.obs[column].reset_index(drop=True).reindex(position).reset_index(drop=True)
+            found = aligned if found.isna().all() else _fill(found, aligned)
+    return found.set_axis(cells)
 
 
 def _fill(column: pd.Series, other: pd.Series) -> pd.Series:
@@ -128,3 +144,24 @@ def seed(rng: Seed) -> int:
     if isinstance(rng, int | np.integer) and 0 <= rng < 2**63:
         return int(rng)
     return int(np.random.default_rng(rng).integers(2**63))
+
+
+def representation(data: Data, adata: AnnData, use_rep: str) -> np.ndarray:
+    """Return an `obsm` entry for the cells of `adata`, with NaN for those that it lacks.
+
+    It is looked up in that modality, then in the MuData. `"rna:X_pca"` names another modality's entry.
+    """
+    mod, _, name = use_rep.partition(":")
+    places = [(adata, use_rep), (data, use_rep)] + [
+        (other, name) for key, other in modalities(data).items() if key == mod
+    ]
+    for holder, entry in places:
+        if entry in holder.obsm:
+            found = holder.obsm[entry]
+            found = np.asarray(found.toarray() if hasattr(found, "toarray") else found, dtype=np.float32)
+            position = cell_positions(adata.obs_names, holder.obs_names)
+            if (position < 0).all():
+                raise ValueError(f"use_rep={use_rep!r} describes other cells: no cell name is shared.")
+            return np.where(position[:, None] >= 0, found.reshape(len(found), -1)[position], np.nan)
+    known = [*adata.obsm, *(f"{key}:{entry}" for key, other in modalities(data).items() if key for entry in other.obsm)]
+    raise KeyError(f"No entry {use_rep!r} in obsm. There are {examples(known, 10)}.")

@@ -17,7 +17,7 @@ import pandas as pd
 from mudata import MuData
 
 from somics._core.messages import examples
-from somics._slots.resolve import LONE, Data, Mods, describe, modalities
+from somics._slots.resolve import LONE, Data, Mods, describe, modalities, writable
 from somics._slots.storable import escape, storable
 
 FORMAT_VERSION = 1
@@ -118,10 +118,9 @@ def store(data: Data, drafts: Sequence[Draft], *, drop: Iterable[Result] = ()) -
     outdated = _with_dependants(stored, [*replaced, *drop])
     _check_keys_are_free(data, drafts, stored)
 
-    if data.is_view:
-        data.uns = dict(data.uns)  # makes it an object of its own, so that nothing reaches the parent
+    writable(data)
     touched = {draft.holder for draft in drafts} | {result.holder for result in outdated}
-    before = {name: _snapshot(_holder(data, name)) for name in touched}
+    before = {name: _snapshot(writable(_holder(data, name))) for name in touched}
     try:
         for result in outdated:
             _remove(_holder(data, result.holder), result)

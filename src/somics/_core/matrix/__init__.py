@@ -3,7 +3,9 @@
 from somics._core.matrix.biwhiten import biwhiten
 from somics._core.matrix.blocks import Block, with_data
 from somics._core.matrix.denoise import Denoised, denoise
+from somics._core.matrix.groups import feature_group_means
 from somics._core.matrix.matrix import Matrix
+from somics._core.matrix.normalize import normalize
 from somics._core.matrix.scaled import ScaledMatrix
 from somics._core.matrix.summary import Summary, ValueKind
 from somics._core.matrix.svd import SVD, truncated_svd
@@ -18,6 +20,8 @@ __all__ = [
     "ValueKind",
     "biwhiten",
     "denoise",
+    "feature_group_means",
+    "normalize",
     "truncated_svd",
     "with_data",
 ]

@@ -8,8 +8,9 @@ a sparse matrix plus one of rank one, so the input stays sparse.
 import numpy as np
 from numba import njit, uint64
 
-from somics._core.matrix.blocks import Block, as_block, with_data
+from somics._core.matrix.blocks import Block
 from somics._core.matrix.matrix import Matrix, Parts
+from somics._core.matrix.normalize import normalize
 from somics._core.matrix.scaled import ScaledMatrix
 from somics._core.matrix.summary import Summary, ValueKind
 
@@ -22,21 +23,14 @@ _VARIANCE_FLOOR = 1e-7
 def biwhiten(matrix: Matrix, summary: Summary) -> ScaledMatrix:
     """Return the matrix without its level, scaled so that each feature's squares add up to the number of cells.
 
-    Counts and other linear values are log-normalised first. Signed values keep their level, as it is their signal.
-    With NaN, features are centred on their observed values and the rest is 0. Empty cells, constant features and
-    features seen in fewer than `MIN_CELLS` cells get a scale of 0.
+    The values go through `normalize` first. Signed values keep their level, as it is their signal. Empty cells,
+    constant features and features seen in fewer than `MIN_CELLS` cells get a scale of 0.
     """
     has_missing, signed = bool(summary.feature_missing.any()), summary.kind == ValueKind.SIGNED
     usable = ~summary.constant & ((summary.feature_observed if has_missing else summary.feature_nonzero) >= MIN_CELLS)
     if not usable.any():
         raise ValueError(f"No feature varies and is seen in at least {MIN_CELLS} cells.")
-    if has_missing:
-        matrix = matrix.transform(_center_observed, shared=[summary.feature_sum / summary.feature_observed.clip(1)])
-    elif summary.kind.is_linear:
-        matrix = matrix.transform(log_normalize, per_cell=[summary.depth_factors()])
-    matrix = matrix.cached()
-    if has_missing or summary.kind.is_linear:
-        summary = matrix.summary()
+    matrix, summary = normalize(matrix, summary)
 
     cell_level = np.zeros(matrix.shape[0]) if signed else summary.cell_sum / summary.cell_sum.mean()
     # Level and squared scale side by side, since the kernel reads both for every entry.
@@ -55,17 +49,6 @@ def biwhiten(matrix: Matrix, summary: Summary) -> ScaledMatrix:
             variance += np.square(level, dtype=np.float64) * (cell_weight @ cell_level**2)
         np.divide(np.count_nonzero(cell_weight), variance, out=weight, where=usable)
     return ScaledMatrix(matrix, np.sqrt(cell_weight), np.sqrt(weight), None if signed else (cell_level, level.copy()))
-
-
-def log_normalize(block: Block, factors: np.ndarray) -> Block:
-    """Multiply each cell by its factor and take log1p; a step for `Matrix.transform`."""
-    values = np.repeat(factors.astype(np.float32), np.diff(block.indptr))
-    values *= block.data
-    return with_data(block, np.log1p(values, out=values))
-
-
-def _center_observed(block: Block, means: np.ndarray) -> Block:
-    return as_block(np.nan_to_num(block.toarray() - means.astype(np.float32)))
 
 
 def _sinkhorn_pass(block: Block, cell_level: np.ndarray, features: np.ndarray, level_energy: float) -> Parts:

@@ -31,7 +31,7 @@ def denoise(whitened: ScaledMatrix, n_comps: int, *, min_comps: int | None = Non
     With `min_comps`, those past the edge are kept only as far as needed to make that number.
     """
     has_level = whitened.offset is not None
-    n_cells, n_features = np.count_nonzero(whitened.cell_scale), np.count_nonzero(whitened.feature_scale)
+    n_cells, n_features = (int(np.count_nonzero(scale)) for scale in (whitened.cell_scale, whitened.feature_scale))
     total = float(n_cells) * n_features
     shape = (max(n_cells - has_level, 1), max(n_features - has_level, 1))
 
@@ -61,7 +61,8 @@ def _noise(squares: np.ndarray, total: float, shape: tuple[int, int]) -> tuple[i
     while True:
         residual = max(total - squares[:n_signal].sum(), 1e-6 * total)
         variance = residual / ((shape[0] - n_signal) * (shape[1] - n_signal))
-        above = min(np.count_nonzero(squares > edge * variance), min(shape) - 1)
+        # Half of the spectrum has to remain for its mean to say anything about the noise.
+        above = min(int(np.count_nonzero(squares > edge * variance)), min(shape) // 2)
         if above <= n_signal:
-            return int(above), float(variance)
+            return above, float(variance)
         n_signal = above

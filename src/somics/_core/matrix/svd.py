@@ -10,6 +10,8 @@ from somics._core.matrix.scaled import ScaledMatrix
 from somics._core.parallel import progress
 from somics._core.simd import LANES
 
+_ROUNDING = 2e-7  # of float32, relative to the largest squared singular value
+
 
 @dataclass(frozen=True)
 class SVD:
@@ -30,7 +32,7 @@ def truncated_svd(
     max_steps: int = 30,
     n_wanted: Callable[[np.ndarray], int] | None = None,
 ) -> SVD:
-    """Return at most `n_comps` components. Each step reads the matrix once if it has more cells than features, else twice.
+    """Return at most `n_comps` components. A step is one pass if there are more cells than features, else two.
 
     Iteration ends when each residual is within `tolerance` of its squared singular value. `n_wanted` may tell from the
     squared singular values so far that fewer components need to get there. The start is fixed, as the result should
@@ -70,9 +72,6 @@ def truncated_svd(
     if real.any():
         cells *= np.sign(cells[np.abs(cells).argmax(axis=0), np.arange(len(values))])
     return SVD(np.ascontiguousarray(cells), values)
-
-
-_ROUNDING = 2e-7  # of float32, relative to the largest squared singular value
 
 
 def _orthonormalize(block: np.ndarray, basis: np.ndarray, random: np.random.Generator) -> np.ndarray:

@@ -1,0 +1,75 @@
+"""Batch training: each epoch sets every unit to a weighted mean of the points around it on the lattice."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from somics._core.parallel import progress, slices, thread_map
+from somics._core.som.lattice import Lattice
+from somics._core.som.points import Points, best_units, unit_length
+
+# An epoch sees enough points to put about this many under each unit's neighbourhood; wide ones need few in all.
+_POINTS_PER_NEIGHBORHOOD = 120
+_FULL_EPOCHS = 2
+_DIMS_PER_TASK = 128
+_NEGLIGIBLE = 1e-12  # smaller weights become 0, since denormal numbers are slow
+
+
+@dataclass(frozen=True)
+class Neighborhood:
+    """A Gaussian of the distance between units.
+
+    It is the product of a horizontal and a vertical Gaussian, once even and odd rows are kept apart. So no
+    units × units matrix is needed.
+    """
+
+    across: np.ndarray  # [parity of the target row, parity of the source row, target column, source column]
+    down: np.ndarray  # [target row, source row]
+
+    @classmethod
+    def gaussian(cls, lattice: Lattice, radius: float) -> "Neighborhood":
+        """Build it for a standard deviation of `radius` unit spacings."""
+        x, rows = np.arange(lattice.cols) + np.array([[0], [0.5]]), np.arange(lattice.rows)
+        gaps = lattice.gap_x(x[:, None, :, None] - x[None, :, None, :]), lattice.gap_y(rows[:, None] - rows)
+        weights = [np.exp(-0.5 * (gap / radius) ** 2) for gap in gaps]
+        return cls(*(np.where(weight < _NEGLIGIBLE, 0, weight).astype(np.float32) for weight in weights))
+
+    def smooth(self, values: np.ndarray) -> np.ndarray:
+        """Return, for each unit, the weighted sum of all units' values (units × dimensions)."""
+        n_rows, n_cols, n_dims = len(self.down), self.across.shape[-1], values.shape[1]
+        grid = np.ascontiguousarray(values).reshape(n_rows, n_cols * n_dims)
+        result = np.zeros((n_rows, n_cols, n_dims), dtype=np.float32)
+        for source in range(min(n_rows, 2)):
+            from_source = (np.ascontiguousarray(self.down[:, source::2]) @ grid[source::2]).reshape(result.shape)
+            for target in range(2):
+                result[target::2] += self.across[target, source] @ from_source[target::2]
+        return result.reshape(values.shape)
+
+
+def train_batch(
+    points: Points, lattice: Lattice, radii: np.ndarray, codebook: np.ndarray, rng: np.random.Generator
+) -> list[float]:
+    """Train `codebook` in place, one epoch for each radius, and return each epoch's quantization error."""
+    errors = []
+    for epoch, radius in enumerate(progress(radii, "Training")):
+        size = int(_POINTS_PER_NEIGHBORHOOD * max(lattice.n_units / (2 * np.pi * radius**2), 8))
+        seen = points
+        if size < len(points) and epoch < len(radii) - _FULL_EPOCHS:
+            seen = points.take(np.sort(rng.choice(len(points), size, replace=False)))
+        match = best_units(seen, codebook)
+        move_units(seen, match.unit, Neighborhood.gaussian(lattice, radius), codebook)
+        errors.append(float(match.distance.mean()))
+    return errors
+
+
+def move_units(points: Points, units: np.ndarray, neighborhood: Neighborhood, codebook: np.ndarray) -> None:
+    """Set each unit to the weighted mean of the points. A unit with no point in reach stays."""
+    sums = points.sums(units, len(codebook))
+    weights = neighborhood.smooth(np.bincount(units, minlength=len(codebook)).astype(np.float32)[:, None])
+
+    def move(dims: slice) -> None:
+        np.divide(neighborhood.smooth(sums[:, dims]), weights, out=codebook[:, dims], where=weights > _NEGLIGIBLE)
+
+    list(thread_map(move, slices(points.n_dims, _DIMS_PER_TASK)))
+    if points.spherical:
+        unit_length(codebook)

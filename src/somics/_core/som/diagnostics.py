@@ -1,0 +1,59 @@
+"""Checks of a map and its metaclusters, after Jansen et al. (2019). Each says what to change."""
+
+import numpy as np
+import pandas as pd
+
+from somics._core.som.lattice import Lattice
+
+_NOISE_STRENGTH = 0.2
+_MAX_SINGLE_UNIT_SHARE = 0.1
+_MAX_ROUGHNESS = 0.75
+# With few metaclusters or few units, spanning the map and large steps between neighbours are unavoidable.
+_MIN_K_FOR_SPAN = 10
+_MIN_UNITS_FOR_ROUGHNESS = 100
+
+
+def is_noise(strength: np.ndarray, n_signal: int | None) -> np.ndarray:
+    """Flag metaclusters by their features' mean strength. In weak data, the relatively strong ones are spared."""
+    if not n_signal:
+        return np.full(len(strength), n_signal == 0)
+    return strength < min(_NOISE_STRENGTH, strength.max() / 2)
+
+
+def diagnose(
+    lattice: Lattice,
+    codebook: np.ndarray,
+    u_matrix: np.ndarray,
+    labels: np.ndarray,
+    tried: np.ndarray,
+    noise: np.ndarray,
+) -> pd.DataFrame:
+    """Return one row for each check: `check`, `passed` and, if it did not, `advice`."""
+    sizes = np.bincount(labels)
+    k, shape = len(sizes), (lattice.rows, lattice.cols)
+    at_top, at_bottom = k == tried.max() < lattice.n_units, k == tried.min() > 2
+    wider = f"range({k}, {2 * k})" if at_top else f"range(2, {k + 1})"
+    n_single = int(np.count_nonzero(sizes == 1))
+    rows_reached = pd.Series(np.arange(lattice.n_units) // lattice.cols).groupby(labels).nunique().to_numpy()
+    spanning = np.flatnonzero((rows_reached == lattice.rows) & ~noise)
+    typical_distance = np.sqrt(2 * codebook.var(axis=0, dtype=np.float64).sum())
+    checks = {
+        "k_inside_range": (
+            len(tried) > 1 and (at_top or at_bottom),
+            f"The best number of metaclusters, {k}, is on the edge of its range; try n_clusters={wider}.",
+        ),
+        "few_single_units": (
+            n_single > max(1, _MAX_SINGLE_UNIT_SHARE * k),
+            f"{n_single} of {k} metaclusters are one unit, so the map is too small; train with a shape above {shape}.",
+        ),
+        "none_spans_map": (
+            lattice.wraps and k >= _MIN_K_FOR_SPAN and lattice.rows >= _MIN_K_FOR_SPAN and len(spanning) > 0,
+            f"A metacluster reaches every row, so the map may be too large; train with a shape below {shape}.",
+        ),
+        "smooth_map": (
+            lattice.n_units >= _MIN_UNITS_FOR_ROUGHNESS and u_matrix.mean() > _MAX_ROUGHNESS * typical_distance,
+            "Neighbouring units differ almost as much as any two, so the map is undertrained; raise n_epochs.",
+        ),
+    }
+    rows = [(name, not failed, advice if failed else "") for name, (failed, advice) in checks.items()]
+    return pd.DataFrame(rows, columns=["check", "passed", "advice"])

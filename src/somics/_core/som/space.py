@@ -1,0 +1,120 @@
+"""The space that a map is trained in: what each metric makes of the features."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.linalg import eigh
+
+from somics._core.matrix import Matrix, ScaledMatrix, Summary, ValueKind, biwhiten, denoise, normalize
+from somics._core.som.points import Points, unit_length
+
+METRICS = ("denoised", "euclidean", "cosine", "correlation")
+FEW_SAMPLES = 12
+LITTLE_STRUCTURE = 5  # fewer components above the noise than this
+_MAX_COMPONENTS = 64
+# Fewer dimensions would leave most features in one or two metaclusters, so weak components are kept at a low weight.
+_MIN_COMPONENTS = 10
+_MIN_WEIGHT = 0.3
+_DENSE_ABOVE = 0.3  # the share of non-zero values from which dense products are faster
+
+
+@dataclass(frozen=True)
+class Space:
+    """The features that can be placed, as points."""
+
+    points: Points
+    on_map: np.ndarray  # for each feature, whether it has a point
+    variation: np.ndarray  # each point's squared distance from a flat profile
+    origin: np.ndarray | float = 0.0  # what was taken off every point
+    basis: np.ndarray | None = None  # cells × dimensions, orthonormal; None if the dimensions are the cells
+    strength: np.ndarray | None = None  # of each point; None where the metric has no model of noise
+    n_signal: int | None = None  # components above the noise
+
+    def strength_on(self, distance: np.ndarray) -> np.ndarray:
+        """Return `strength` or, without it, the share of each point's variation that its unit explains."""
+        if self.strength is not None:
+            return self.strength
+        return (1 - distance**2 / self.variation.clip(np.finfo(np.float32).tiny)).clip(0, 1)
+
+
+def feature_space(matrix: Matrix, metric: str, representation: np.ndarray | None, summary: Summary) -> Space:
+    """Return the space of a metric. `representation` (cells × k) is for the denoised metric only."""
+    if metric != "denoised":
+        return _plain_space(matrix, summary, metric)
+    if representation is None and matrix.shape[0] <= FEW_SAMPLES:
+        # So few samples have no spectrum of noise to cut away.
+        plain = "cosine" if summary.kind == ValueKind.SIGNED else "correlation"
+        return _plain_space(*normalize(matrix, summary), plain)
+    return _denoised_space(matrix, summary, representation)
+
+
+def _denoised_space(matrix: Matrix, summary: Summary, representation: np.ndarray | None) -> Space:
+    """Place features by their loadings on the components above the noise, or on a given cells × k representation."""
+    whitened = biwhiten(matrix, summary)
+    on_map = whitened.feature_scale > 0
+    n_cells, n_features = np.count_nonzero(whitened.cell_scale), np.count_nonzero(on_map)
+    if representation is None:
+        denoised = denoise(whitened, _MAX_COMPONENTS, min_comps=_MIN_COMPONENTS)
+        basis, n_signal, shrinkage = denoised.cells, denoised.n_signal, denoised.shrinkage
+        loadings = _loadings(whitened, basis)[on_map]
+        noise = denoised.values**2 * (1 - denoised.reliability) / (n_features * denoised.noise_variance)
+    else:
+        basis = _orthonormal(representation, whitened.cell_scale > 0)
+        loadings = _loadings(whitened, basis)[on_map]
+        # Turn the basis to this modality's own axes, so that those with its signal can be told from the rest.
+        squares, axes = (part[..., ::-1] for part in eigh((loadings.T @ loadings).astype(np.float64) / n_features))
+        basis, loadings = basis @ axes.astype(np.float32), loadings @ axes.astype(np.float32)
+        variance = max((n_cells - squares.sum()) / max(n_cells - len(squares), 1), 1e-6)
+        shrinkage, noise = 1 - variance / np.maximum(squares, variance), np.ones(len(squares))
+        n_signal = int(np.count_nonzero(squares > variance * (1 + np.sqrt(len(squares) / n_features)) ** 2))
+
+    weights = np.sqrt(shrinkage / shrinkage.max()).clip(_MIN_WEIGHT) if shrinkage.any() else np.ones(len(shrinkage))
+    # Each feature's squares add up to the number of cells, so what the components leave is its own noise.
+    own_noise = (n_cells - np.einsum("ij,ij->i", loadings, loadings)).clip(0) / max(n_cells - len(weights), 1)
+    loadings *= weights.astype(np.float32)
+    energy = np.einsum("ij,ij->i", loadings, loadings).clip(np.finfo(np.float32).tiny)
+    strength = (1 - own_noise * (noise @ weights**2) / energy).clip(0, 1)
+    return Space(Points(unit_length(loadings)), on_map, np.ones(n_features), 0.0, basis, strength, n_signal)
+
+
+def _loadings(whitened: ScaledMatrix, basis: np.ndarray) -> np.ndarray:
+    if not basis.shape[1]:
+        raise ValueError("Nothing varies between the cells, apart from their depth.")
+    return whitened.tdot(basis)
+
+
+def _orthonormal(representation: np.ndarray, usable: np.ndarray) -> np.ndarray:
+    """Return a basis of the centred representation, with 0 for cells that have no values on either side."""
+    usable = usable & np.isfinite(representation).all(axis=1)
+    if not usable.any():
+        raise ValueError("None of the cells with values has a place in `use_rep`.")
+    centred = representation[usable] - representation[usable].mean(axis=0, dtype=np.float64)
+    squares, axes = eigh(centred.T @ centred)
+    real = squares > 1e-10 * squares[-1]
+    basis = np.zeros((len(usable), real.sum()), dtype=np.float32)
+    basis[usable] = centred @ (axes[:, real] / np.sqrt(squares[real]))
+    return basis
+
+
+def _plain_space(matrix: Matrix, summary: Summary, metric: str) -> Space:
+    """Take the features as they are, or at unit length for cosine, or also centred for correlation."""
+    on_map = ~summary.constant
+    if not on_map.any():
+        raise ValueError("No feature varies between the cells.")
+    n_cells, sums, squares = matrix.shape[0], summary.feature_sum[on_map], summary.feature_squares[on_map]
+    means = sums / n_cells if metric == "correlation" else np.zeros(len(sums))
+    scale = np.ones(len(sums)) if metric == "euclidean" else (squares - n_cells * means**2) ** -0.5
+    variation = (squares - sums**2 / n_cells) * scale**2
+    values = matrix.columns(on_map).to_csr()
+
+    if values.nnz <= _DENSE_ABOVE * values.shape[0] * values.shape[1]:
+        values = sp.csr_array(values.T)
+        values.data *= np.repeat(scale.astype(np.float32), np.diff(values.indptr))
+        centre = (means * scale).astype(np.float32) if metric == "correlation" else None
+        return Space(Points(values, metric != "euclidean", centre), on_map, variation)
+    dense = values.T.toarray(order="C")
+    if metric == "euclidean":
+        origin = dense.mean(axis=0, dtype=np.float64).astype(np.float32)  # far from it, float32 products lose digits
+        return Space(Points(dense - origin), on_map, variation, origin)
+    return Space(Points(unit_length(dense - means.astype(np.float32)[:, None]), spherical=True), on_map, variation)

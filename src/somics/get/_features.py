@@ -1,0 +1,68 @@
+"""The members of metaclusters."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from somics._core.messages import examples
+from somics._slots.features import gene_labels
+from somics._slots.links import linked_genes
+from somics._slots.maps import StoredMetaclusters, stored_metaclusters
+from somics._slots.resolve import Data, Mods
+
+
+def features(
+    data: Data,
+    *,
+    metacluster: str | int | Sequence[str] | None = None,
+    mod: Mods = None,
+    gene_symbols: str | None = None,
+    key: str = "som",
+) -> pd.DataFrame:
+    """Return the features of metaclusters, best first: the strongest, and among equals the nearest to its unit.
+
+    Parameters
+    ----------
+    data
+        The result of :func:`somics.tl.metacluster`.
+    metacluster
+        One name such as ``"rna_3"``, or several; by default all.
+    mod
+        The modalities; by default all that have metaclusters.
+    gene_symbols
+        The `var` column of symbols, if it has an unusual name.
+    key
+        The key of the maps.
+
+    Returns
+    -------
+    One row for each feature, indexed by its name: `mod`, `metacluster`, `feature`, `symbol`, `unit`, `distance`,
+    `strength` and `linked_genes` (joined by commas; empty until :func:`somics.tl.link` has run).
+    """
+    stored = stored_metaclusters(data, key, mod)
+    known = [name for clusters in stored.values() for name in clusters.names]
+    wanted = known if metacluster is None else [str(name) for name in np.atleast_1d(metacluster)]
+    if unknown := sorted(set(wanted) - set(known)):
+        raise KeyError(f"No metacluster {examples(unknown)}. There are {examples(known)}.")
+    if gene_symbols is not None and not any(gene_symbols in clusters.map.adata.var for clusters in stored.values()):
+        raise KeyError(f"No column {gene_symbols!r} in var for gene_symbols.")
+    return pd.concat([_members(data, clusters, wanted, gene_symbols) for clusters in stored.values()])
+
+
+def _members(data: Data, stored: StoredMetaclusters, wanted: list[str], gene_symbols: str | None) -> pd.DataFrame:
+    adata, placed, codes = stored.map.adata, stored.map.features, stored.of_feature
+    genes = linked_genes(data, stored.map.key, stored.map.mod, gene_symbols)
+    table = pd.DataFrame(
+        {
+            "mod": stored.map.mod,
+            "metacluster": stored.names[codes],
+            "feature": adata.var_names,
+            "symbol": gene_labels(adata, gene_symbols if gene_symbols in adata.var else None),
+            **{column: placed[column].to_numpy() for column in ("unit", "distance", "strength")},
+            "linked_genes": "" if genes is None else genes.array,
+        },
+        index=adata.var_names.rename(None),
+    )
+    order = np.lexsort((table["distance"], -table["strength"], codes))
+    return table.iloc[order[np.isin(codes[order], np.flatnonzero(stored.names.isin(wanted)))]]

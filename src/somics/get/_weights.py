@@ -1,0 +1,77 @@
+"""The weights of a map."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from somics._core.messages import check_choice, examples
+from somics._core.parallel import threads
+from somics._core.som.profiles import check_weights_fit, unit_means
+from somics._slots import resolve
+from somics._slots.maps import stored_maps
+from somics._slots.resolve import Data
+
+
+def weights(
+    data: Data,
+    *,
+    space: str = "model",
+    obs: str | Sequence[str] | np.ndarray | None = None,
+    groupby: str | None = None,
+    mod: str | None = None,
+    key: str = "som",
+) -> pd.DataFrame:
+    """Return a map's value on each unit, for each cell or group of cells.
+
+    Parameters
+    ----------
+    data
+        An AnnData or MuData with a map.
+    space
+        ``"model"``: the codebook. ``"data"``: the mean input of each unit's features, which is what plots show; a unit
+        without features takes the mean of its nearest neighbours.
+    obs
+        The cells, by name, position or mask; by default all.
+    groupby
+        An `obs` column. The cells of each of its groups are averaged.
+    mod
+        The modality, if several have a map.
+    key
+        The key of the map.
+
+    Returns
+    -------
+    Cells (or groups) × units, where unit number = row × columns + column.
+    """
+    check_choice("space", space, ["model", "data"])
+    stored = resolve.only_one(stored_maps(data, key, mod))
+    adata, n_units = stored.adata, stored.lattice.n_units
+    cells = np.arange(adata.n_obs) if obs is None else _positions(adata.obs_names, obs)
+    if groupby is None:
+        codes, index = np.arange(len(cells)), adata.obs_names[cells]
+    else:
+        codes, levels = pd.factorize(resolve.obs_column(data, adata, groupby).iloc[cells], sort=True)
+        cells, codes, index = cells[codes >= 0], codes[codes >= 0], pd.Index(list(levels), name=groupby)
+    check_weights_fit(len(index), n_units, "Ask for fewer cells with `obs=`, or for groups with `groupby=`.")
+    members = sp.csr_array((np.ones(len(cells)), (cells, codes)), shape=(adata.n_obs, len(index)))
+
+    if space == "data":
+        with threads(None):
+            every_cell = obs is None and groupby is None
+            values = unit_means(stored.matrix(), stored.units, stored.lattice, None if every_cell else members)
+    else:
+        average = (members / members.sum(axis=0)).T.astype(np.float32)
+        values = average @ stored.codebook.T if stored.basis is None else (average @ stored.basis) @ stored.codebook.T
+    return pd.DataFrame(values, index=index, columns=pd.RangeIndex(n_units, name="unit"), copy=False)
+
+
+def _positions(names: pd.Index, obs: str | Sequence[str] | np.ndarray) -> np.ndarray:
+    chosen = np.atleast_1d(np.asarray(obs))
+    if chosen.dtype.kind in "biu":
+        return np.arange(len(names))[chosen]
+    positions = resolve.cell_positions(pd.Index(chosen), names)
+    if (positions < 0).any():
+        raise KeyError(f"No such cells in this modality: {examples(chosen[positions < 0])}.")
+    return positions

@@ -1,0 +1,95 @@
+"""Grouping units into metaclusters."""
+
+import numpy as np
+
+from somics._core.messages import check_choice, warn
+from somics._core.parallel import threads
+from somics._core.som.metaclusters import CRITERIA, candidate_sizes, find_metaclusters
+from somics._slots import resolve
+from somics._slots.map_drafts import metacluster_draft
+from somics._slots.maps import stored_maps
+from somics._slots.resolve import Data, Mods, PerMod, Seed
+from somics._slots.results import store
+
+
+def metacluster(
+    data: Data,
+    *,
+    n_clusters: PerMod[int | range | None] = None,
+    criterion: PerMod[str] = "aic",
+    dimensionality: PerMod[int | str | None] = None,
+    mod: Mods = None,
+    key: str = "som",
+    rng: Seed = 0,
+    n_jobs: int | None = None,
+    copy: bool = False,
+) -> Data | None:
+    r"""Group the units of each map into metaclusters, each in one piece on the lattice.
+
+    The number of metaclusters :math:`k` is the one with the lowest
+
+    .. math:: \mathrm{AIC} = \sum_k n_k \sum_p \log(S_{kp} / n_k + V_p) + 4 k d,
+
+    where :math:`n_k` is a metacluster's size, :math:`S_{kp}` its sum of squares in dimension :math:`p`, :math:`V_p`
+    the variance over the whole map and :math:`d` the dimensionality. A failed diagnostic gives a warning that says
+    what to change.
+
+    Parameters
+    ----------
+    data
+        The result of :func:`~somics.tl.train`.
+    n_clusters
+        A number, or a range to search. By default from 2 to a third of the units, at most 100.
+    criterion
+        ``"aic"``, or ``"somatic"`` for SOMatic's score, which does not divide :math:`S_{kp}` by :math:`n_k`.
+    dimensionality
+        A number, or ``"somatic"``: the number of groups of cells in a hierarchical clustering of the weights, cut at
+        30 % of its height. By default that for SOMatic's score, else the number of components of the map.
+    mod
+        The modalities; by default all that have a map. The three arguments above also take a dict by modality.
+    key
+        The key of the maps, written ``som`` below.
+    rng
+        Has no effect: the metaclusters of a map do not depend on chance.
+    n_jobs
+        The number of threads; by default all usable cores.
+    copy
+        Whether to return a copy instead of writing to `data`.
+
+    Returns
+    -------
+    The copy if `copy`, else None. Each modality gets
+
+    ``var["som_metacluster"]``
+        Each feature's metacluster, such as ``rna_3``; missing if it is not on the map.
+    ``obsm["som_scores"]``
+        Cells × metaclusters: the mean value of the features. Counts are first brought to the median depth.
+    ``uns["som"]["steps"]["metacluster"]``
+        `unit_metacluster`, the `aic` curve, `diagnostics`, and a `table` with each metacluster's size, mean `strength`
+        and whether it is `noise`.
+    """
+    drafts = []
+    with threads(n_jobs):
+        for name, stored in stored_maps(data, key, mod).items():
+            pick = resolve.picker(data, name)
+            score, n_dims = pick(criterion, "aic"), pick(dimensionality)
+            check_choice("criterion", score, CRITERIA)
+            if n_dims not in (None, "somatic") and not (isinstance(n_dims, int | np.integer) and n_dims > 0):
+                raise ValueError(f"dimensionality must be None, 'somatic' or a positive integer, not {n_dims!r}.")
+            density = stored.density
+            sizes = candidate_sizes(pick(n_clusters), len(density), int(density.sum()))
+            found = find_metaclusters(
+                stored.codebook,
+                density,
+                stored.lattice,
+                sizes,
+                criterion=score,
+                dimensionality=n_dims,
+                basis=stored.basis,
+            )
+            drafts.append(metacluster_draft(stored, found, {"criterion": score}))
+            for advice in filter(None, drafts[-1].content["diagnostics"]["advice"]):
+                warn(f"In {resolve.describe(name)}: {advice}")
+    data = data.copy() if copy else data
+    store(data, drafts)
+    return data if copy else None

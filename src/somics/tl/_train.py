@@ -1,0 +1,189 @@
+"""Training maps."""
+
+from dataclasses import asdict
+
+import numpy as np
+from anndata import AnnData
+
+from somics._core.matrix import Matrix, Summary
+from somics._core.messages import check_choice, examples, logger, warn
+from somics._core.parallel import threads
+from somics._core.som import training
+from somics._core.som.lattice import Lattice
+from somics._core.som.profiles import check_weights_fit
+from somics._core.som.space import LITTLE_STRUCTURE, METRICS, feature_space
+from somics._slots import resolve
+from somics._slots.map_drafts import map_draft
+from somics._slots.resolve import Data, Mask, Mods, PerMod, Seed
+from somics._slots.results import Draft, store
+
+
+def train(
+    data: Data,
+    *,
+    shape: PerMod[tuple[int, int] | None] = None,
+    metric: PerMod[str] = "denoised",
+    algorithm: PerMod[str] = "batch",
+    topology: PerMod[str] = "torus",
+    n_epochs: PerMod[int | None] = None,
+    n_trials: PerMod[int] = 1,
+    train_fraction: PerMod[float] = 1.0,
+    use_rep: PerMod[str | None] = None,
+    layer: PerMod[str | None] = None,
+    mask_var: PerMod[Mask] = None,
+    mod: Mods = None,
+    key_added: str = "som",
+    rng: Seed = 0,
+    n_jobs: int | None = None,
+    copy: bool = False,
+) -> Data | None:
+    """Train a self-organizing map for each modality. Its points are features, and its dimensions are cells.
+
+    Features that vary together across cells land on the same or nearby units of a hexagonal lattice. The modalities
+    need not share any cell. With a MuData, each argument from `shape` to `mask_var` also takes a dict by modality.
+
+    Parameters
+    ----------
+    data
+        Raw counts, log-normalised or signed values; dense, sparse, backed or Dask.
+    shape
+        Rows and columns of units. A torus needs an even number of rows. By default, about 10·√n units for n features,
+        at most 2,400.
+    metric
+        ``"denoised"`` compares features on the components that stand above the noise, whatever their mean level and
+        the cells' depth; NaN counts as unobserved. With 12 samples or fewer it is plain correlation, or cosine for
+        signed values. ``"euclidean"`` (as published), ``"cosine"`` and ``"correlation"`` take the values as they are.
+    algorithm
+        ``"batch"``, or the published ``"online"``, which shows one feature at a time.
+    topology
+        ``"torus"`` or ``"plane"``.
+    n_epochs
+        Rounds of training: by default 20 for batch and 10 for online.
+    n_trials
+        The number of maps to train. The one with the lowest error on all features is kept.
+    train_fraction
+        The share of features that each trial trains on.
+    use_rep
+        An `obsm` entry to compare features on, instead of the modality's own components: ``"X_pca"``, a
+        batch-corrected embedding, ``"X_tensor"``, or another modality's entry such as ``"rna:X_som_basis"``.
+    layer
+        The layer to use instead of `X`.
+    mask_var
+        The features to map: a boolean `var` column or array. By default ``"detected"`` if that exists, else all.
+    mod
+        The modalities to train; by default all.
+    key_added
+        The key to store under, written ``som`` below. A map of that key is replaced, with all that was built on it.
+    rng
+        The seed. The same seed gives the same map at any `n_jobs`.
+    n_jobs
+        The number of threads; by default all usable cores.
+    copy
+        Whether to return a copy instead of writing to `data`.
+
+    Returns
+    -------
+    The copy if `copy`, else None. Each modality gets
+
+    ``varm["som"]``
+        Each feature's `id`, `unit` (−1 if it is not on the map), `distance` to that unit, and `strength`: from 0 to 1,
+        how much of it is signal.
+    ``obsm["X_som_basis"]``, ``uns["som"]["codebook"]``
+        For the denoised metric: cells × components, and units × components.
+    ``obsm["X_som"]``
+        For the other metrics: the weights, cells × units.
+    ``uns["som"]``
+        `params`, `quantization_error`, `topographic_error`, `u_matrix`, `density`, `history`, `trial_errors`,
+        `n_signal_components` and `little_structure`.
+
+    Examples
+    --------
+    >>> mdata = som.datasets.simulate()
+    >>> som.tl.train(mdata, shape={"rna": (20, 30)})
+    """
+    seed = resolve.seed(rng)
+    drafts = []
+    with threads(n_jobs):
+        jobs = []  # all arguments are checked before the long work
+        for name, adata in resolve.modalities(data, mod).items():
+            pick = resolve.picker(data, name)
+            method = pick(algorithm, "batch")
+            epochs = training.DEFAULT_EPOCHS.get(method, 1) if pick(n_epochs) is None else pick(n_epochs)
+            recipe = training.Recipe(method, epochs, pick(n_trials, 1), pick(train_fraction, 1.0))
+            mask = resolve.feature_mask(adata, pick(mask_var))
+            lattice = _lattice(pick(shape), pick(topology, "torus"), mask, name)
+            params = {"metric": pick(metric, "denoised"), "use_rep": pick(use_rep), "layer": pick(layer), "rng": seed}
+            _check_metric(params["metric"], params["use_rep"], adata.n_obs, lattice)
+            cells = None if params["use_rep"] is None else resolve.representation(data, adata, params["use_rep"])
+            matrix = Matrix(resolve.values(adata, params["layer"])).columns(mask)
+            jobs.append((name, adata, recipe, mask, lattice, params, cells, matrix, pick(shape) is None))
+
+        for name, adata, recipe, mask, lattice, params, cells, matrix, free_shape in jobs:
+            matrix = matrix.cached()
+            summary = matrix.summary()
+            _check_values(summary, adata, mask, params["metric"], name)
+            space = feature_space(matrix, params["metric"], cells, summary)
+            if free_shape:
+                lattice = Lattice(*training.default_shape(len(space.points)), lattice.topology)
+            trained, history, errors = training.train(space.points, lattice, recipe, seed)
+            drafts.append(
+                map_draft(
+                    adata,
+                    name,
+                    key_added,
+                    trained=trained,
+                    space=space,
+                    mask=mask,
+                    kind=summary.kind,
+                    params=params | asdict(recipe),
+                    history=history,
+                    trial_errors=errors,
+                )
+            )
+            _report(drafts[-1], int(np.count_nonzero(~space.on_map)))
+    data = data.copy() if copy else data
+    store(data, drafts)
+    return data if copy else None
+
+
+def _lattice(shape: tuple[int, int] | None, topology: str, mask: np.ndarray, mod: str) -> Lattice:
+    if not mask.any():
+        raise ValueError(f"mask_var leaves no feature of {resolve.describe(mod)}.")
+    if shape is None:
+        return Lattice(*training.default_shape(int(mask.sum())), topology)
+    if np.shape(shape) != (2,) or np.asarray(shape).dtype.kind not in "iu":
+        raise ValueError(f"shape must be two integers, (rows, columns), not {shape!r}.")
+    return Lattice(int(shape[0]), int(shape[1]), topology)
+
+
+def _check_metric(metric: str, use_rep: str | None, n_cells: int, lattice: Lattice) -> None:
+    check_choice("metric", metric, METRICS)
+    if metric != "denoised":
+        if use_rep is not None:
+            raise ValueError(f"use_rep goes with metric='denoised', not {metric!r}.")
+        check_weights_fit(n_cells, lattice.n_units, "Use the default metric, which is low-rank, or a smaller shape.")
+
+
+def _check_values(summary: Summary, adata: AnnData, mask: np.ndarray, metric: str, mod: str) -> None:
+    where, names = resolve.describe(mod), adata.var_names[mask]
+    if len(summary.infinite):
+        raise ValueError(f"Features of {where} hold infinite values: {examples(names[summary.infinite])}.")
+    if metric != "denoised" and summary.feature_missing.any():
+        raise ValueError(
+            f"Features of {where} hold NaN, which only the default metric reads as unobserved: "
+            f"{examples(names[summary.feature_missing > 0])}."
+        )
+
+
+def _report(draft: Draft, n_left_out: int) -> None:
+    where = resolve.describe(draft.holder)
+    if n_left_out:
+        logger.warning(
+            f"{n_left_out:,} features of {where} are constant or seen in too few cells, and stay off the map."
+        )
+    if draft.content["little_structure"] and draft.params["use_rep"] is None:
+        warn(
+            f"There is little structure in {where}: {draft.content['n_signal_components']} components stand above the "
+            f"noise, fewer than {LITTLE_STRUCTURE}. Metaclusters will be coarse or follow noise. If another modality "
+            "describes these cells better, borrow its components with `use_rep`, such as use_rep='rna:X_som_basis'."
+        )

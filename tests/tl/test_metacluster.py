@@ -1,0 +1,111 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import somics as som
+from support.programs import programs, recovery
+
+
+@pytest.fixture
+def adata():
+    adata = programs()
+    som.tl.train(adata)
+    return adata
+
+
+def test_the_lowest_aic_is_chosen_and_finds_the_programs(adata):
+    som.tl.metacluster(adata)
+    curve = adata.uns["som"]["steps"]["metacluster"]["aic"]
+    assert len(adata.var["som_metacluster"].cat.categories) == curve["k"][curve["aic"].idxmin()]
+    assert recovery(adata) > 0.9
+
+
+def test_k_on_the_edge_of_its_range_says_what_to_try(adata):
+    with pytest.warns(UserWarning, match=r"try n_clusters=range\(4, 8\)"):
+        som.tl.metacluster(adata, n_clusters=range(2, 5))
+
+
+@pytest.mark.filterwarnings("ignore:In the data")
+def test_somatic_criterion_uses_its_own_dimensionality(adata):
+    som.tl.train(adata, metric="euclidean")
+    som.tl.metacluster(adata, criterion="somatic", n_clusters=range(3, 9))
+    found = adata.uns["som"]["steps"]["metacluster"]
+    som.tl.metacluster(adata, criterion="somatic", n_clusters=range(3, 9), dimensionality=1)
+    penalty = found["aic"]["aic"] - adata.uns["som"]["steps"]["metacluster"]["aic"]["aic"]
+    np.testing.assert_allclose(penalty, 4 * np.arange(3, 9) * (found["params"]["dimensionality"] - 1))
+    assert found["params"]["dimensionality"] > 1
+
+
+@pytest.mark.parametrize("n_clusters", [0, 10_000, range(0), (2, 9), 2.5])
+def test_impossible_numbers_are_refused(adata, n_clusters):
+    with pytest.raises((ValueError, TypeError), match=r"metaclusters|n_clusters"):
+        som.tl.metacluster(adata, n_clusters=n_clusters)
+
+
+def test_a_missing_step_is_named():
+    with pytest.raises(ValueError, match=r"som\.tl\.train"):
+        som.tl.metacluster(programs())
+
+
+def test_training_again_drops_what_was_built_on_the_map(adata):
+    som.tl.metacluster(adata, n_clusters=6)
+    som.tl.train(adata, key_added="other")
+    assert "som_metacluster" in adata.var
+    som.tl.train(adata)
+    assert "som_metacluster" not in adata.var
+    assert "som_scores" not in adata.obsm
+    with pytest.raises(ValueError, match=r"som\.tl\.metacluster"):
+        som.get.features(adata)
+
+
+def test_scores_are_means_at_the_median_depth(adata):
+    som.tl.metacluster(adata, n_clusters=6)
+    counts = adata.to_df()
+    scaled = counts.div(counts.sum(axis=1), axis=0) * counts.sum(axis=1).median()
+    expected = scaled.T.groupby(adata.var["som_metacluster"].astype(str)).mean().T
+    np.testing.assert_allclose(adata.obsm["som_scores"], expected, rtol=1e-5)
+
+
+def test_new_cells_are_scored_like_the_old(adata):
+    som.tl.metacluster(adata, n_clusters=6)
+    adata.obsm["X_umap"] = np.arange(300.0).reshape(150, 2)
+    scores, again = som.get.scores(adata), som.get.scores(adata, on=adata[:20, ::-1].copy())
+    np.testing.assert_allclose(again.X, scores.X[:20], rtol=1e-5)
+    np.testing.assert_array_equal(again.obsm["X_umap"], adata.obsm["X_umap"][:20])
+    pd.testing.assert_series_equal(scores.obs["group"], adata.obs["group"])
+
+
+def test_features_come_best_first_under_their_present_names(adata):
+    som.tl.metacluster(adata, n_clusters=6)
+    adata = adata[:, 50:].copy()
+    adata.var_names = adata.var_names.str.upper()
+    members = som.get.features(adata, metacluster="2")
+    assert set(members["feature"]) == set(adata.var_names[adata.var["som_metacluster"] == "2"])
+    assert members["strength"].is_monotonic_decreasing
+
+
+def test_weights_in_both_spaces(adata):
+    by_unit = adata.to_df().T.groupby(adata.varm["som"]["unit"]).mean().T
+    model = pd.DataFrame(adata.obsm["X_som_basis"] @ adata.uns["som"]["codebook"].T, index=adata.obs_names)
+    for space, expected in [("data", by_unit), ("model", model)]:
+        for options, wanted in [
+            ({}, expected),
+            ({"obs": ["cell9", "cell2"]}, expected.iloc[[9, 2]]),
+            ({"groupby": "group"}, expected.groupby(adata.obs["group"]).mean()),
+        ]:
+            found = som.get.weights(adata, space=space, **options)
+            assert found.index.tolist() == wanted.index.tolist()
+            assert np.isfinite(found).all(axis=None)
+            np.testing.assert_allclose(found[wanted.columns], wanted, rtol=1e-4, atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:There is little structure")
+def test_programs_are_stable_and_noise_is_not(adata):
+    noise = programs(n_programs=1)
+    som.tl.train(noise)
+    for each in adata, noise:
+        som.tl.metacluster(each, n_clusters=6)
+        som.tl.stability(each, n_runs=3)
+    assert som.get.stability(adata)["stability"].min() > 0.9
+    assert som.get.stability(noise)["stability"].max() < 0.45
+    assert som.get.stability(noise)["noise"].all()

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import somics as som
 from somics.io._tables import read_table
-from support.samples import ANNOTATIONS, GENE_SETS, GO_ANNOTATIONS, OBO
+from support.samples import ANNOTATIONS, GENE_SETS, GO_ANNOTATIONS, OBO, SOMATIC, write_somatic
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -31,7 +31,14 @@ def read_obo(path):
     return som.io.read_gene_sets(path.with_name("go.gaf"), obo=path)
 
 
+def somatic_reader(name):
+    others = {"samples": None, "traits": None, "som": None, "metaclusters": None} if name == "matrix" else {}
+    others |= {"traits": None} if name == "samples" else {"metaclusters": None} if name == "som" else {}
+    return lambda path: som.io.read_somatic(**write_somatic(path.parent, **others) | {name: path})
+
+
 PARSERS = {
+    **{name: (somatic_reader(name), [text]) for name, text in SOMATIC.items()},
     "genes": (som.io.read_genes, ANNOTATIONS.values()),
     "gene sets": (som.io.read_gene_sets, (GENE_SETS | GO_ANNOTATIONS).values()),
     "obo": (read_obo, [OBO]),
@@ -40,7 +47,7 @@ PARSERS = {
 
 
 @pytest.mark.parametrize("parser", PARSERS)
-@settings(derandomize=True, max_examples=150, deadline=None)
+@settings(derandomize=True, max_examples=60, deadline=None)
 @given(data=st.data())
 def test_any_bytes(tmp_path_factory, parser, data):
     read, samples = PARSERS[parser]

@@ -86,3 +86,19 @@ GO_ANNOTATIONS = {
     "gene2go": tabbed("#tax_id|GeneID|GO_ID|Evidence|Qualifier|GO_term|PubMed|Category")
     + "".join(f"10090\t{gene}\t{term}\tIDA\t{how.replace('|', ' ')}\tname\t-\tProcess\n" for gene, how, term in _GO),
 }
+
+SOMATIC = {
+    "matrix": tabbed("up|0|1|2|3", "high|9|9|8|9", "down|3|2|1|0", "steep|0|5|10|15", "zero|0|0|0|0"),
+    "samples": "s1\ns2\ns3\ns4\n",
+    "traits": tabbed("|Treated|Dose|Line", "s2|0|0.5|a", "s1|0|0|a", "s3|1|1|b", "s4|1|2|b"),
+    "som": tabbed("# 2 rows|2 cols|4 dimensions|toroid topology", "0|1|2|3.5", "8|8|7|8", "3|2|1|0.5", "0|5|9|12"),
+    "metaclusters": tabbed("# Cluster Number: 2", "0|0|1", "1|1|1", "0|1|0", "1|0|0"),
+}
+
+
+def write_somatic(folder, **changed):
+    """Return the arguments of `read_somatic`; None leaves a file out."""
+    texts = {name: text for name, text in (SOMATIC | changed).items() if text is not None}
+    for name, text in texts.items():
+        (folder / name).write_text(text)
+    return {name: folder / name for name in texts}

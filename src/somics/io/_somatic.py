@@ -1,0 +1,129 @@
+"""A SOMatic run as an AnnData."""
+
+from dataclasses import asdict, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from sklearn.metrics import pairwise_distances_argmin_min
+
+from somics._core.matrix import Matrix
+from somics._core.messages import check_choice, examples, warn
+from somics._core.som.lattice import Lattice
+from somics._core.som.metaclusters import Metaclusters
+from somics._core.som.points import Points, unit_length
+from somics._core.som.space import Space
+from somics._core.som.training import DEFAULT_EPOCHS, Map, Recipe
+from somics._slots.map_drafts import map_draft, metacluster_draft
+from somics._slots.maps import stored_maps
+from somics._slots.resolve import LONE
+from somics._slots.results import Draft, store
+from somics.io._somatic_files import read_map, read_metaclusters, read_rows, read_samples, read_traits
+from somics.io._tables import FilePath
+
+# The files do not say how the map was trained, so `tl.stability` retrains it by the published recipe.
+_RECIPE = Recipe("online", DEFAULT_EPOCHS["online"], n_trials=1, train_fraction=0.5)
+
+
+def read_somatic(
+    matrix: FilePath,
+    *,
+    samples: FilePath | None = None,
+    traits: FilePath | None = None,
+    som: FilePath | None = None,
+    metaclusters: FilePath | None = None,
+    metric: Literal["euclidean", "cosine", "correlation"] = "euclidean",
+    key_added: str = "som",
+) -> AnnData:
+    """Read SOMatic's input and, if given, its map and metaclusters.
+
+    Parameters
+    ----------
+    matrix
+        The training matrix: on each line a feature's name and its value in each sample.
+    samples
+        The sample list: a name on each line, in the order of the matrix. By default the names are those in a header
+        of the matrix, else the rows of `traits`, else numbers.
+    traits
+        The trait table: a header of traits, then on each line a sample's name and its values.
+    som
+        The ``.som`` file. Each feature is placed in its nearest unit, as SOMatic places it.
+    metaclusters
+        The ``MetaClusters`` file of that map. The metaclusters keep their numbers.
+    metric
+        The distance that the map was made with, which the files do not record.
+    key_added
+        The key to store the map under.
+
+    Returns
+    -------
+    Samples × features, with the traits in ``obs`` (boolean for columns of 0 and 1). With `som` it has what
+    :func:`~somics.tl.train` stores, apart from the history of training, and with `metaclusters` what
+    :func:`~somics.tl.metacluster` stores, apart from the AIC curve.
+
+    Examples
+    --------
+    >>> adata = som.io.read_somatic("b3.matrix", samples="sample.list", som="b3.som")  # doctest: +SKIP
+    """
+    check_choice("metric", metric, ["euclidean", "cosine", "correlation"])
+    if metaclusters is not None and som is None:
+        raise ValueError("Metaclusters are groups of a map's units, so pass its .som file as `som=` too.")
+    rows = read_rows(matrix, labelled=True)
+    obs = _samples(rows.values.shape[1], rows.header, samples, traits)
+    adata = AnnData(np.ascontiguousarray(rows.values.T, dtype=np.float32), obs=obs, var=pd.DataFrame(index=rows.labels))
+    if som is not None:
+        lattice, weights = read_map(som, adata.n_obs)
+        store(adata, [_map(adata, rows.values, lattice, weights, metric, key_added)])
+    if metaclusters is not None:
+        no_curve = pd.DataFrame({"k": np.empty(0, dtype=int), "aic": np.empty(0)})
+        found = Metaclusters(read_metaclusters(metaclusters, lattice), no_curve, dimensionality=0)
+        store(adata, [metacluster_draft(stored_maps(adata, key_added)[LONE], found, {"criterion": "somatic"})])
+    return adata
+
+
+def _samples(
+    n_samples: int, header: list[str] | None, samples: FilePath | None, traits: FilePath | None
+) -> pd.DataFrame:
+    names = header[-n_samples:] if header and len(header) - n_samples in {0, 1} else None
+    if samples is not None:
+        names = read_samples(samples, n_samples)
+    if traits is None:
+        return pd.DataFrame(index=names or pd.RangeIndex(n_samples).astype(str))
+    table = read_traits(traits, names)
+    if names is None:
+        if len(table) != n_samples:
+            raise ValueError(f"{traits} has {len(table):,} samples and the matrix {n_samples:,}. Pass `samples=` too.")
+        return table
+    if lacking := [name for name in names if name not in table.index]:
+        warn(f"{traits} has no traits for the samples {examples(lacking)}.")
+        table = table.astype(dict.fromkeys(table.select_dtypes(bool), "boolean"))
+    return table.reindex(names)
+
+
+def _map(adata: AnnData, features: np.ndarray, lattice: Lattice, weights: np.ndarray, metric: str, key: str) -> Draft:
+    on_map = np.ones(len(features), dtype=bool)
+    if metric != "euclidean":
+        on_map = np.ptp(features, axis=1) > 0 if metric == "correlation" else features.any(axis=1)
+        if not on_map.any():
+            raise ValueError(f"No feature varies between the samples, so none has a {metric} with a unit.")
+        features, weights = (_directions(vectors, metric) for vectors in (features[on_map], weights))
+    # In double precision, as SOMatic works: single precision would move features between units that nearly tie.
+    unit, distance = pairwise_distances_argmin_min(features, weights)
+    points = Points(features.astype(np.float32), spherical=metric != "euclidean")
+    return map_draft(
+        adata,
+        LONE,
+        key,
+        trained=replace(Map.of(points, lattice, weights.astype(np.float32)), unit=unit, distance=distance),
+        space=Space(points, on_map, variation=features.var(axis=1) * features.shape[1]),
+        mask=np.ones(adata.n_vars, dtype=bool),
+        kind=Matrix(adata.X).summary().kind,
+        params={"metric": metric, "use_rep": None, "layer": None, **asdict(_RECIPE)},
+        history=pd.DataFrame(columns=["epoch", "radius", "quantization_error"], dtype=float),
+        trial_errors=np.empty(0),
+    )
+
+
+def _directions(vectors: np.ndarray, metric: str) -> np.ndarray:
+    return unit_length(vectors - (vectors.mean(axis=1, keepdims=True) if metric == "correlation" else 0))

@@ -28,11 +28,10 @@ def metacluster(
 
     The number of metaclusters :math:`k` is the one with the lowest
 
-    .. math:: \mathrm{AIC} = \sum_k n_k \sum_p \log(S_{kp} / n_k + V_p) + 4 k d,
+    .. math:: \mathrm{AIC} = r \sum_k n_k \log\left(1 + \frac{S_k}{n_k V}\right) + 4 k d,
 
-    where :math:`n_k` is a metacluster's size, :math:`S_{kp}` its sum of squares in dimension :math:`p`, :math:`V_p`
-    the variance over the whole map and :math:`d` the dimensionality. A failed diagnostic gives a warning that says
-    what to change.
+    where :math:`n_k` is a metacluster's size, :math:`S_k` its sum of squares, :math:`V` the variance of the whole map,
+    :math:`r` its rank and :math:`d` the dimensionality. A failed diagnostic gives a warning that says what to change.
 
     Parameters
     ----------
@@ -41,10 +40,10 @@ def metacluster(
     n_clusters
         A number, or a range to search. By default from 2 to a third of the units, at most 100.
     criterion
-        ``"aic"``, or ``"somatic"`` for SOMatic's score, which does not divide :math:`S_{kp}` by :math:`n_k`.
+        ``"aic"``, or ``"somatic"`` for SOMatic's own score.
     dimensionality
         A number, or ``"somatic"``: the number of groups of cells in a hierarchical clustering of the weights, cut at
-        30 % of its height. By default that for SOMatic's score, else the number of components of the map.
+        30 % of its height. By default that for SOMatic's score, else the rank. More gives fewer metaclusters.
     mod
         The modalities; by default all that have a map. The three arguments above also take a dict by modality.
     key

@@ -5,16 +5,28 @@ from scipy.cluster.hierarchy import fcluster, linkage
 
 from somics._core.som.regions import region_means
 
-# A map counts as this many observations, shared out by its features, so that k does not grow with the size of the map.
-_OBSERVATIONS = 1000
+# The map counts as this many observations for each dimension that it uses, shared out by its features. So k follows
+# the structure of the data, and not the number of units or of features.
+_OBSERVATIONS_PER_DIMENSION = 60
+_USED_VARIANCE = 0.99
+_MIN_RANK = 10
 _MAX_CELLS_IN_TREE = 5000
 
 
-def aic(vectors: np.ndarray, weights: np.ndarray, labels: np.ndarray, dimensionality: int) -> float:
-    """Return `Σ_k n_k Σ_p log(S_kp / n_k + V_p) + 4·k·dimensionality`, with weighted units."""
+def used_rank(vectors: np.ndarray, weights: np.ndarray) -> int:
+    """Return the number of principal axes that hold 99 % of the units' variance, but at least 10."""
+    spectrum = np.linalg.eigvalsh(np.atleast_2d(np.cov(vectors.T, aweights=weights, ddof=0)))[::-1].cumsum()
+    return max(int(spectrum.searchsorted(_USED_VARIANCE * spectrum[-1])) + 1, _MIN_RANK)
+
+
+def aic(vectors: np.ndarray, weights: np.ndarray, labels: np.ndarray, rank: int, dimensionality: int) -> float:
+    """Return `rank · Σ_k n_k log(1 + S_k / (n_k·V)) + 4·k·dimensionality`, with weighted units.
+
+    Variance is pooled over the dimensions. Taken one by one, those that hold only noise ask for many more clusters.
+    """
     within, overall = _variances(vectors, weights, labels)
-    sizes = _OBSERVATIONS * np.bincount(labels, weights) / weights.sum()
-    return float(sizes @ np.log(within + overall).sum(axis=1) + 4 * len(sizes) * dimensionality)
+    sizes = _OBSERVATIONS_PER_DIMENSION * rank * np.bincount(labels, weights) / weights.sum()
+    return float(rank * sizes @ np.log1p((within / overall.sum()).sum(axis=1)) + 4 * len(sizes) * dimensionality)
 
 
 def somatic_aic(vectors: np.ndarray, labels: np.ndarray, dimensionality: int) -> float:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from somics._core.matrix import Matrix, ScaledMatrix, truncated_svd
 from somics._core.parallel import progress, thread_map
-from somics._core.som.criteria import aic, somatic_aic, somatic_dimensionality
+from somics._core.som.criteria import aic, somatic_aic, somatic_dimensionality, used_rank
 from somics._core.som.lattice import Lattice
 from somics._core.som.regions import refine, ward_partitions
 
@@ -56,13 +56,14 @@ def find_metaclusters(
     weights, vectors = density + _EMPTY_UNIT_WEIGHT, _few_dimensions(codebook)
     if dimensionality == "somatic" or (dimensionality is None and criterion == "somatic"):
         dimensionality = somatic_dimensionality(codebook, basis)
-    n_dims = vectors.shape[1] if dimensionality is None else int(dimensionality)
+    rank = used_rank(vectors, weights)
+    n_dims = rank if dimensionality is None else int(dimensionality)
 
     def divide(start: np.ndarray) -> tuple[np.ndarray, float]:
         labels = refine(vectors, weights, lattice, start)
         if criterion == "somatic":
             return labels, somatic_aic(codebook, labels, n_dims)
-        return labels, aic(vectors, weights, labels, n_dims)
+        return labels, aic(vectors, weights, labels, rank, n_dims)
 
     divisions = thread_map(divide, ward_partitions(vectors, weights, lattice, sizes))
     labels, scores = zip(*progress(divisions, "Metaclustering", len(sizes)), strict=True)

@@ -84,19 +84,26 @@ def test_glucocorticoid_receptor_leads_in_peaks_that_dexamethasone_opens(a549):
     atac.var["opens"] = responsive(atac)
     som.tl.enrich_motifs(atac, groupby="opens")
     first = som.get.motif_enrichment(atac).iloc[0]
-    print("\n", first)
+    print(
+        "\n{motif}: {count} of {group_size} regions, {expected:.1f} expected, fold {fold:.1f}, padj {padj:.0e}".format(
+            **first
+        )
+    )
 
     assert first["motif"].startswith("GCR_")
     assert first["padj"] < 1e-6
 
 
-@pytest.mark.parametrize("n_groups", [2, 10, 100])
+@pytest.mark.parametrize("n_groups", [3, 10, 100])
 def test_shuffled_groups_make_no_calls(a549, n_groups):
     atac = a549["atac"][:, a549["atac"].var["motifs_scanned"]].copy()
     atac.var["group"] = np.arange(atac.n_vars) % n_groups
-    som.tl.enrich_motifs(atac, groupby="group", n_random=100)
-    n_calling = (som.get.motif_enrichment(atac, control=True)["n_significant"][1:] > 0).sum()
-    print(f"\n{n_groups} groups: {n_calling} of 100 shuffles make a call")
+    n_calls = {}
+    for method, n_random in [("matched", 100), ("zscore", 10)]:
+        som.tl.enrich_motifs(atac, groupby="group", method=method, n_random=n_random)
+        n_calls[method] = som.get.motif_enrichment(atac, control=True)["n_significant"][1:]
+    n_calling = (n_calls["matched"] > 0).sum()
+    print(f"\n{n_groups} groups: {n_calling} of 100 shuffles make a call; zscore makes {n_calls['zscore'].mean()} each")
     assert n_calling <= 10
 
 
@@ -128,3 +135,23 @@ def test_length_and_gc_alone_make_no_calls_among_many_regions(data_dir):
         som.tl.scan_motifs(adata, data_dir / GENOME, data_dir / JASPAR)
     for matched, unmatched in calls_in_extremes(adata).values():
         assert matched == 0 < unmatched
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("use_rep", [None, "rna:X_som_basis"])
+def test_glucocorticoid_receptor_in_label_free_metaclusters(a549, use_rep):
+    """Its rank among the motifs, each by its best metacluster. That is reported; only beating chance is required."""
+    ranks, padj = [], []
+    for rng in range(5):
+        mdata = a549.copy()
+        if use_rep:
+            som.tl.train(mdata, mod="rna", rng=rng)
+        som.tl.train(mdata, mod="atac", use_rep=use_rep, rng=rng)
+        som.tl.metacluster(mdata, mod="atac")
+        som.tl.enrich_motifs(mdata)
+        best = som.get.motif_enrichment(mdata).drop_duplicates("motif", ignore_index=True)
+        (row,) = best.index[best["motif"].str.startswith("GCR_")]
+        ranks.append(row + 1)
+        padj.append(f"{best.loc[row, 'padj']:.0e}")
+    print(f"\nuse_rep={use_rep}: ranks {ranks} of {len(best)}, padj {padj}")
+    assert np.median(ranks) < len(best) / 2

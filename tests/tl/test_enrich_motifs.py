@@ -2,10 +2,10 @@ import mudata
 import numpy as np
 import pandas as pd
 import pytest
-from anndata import AnnData
 from scipy.stats import norm
 
 import somics as som
+from support.linked import clustered, give_metaclusters
 from support.motifs import library, records, regions
 
 
@@ -79,22 +79,21 @@ def test_missing_steps_are_named(adata):
         som.tl.enrich_motifs(regions(["chr1:1-100"], part=["a"]), groupby="part")
 
 
-def three_programs(names, rng):
-    """Each third of the features is high in its own third of the cells."""
-    rates = np.kron(np.eye(3) * 8 + 0.5, np.ones((20, len(names) // 3)))
-    return AnnData(rng.poisson(rates).astype(np.float32), var=pd.DataFrame(index=list(names)))
+def test_without_links_metaclusters_are_tested_but_not_noise(adata):
+    give_metaclusters(adata, "", np.repeat(np.arange(6), 60), noise=[1])
+    som.tl.enrich_motifs(adata)
+    assert calls(adata) == {("0", "Alpha")}
+    som.tl.enrich_motifs(adata, include_noise=True)
+    assert calls(adata) == {("0", "Alpha"), ("1", "Beta")}
 
 
 def test_a_linked_metacluster_is_called_on_its_own_regions_only(tmp_path):
     rng = np.random.default_rng(0)
     # In the first program, Alpha fills the half that is linked to gene 0. In the second, Beta fills only a few regions.
     planted = ["Alpha"] * 150 + [None] * 150 + ["Beta"] * 12 + [None, None, "Beta"] * 196
-    targets = ["g0"] * 150 + ["g30"] * 150 + ["g0"] * 12 + ["g30"] * 288 + ["g60"] * 300
+    targets = ["g0"] * 150 + ["g1"] * 150 + ["g0"] * 12 + ["g1"] * 288 + ["g2"] * 300
     sequences = records(rng, planted)
-    genes = [f"g{i}" for i in range(90)]
-    mdata = mudata.MuData({"rna": three_programs(genes, rng), "atac": three_programs(sequences, rng)})
-    som.tl.train(mdata, shape=(6, 6))
-    som.tl.metacluster(mdata, n_clusters=3)
+    mdata = clustered({"rna": [0, 1, 2], "atac": np.repeat([0, 1, 2], 300)}, rna=["g0", "g1", "g2"], atac=sequences)
     som.tl.link(mdata, pairs=pd.DataFrame({"source": list(sequences), "target": targets}))
     som.tl.scan_motifs(mdata, sequences, library())
     som.tl.enrich_motifs(mdata, n_random=2)
@@ -104,5 +103,6 @@ def test_a_linked_metacluster_is_called_on_its_own_regions_only(tmp_path):
     enriched, sibling, small = linked.iloc[[0, 150, 300]]
     found = calls(mudata.read_h5mu(tmp_path / "result.h5mu"))
     assert {(enriched.split("|")[0], "Alpha"), (enriched, "Alpha"), (small, "Beta")} <= found
+    assert (small.split("|")[0], "Beta") not in found
     assert sibling not in {group for group, _ in found}
     assert set(som.get.motif_enrichment(mdata)["level"]) == {"metacluster", "linked"}

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from somics._core.stats.matched import Enrichment
-from somics._slots.groups import LINKED, Groups
+from somics._slots.groups import Groups
 from somics._slots.resolve import Data
 from somics._slots.results import Draft, Result, require
 
@@ -74,11 +74,6 @@ def stored_enrichments(data: Data, step: str, key: str, **label: str | None) -> 
     """Return the runs of `MOTIFS` or `REGIONS` whose labels match, or name the step to run."""
     results = require(data, step, key, **label)
     return [StoredEnrichment(result) for result in sorted(results, key=lambda result: tuple(result.label.values()))]
-
-
-def linked_motif_enrichment(data: Data, key: str, source_mod: str, target_mod: str) -> StoredEnrichment:
-    """Return the motif enrichment of one pair of modalities' linked metaclusters."""
-    return stored_enrichments(data, MOTIFS, key, groupby=LINKED, mod=source_mod, target_mod=target_mod)[0]
 
 
 def enrichment_draft(

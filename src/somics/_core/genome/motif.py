@@ -45,8 +45,8 @@ class Motif:
             totals = matrix.sum(axis=1, keepdims=True)
         if not (np.isfinite(totals) & (totals > 0)).all():
             raise ValueError(f"Motif {self.id!r} has a position that is all zero or not finite.")
-        if not 0 < self.n_sites < np.inf:
-            raise ValueError(f"Motif {self.id!r} must be made from a positive number of sites, not {self.n_sites}.")
+        if not 0 < self.n_sites < 1e15:
+            raise ValueError(f"Motif {self.id!r} cannot be made from {self.n_sites:g} sites.")
         matrix /= totals
         matrix.flags.writeable = False
         object.__setattr__(self, "probabilities", matrix)

@@ -71,7 +71,7 @@ class MatchedModel:
     def test(self, members: sp.spmatrix | np.ndarray) -> Enrichment:
         """Test boolean groups × regions for an excess of each property.
 
-        The binomial tail at the group's mean rate is an upper bound on the tail for unequal rates (Hoeffding 1956).
+        Unequal rates vary less than their mean rate does, so the binomial tail errs on the safe side.
         `fold` is observed over expected inside the group, divided by the same outside it.
         """
         members = sp.csr_matrix(members, dtype=np.int32)

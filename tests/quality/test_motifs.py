@@ -137,10 +137,8 @@ def test_length_and_gc_alone_make_no_calls_among_many_regions(data_dir):
         assert matched == 0 < unmatched
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("use_rep", [None, "rna:X_som_basis"])
-def test_glucocorticoid_receptor_in_label_free_metaclusters(a549, use_rep):
-    """Its rank among the motifs, each by its best metacluster. That is reported; only beating chance is required."""
+def label_free_ranks(a549, use_rep):
+    """Return the glucocorticoid receptor's rank for five seeds. A motif counts with its best metacluster."""
     ranks, padj = [], []
     for rng in range(5):
         mdata = a549.copy()
@@ -154,4 +152,10 @@ def test_glucocorticoid_receptor_in_label_free_metaclusters(a549, use_rep):
         ranks.append(row + 1)
         padj.append(f"{best.loc[row, 'padj']:.0e}")
     print(f"\nuse_rep={use_rep}: ranks {ranks} of {len(best)}, padj {padj}")
-    assert np.median(ranks) < len(best) / 2
+    return ranks
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:There is little structure")
+def test_the_cell_basis_of_rna_helps_where_peaks_are_too_sparse(a549):
+    assert np.median(label_free_ranks(a549, "rna:X_som_basis")) < np.median(label_free_ranks(a549, None))

@@ -89,8 +89,9 @@ def test_without_links_metaclusters_are_tested_but_not_noise(adata):
 
 def test_a_linked_metacluster_is_called_on_its_own_regions_only(tmp_path):
     rng = np.random.default_rng(0)
-    # In the first program, Alpha fills the half that is linked to gene 0. In the second, Beta fills only a few regions.
-    planted = ["Alpha"] * 150 + [None] * 150 + ["Beta"] * 12 + [None, None, "Beta"] * 196
+    # In the first program, Alpha fills the half that is linked to gene 0. In the second, Beta fills only a few regions,
+    # and the program as a whole has no more of it than average.
+    planted = ["Alpha"] * 150 + [None] * 150 + ["Beta"] * 12 + (["Beta"] + [None] * 7) * 36 + ["Beta", None, None] * 100
     targets = ["g0"] * 150 + ["g1"] * 150 + ["g0"] * 12 + ["g1"] * 288 + ["g2"] * 300
     sequences = records(rng, planted)
     mdata = clustered({"rna": [0, 1, 2], "atac": np.repeat([0, 1, 2], 300)}, rna=["g0", "g1", "g2"], atac=sequences)

@@ -118,6 +118,15 @@ def test_long_tables_on_any_scale(tmp_path, rates):
     pd.testing.assert_frame_equal(observed(adata), expected)
 
 
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [("cell\tid\trate\n", "no row has"), ("id\tanno\trate\tN\ng1\tbody\t50\t2\n", "header names 'cell'")],
+)
+def test_a_long_table_without_rows_or_cells_is_refused(tmp_path, text, problem):
+    with pytest.raises(ValueError, match=problem):
+        som.io.read_methylation(write(tmp_path / "long.tsv", text))
+
+
 def test_one_id_under_two_annotations_is_two_features():
     table = pd.DataFrame({"cell": "a", "id": "g1", "anno": ["promoter", "body"], "rate": [0, 100]})
     assert list(som.io.read_methylation(table).var_names) == ["promoter:g1", "body:g1"]

@@ -103,6 +103,8 @@ def _name_cells(paths: list[Path]) -> dict[str, Path]:
 
 def _from_long_tables(sources: Iterable[Path | pd.DataFrame], scale: Scale | None) -> AnnData:
     tables = [read_table(source, _LONG, optional={"anno": ("annotation",)}) for source in sources]
+    if all(table.empty for table in tables):
+        raise line_error(tables[0].attrs["source"], 1, "no row has a cell, a feature and a rate")
     rates = [table.assign(rate=to_numbers(table["rate"]))["rate"] for table in tables]  # keeps the file name
     scale = scale or _infer_scale(rates)
     signed = np.concatenate([_checked_signed(rate, scale) for rate in rates])

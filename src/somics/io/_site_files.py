@@ -53,16 +53,20 @@ def read_site_file(path: Path, zero_based: bool | None) -> pd.DataFrame | None:
 
 def _read_rows(path: Path, lines: list[str]) -> pd.DataFrame:
     first, delimiter = find_first_row(lines, 4) or (0, "\t")
-    if not any(cell[:1].isdigit() for cell in split_line(lines[first], delimiter)[1:3]):
+    if not _has_position(split_line(lines[first], delimiter)):
         first += 1  # a header
     row = split_line(delimiter.join(lines[first : first + 1]).rstrip(delimiter), delimiter)
-    if len(row) not in (4, 6):
+    if len(row) not in (4, 6) or not _has_position(row):
         raise line_error(path, min(first + 1, len(lines)), _FORMATS)
     cells = _read_typed(path, first, delimiter)
     extra = cells.iloc[:, len(row) :]
     if len(too_long := extra.index[extra.notna().any(axis=1)]):
         raise line_error(path, too_long[0], "this row has more cells than the first")
     return cells.iloc[:, : len(row)].set_axis(_COLUMNS[: len(row)], axis=1)
+
+
+def _has_position(row: list[str]) -> bool:
+    return len(row) > 1 and row[1][:1].isdigit()
 
 
 def _read_typed(path: Path, first: int, delimiter: str) -> pd.DataFrame:

@@ -5,9 +5,9 @@ import scipy.sparse as sp
 from anndata import AnnData
 
 from somics._core.genome.names import format_regions
+from somics._core.genome.windows import sum_in_windows
 from somics._core.matrix import Matrix
 from somics._core.messages import examples
-from somics._core.methylation import sum_in_windows
 from somics._slots.features import region_coordinates
 from somics._slots.resolve import values
 

@@ -19,6 +19,7 @@ from somics._core.tensor.whitening import whiten
 _MAX_REFERENCE_FEATURES = 2_000
 _MIN_REFERENCE_FEATURES = 50
 _MAX_FOLD = 2
+_OUTLYING = 5  # median absolute deviations
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Comparable:
     reference: np.ndarray  # the positions of well-measured features, if the values are shares
 
     def relative_to_typical_feature(self, design: Design) -> Self:
-        """Rescale shares so that the median feature is flat in the trait; else a rise of some lowers all the others."""
+        """Rescale shares so that most features are flat in the trait; else a rise of some lowers all the others."""
         if not len(self.reference):
             return self
         trait, averaging = design.trait_basis, design.averaging
@@ -41,9 +42,10 @@ class Comparable:
         totals, changes = np.hsplit(sums[sums[:, 0] > 0], [1])
         if len(totals) < _MIN_REFERENCE_FEATURES:
             return self
-        fold = 1 + trait @ np.median(changes / totals, axis=0) * len(trait)
-        scale = self.values.cell_scale / ((averaging > 0).T @ fold).clip(1 / _MAX_FOLD, _MAX_FOLD)
-        return replace(self, values=replace(self.values, cell_scale=scale))
+        fold = 1 + trait @ _common_change(changes, totals) * len(trait)
+        fold = ((averaging > 0).T @ fold).clip(1 / _MAX_FOLD, _MAX_FOLD)
+        weights = self.weights * np.sqrt(fold.clip(max=1))  # counts in the features that rose do not steady the others
+        return replace(self, values=replace(self.values, cell_scale=self.values.cell_scale / fold), weights=weights)
 
 
 def comparable(matrix: Matrix, summary: Summary, mask: np.ndarray) -> Comparable:
@@ -59,3 +61,10 @@ def comparable(matrix: Matrix, summary: Summary, mask: np.ndarray) -> Comparable
     values = ScaledMatrix(matrix, summary.depth_factors(), tested.astype(np.float32))
     best_measured = np.argsort(-summary.feature_nonzero, kind="stable")[: min(_MAX_REFERENCE_FEATURES, len(mask) // 2)]
     return Comparable(values, np.sqrt(summary.cell_nonzero), best_measured)
+
+
+def _common_change(changes: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """Return the relative change of all features but the outlying ones. The median alone is too low for few counts."""
+    deviations = np.abs(changes - totals * np.median(changes / totals, axis=0)) / np.sqrt(totals)
+    common = deviations <= _OUTLYING * np.median(deviations, axis=0)
+    return (changes * common).sum(axis=0) / (totals * common).sum(axis=0)

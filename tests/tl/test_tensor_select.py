@@ -1,0 +1,177 @@
+import mudata
+import muon
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+import statsmodels.formula.api as smf
+from anndata import AnnData
+from statsmodels.stats.anova import anova_lm
+
+import somics as som
+from somics._slots.tensor import selected_for
+from support.tensor import precision_recall, two_traits
+
+
+@pytest.fixture(scope="module")
+def decomposed():
+    return som.tl.tensor(two_traits(400), n_comps=6, copy=True)
+
+
+@pytest.fixture
+def mdata(decomposed):
+    return decomposed.copy()
+
+
+def quality(mdata, trait):
+    return precision_recall(mdata["rna"].var["tensor_selected"], mdata["rna"].var["trait"] == trait)
+
+
+@pytest.mark.parametrize(("trait", "covariate"), [("stage", "dose"), ("dose", "stage")])
+def test_factor_tests_equal_an_anova(mdata, trait, covariate):
+    mdata.obs.loc[mdata.obs_names[:30], trait] = np.nan
+    som.tl.tensor_select(mdata, trait, covariates=covariate)
+    for row in som.get.tensor_factors(mdata).head(6).itertuples():
+        table = mdata.obs.assign(y=mdata.obsm["tensor_factors"][:, row.factor].astype(float))
+        expected = anova_lm(smf.ols(f"y ~ {covariate} + {trait}", table).fit(), typ=2).loc[trait]
+        assert (row.statistic, row.pval) == pytest.approx((expected["F"], expected["PR(>F)"]), rel=1e-6)
+    assert min(quality(mdata, trait)) > 0.9
+
+
+def test_scores_have_the_sign_of_the_change(mdata):
+    mdata.obs["high"] = mdata.obs["dose"] > 0
+    for trait in ("dose", "high"):
+        som.tl.tensor_select(mdata, trait)
+        score = som.get.tensor_features(mdata, trait=trait, mod="rna").set_index("feature")["score"]
+        np.testing.assert_array_equal(np.sign(score[[f"rna{i}" for i in range(100, 200)]]), np.resize([1, -1], 100))
+
+
+def test_log_normalised_values_select_what_counts_do(mdata):
+    som.tl.tensor_select(mdata, "stage")
+    expected, counts = mdata["rna"].var["tensor_selected"].copy(), mdata["rna"].X.toarray()
+    mdata["rna"].X = np.log1p(1e4 * counts / counts.sum(axis=1, keepdims=True))
+    som.tl.tensor_select(mdata, "stage")
+    assert (mdata["rna"].var["tensor_selected"] == expected).all()
+
+
+def test_a_covariate_takes_a_confounded_trait_away(mdata):
+    mdata.obs["proxy"] = mdata.obs["dose"] + np.random.default_rng(5).normal(size=400)
+    som.tl.tensor_select(mdata, "proxy")
+    assert quality(mdata, "dose")[1] > 0.9
+    with pytest.warns(UserWarning, match="No cell factor follows 'proxy'"):
+        som.tl.tensor_select(mdata, "proxy", covariates=["dose"])
+    assert not som.get.tensor_features(mdata)["selected"].any()
+
+
+def test_replicates_are_the_units_of_the_test(mdata):
+    mdata.obs["sample"] = mdata.obs["stage"].astype(str) + (np.arange(400) % 3).astype(str)
+    som.tl.tensor_select(mdata, "stage", sample_key="sample")
+    precision, recall = quality(mdata, "stage")
+    assert precision > 0.85
+    assert recall > 0.6
+
+    # Samples that differ among themselves, in two arms that do not.
+    mdata.obs["sample"] = pd.qcut(mdata.obs["dose"], 6, labels=False)
+    mdata.obs["arm"] = mdata.obs["sample"].isin([0, 2, 4])
+    som.tl.tensor_select(mdata, "arm")
+    assert quality(mdata, "dose")[1] > 0.3
+    with pytest.warns(UserWarning, match="No cell factor"):
+        som.tl.tensor_select(mdata, "arm", sample_key="sample")
+
+
+def test_three_samples_against_three_can_select(mdata):
+    mdata.obs["late"] = mdata.obs["stage"] == "late"
+    mdata.obs["sample"] = mdata.obs["late"] * 3 + np.arange(400) % 3
+    som.tl.tensor_select(mdata, "late", sample_key="sample")
+    assert som.get.tensor_factors(mdata)["selected"].any()
+
+
+def test_single_counts_in_a_small_group_are_not_calls():
+    rng = np.random.default_rng(0)
+    rare = np.arange(3_000) < 20
+    markers = rng.poisson(np.where(rare, 3, 0.05)[:, None], (3_000, 50))
+    others = rng.poisson(np.geomspace(0.002, 0.3, 3_000), (3_000, 3_000))
+    adata = AnnData(sp.csr_matrix(np.hstack([markers, others]), dtype=np.float32))
+    adata.obs["rare"] = rare
+    som.tl.tensor(adata, n_comps=4)
+    som.tl.tensor_select(adata, "rare")
+    assert min(precision_recall(adata.var["tensor_selected"], np.arange(adata.n_vars) < 50)) >= 0.9
+
+
+def test_each_trait_is_kept_and_var_holds_the_latest(mdata):
+    odd = "=dose/<b>µ.$"
+    mdata["rna"].obs[odd] = mdata.obs.pop("dose")
+    som.tl.tensor_select(mdata, "stage")
+    som.tl.tensor_select(mdata, odd, mod="rna")
+    table = som.get.tensor_features(mdata, selected_only=True)
+    assert set(table.groupby(["trait", "mod"]).groups) == {(odd, "rna"), *(("stage", mod) for mod in mdata.mod)}
+    assert table.query("trait == 'stage' and mod == 'rna'")["pval"].is_monotonic_increasing
+    assert set(table["feature"][table["trait"] == odd]) == set(mdata["rna"].var.query("tensor_selected").index)
+    assert [selected_for(mdata[name], "tensor_selected") for name in ("rna", "atac")] == [odd, "stage"]
+    assert selected_for(mdata["rna"], "trait") is None
+    assert set(som.get.tensor_factors(mdata)["trait"]) == {"stage", odd}
+
+    som.tl.tensor_select(mdata, "stage", mod="atac")
+    assert set(som.get.tensor_features(mdata, trait="stage")["mod"]) == {"atac"}
+    assert "tensor_selected" not in mdata["met"].var
+
+
+@pytest.mark.parametrize("suffix", ["h5mu", "zarr"])
+def test_results_follow_files_subsets_and_renaming(mdata, tmp_path, suffix):
+    som.tl.tensor_select(mdata, "stage")
+    expected = som.get.tensor_features(mdata, mod="rna").set_index("feature")
+    getattr(mdata, f"write_{suffix}")(tmp_path / f"data.{suffix}")
+    read = getattr(mudata, f"read_{suffix}")(tmp_path / f"data.{suffix}")
+    pd.testing.assert_frame_equal(som.get.tensor_factors(read), som.get.tensor_factors(mdata))
+
+    read = read[::-1][:350].copy()
+    muon.pp.filter_var(read["rna"], np.arange(1000) % 2 == 0)
+    muon.pp.filter_obs(read["rna"], np.arange(350) > 20)
+    read["rna"].var_names = read["rna"].var_names.str.upper()
+    found = som.get.tensor_features(read, mod="rna")
+    np.testing.assert_array_equal(found["padj"], expected["padj"][found["feature"].str.lower()])
+    som.tl.tensor_select(read, "dose")
+    assert min(quality(read, "dose")) > 0.85
+
+
+def test_the_same_trait_on_its_own_features_is_called_circular(mdata):
+    som.tl.tensor_select(mdata, "stage")
+    som.tl.tensor(mdata, mod="rna", mask_var="tensor_selected")
+    with pytest.warns(UserWarning, match="circular"):
+        som.tl.tensor_select(mdata, "stage")
+
+
+def test_a_trait_with_one_value_in_a_modality_spares_the_others(mdata):
+    mdata.mod["atac"] = mdata["atac"][mdata.obs["stage"] == "late"].copy()
+    with pytest.warns(UserWarning, match="constant in the cells of modality 'atac'"):
+        som.tl.tensor_select(mdata, "stage")
+    assert min(quality(mdata, "stage")) > 0.9
+
+
+def test_a_group_of_one_cell_is_tested(mdata):
+    mdata.obs["stage"] = ["odd", *mdata.obs["stage"][1:]]
+    som.tl.tensor_select(mdata, "stage")
+    assert min(quality(mdata, "stage")) > 0.85
+
+
+def test_bad_input_is_named(mdata):
+    mdata.obs["same"] = "a"
+    with pytest.raises(ValueError, match="'same' is constant"):
+        som.tl.tensor_select(mdata, "same")
+    with pytest.raises(KeyError, match="No column 'age'"):
+        som.tl.tensor_select(mdata, "age")
+    with pytest.raises(ValueError, match="alpha"):
+        som.tl.tensor_select(mdata, "stage", alpha=5)
+    with pytest.raises(KeyError, match=r"som\.tl\.tensor`"):
+        som.tl.tensor_select(mdata, "stage", key="other")
+
+
+def test_the_selection_feeds_gene_sets_and_maps(mdata):
+    som.tl.tensor_select(mdata, "stage")
+    genes = mdata["rna"].var
+    sets = {trait: list(members.index[:60]) for trait, members in genes.groupby("trait")}
+    som.tl.enrich_gene_sets(mdata, sets, groupby="tensor_selected", mod="rna")
+    assert list(som.get.gene_set_enrichment(mdata).query("padj < 0.01")["term"]) == ["stage"]
+
+    som.tl.train(mdata, mod="rna", shape=(4, 4), use_rep="X_tensor", mask_var="tensor_selected")
+    np.testing.assert_array_equal(mdata["rna"].varm["som"]["unit"] >= 0, genes["tensor_selected"])

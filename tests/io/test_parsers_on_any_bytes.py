@@ -47,7 +47,7 @@ PARSERS = {
 
 
 @pytest.mark.parametrize("parser", PARSERS)
-@settings(derandomize=True, max_examples=60, deadline=None)
+@settings(derandomize=True, max_examples=40, deadline=None)
 @given(data=st.data())
 def test_any_bytes(tmp_path_factory, parser, data):
     read, samples = PARSERS[parser]

@@ -43,6 +43,7 @@ def test_other_metrics(read, tmp_path, metric):
     "changed",
     [
         {"traits": SOMATIC["traits"].lstrip("\t")},
+        {"traits": "\tDesign\tDesign\tCells\n" + SOMATIC["traits"]},
         {"traits": "My traits\n\nSample" + SOMATIC["traits"].replace("\t", ";").replace(".", ",")},
         {"traits": SOMATIC["traits"].replace("s2", "other\t1\t1\tc\ns2")},
         {"matrix": "gene,s1,s2,s3,s4\n" + SOMATIC["matrix"].replace("\t", ","), "samples": None},

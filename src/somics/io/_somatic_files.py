@@ -22,6 +22,7 @@ from somics.io._tables import (
 )
 
 _SHAPE = re.compile(r"#\s*(\d{1,9}) rows\s+(\d{1,9}) cols", re.ASCII)
+_NUMBER = r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?"
 _LARGEST_VALUE = 1e15  # squares must still fit in float32
 
 
@@ -45,14 +46,14 @@ def read_rows(path: FilePath, *, labelled: bool = False) -> Rows:
             cells = split_line(line.rstrip(f" \n{delimiter}"), delimiter)
             if number <= first or line.startswith("#") or not cells:
                 continue
-            if not rows and pd.to_numeric(pd.Series(cells[labelled:]), errors="coerce").isna().all():
+            if not rows and not header and pd.to_numeric(pd.Series(cells[labelled:]), errors="coerce").isna().all():
                 header = cells
                 continue
             try:
                 row = np.array(cells[labelled:], dtype=np.float64)
             except ValueError as error:
                 raise line_error(path, number, f"expected numbers, but {str(error)[:100]}") from None
-            if not (np.abs(row) < _LARGEST_VALUE).all():
+            if not len(row) or not (np.abs(row) < _LARGEST_VALUE).all():
                 raise line_error(path, number, f"a value is missing, infinite or beyond {_LARGEST_VALUE:.0e}")
             if rows and len(row) != len(rows[0]):
                 raise line_error(path, number, f"this row has {len(row)} numbers, but the first has {len(rows[0])}")
@@ -84,10 +85,7 @@ def read_traits(path: FilePath, samples: list[str] | None) -> pd.DataFrame:
         raise ValueError(f"{path} has none of the samples ({examples(samples or [], 3)}): {examples(cells[0], 3)}.")
     if is_sample[0]:
         raise line_error(path, cells.index[0], "the first line must name the traits")
-    # Rows of other samples can come first; the header is the first row that is about as full as the samples' rows.
-    is_full = cells.notna().sum(axis=1) >= cells[is_sample].notna().sum(axis=1).max() - 1
-    is_full &= cells.iloc[:, 1:].notna().any(axis=1) | (np.arange(len(cells)) >= is_sample.argmax() - 1)
-    header = cells.iloc[min(is_full.argmax(), is_sample.argmax() - 1)]
+    header = _header(cells[: is_sample.argmax()], cells[is_sample])
     rows = cells[is_sample].dropna(axis=1, how="all")
     if pd.isna(header[rows.columns[-1]]):  # the names of the samples have no heading, not even an empty one
         header = header.shift()
@@ -141,9 +139,22 @@ def read_metaclusters(path: FilePath, lattice: Lattice) -> np.ndarray:
     return table[units.argsort(), 2].astype(np.int32)
 
 
+def _header(above: pd.DataFrame, rows: pd.DataFrame) -> pd.Series:
+    """Pick the header from the lines above the first sample, which can also be titles or samples of another run."""
+    full = above[above.notna().sum(axis=1) >= rows.notna().sum(axis=1).max() - 1]
+    if full.empty:
+        return above.iloc[-1]
+    wordy = full[~_hold_numbers(full)]
+    return wordy.iloc[-1] if len(wordy) and _hold_numbers(rows).any() else full.iloc[0]
+
+
+def _hold_numbers(rows: pd.DataFrame) -> np.ndarray:
+    return np.any([rows[column].str.fullmatch(_NUMBER) for column in rows.columns[1:]], axis=0)
+
+
 def _typed(column: pd.Series) -> pd.Series:
     column = column.mask(column.isin(["NA", "NaN"]))
-    if not column.dropna().str.fullmatch(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?").all():
+    if not column.dropna().str.fullmatch(_NUMBER).all():
         return column.astype("category")
     numbers = to_numbers(column)
     return numbers.astype(bool) if numbers.isin([0, 1]).all() else numbers

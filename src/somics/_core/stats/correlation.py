@@ -35,6 +35,7 @@ def _block_sums(
     block: Block, right_cells: np.ndarray, right: Block, first_pair: np.ndarray, partner: np.ndarray
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
     by_pair, by_partner = np.zeros((len(partner), 6)), np.zeros((right.shape[1], 3))
+    by_partner[:, 0] = np.count_nonzero(right_cells >= 0)
     left_arrays, right_arrays = ((side.indptr, side.indices, side.data) for side in (block, right))
     _add_sums(left_arrays, right_arrays, right_cells, first_pair, partner, by_pair, by_partner)
     return [], [by_pair, by_partner]
@@ -50,7 +51,10 @@ def _add_sums(
     by_pair: np.ndarray,
     by_partner: np.ndarray,
 ) -> None:
-    """Add n, Σy and Σy² by partner; and by pair Σx, Σx², Σxy, then the n, Σy and Σy² of cells where x is unobserved."""
+    """Update the sums over a block's cells.
+
+    By partner: n (less its unobserved cells), Σy, Σy². By pair: Σx, Σx², Σxy, then n, Σy, Σy² where x is unobserved.
+    """
     indptr, indices, data = left
     right_indptr, right_indices, right_data = right
     values = np.zeros(len(by_partner))
@@ -73,9 +77,11 @@ def _add_sums(
                     by_pair[pair, 0] += x
                     by_pair[pair, 1] += x * x
                     by_pair[pair, 2] += x * y
-        for feature, y in enumerate(values):
-            if not np.isnan(y):
-                by_partner[feature, 0] += 1
+        for entry in range(right_indptr[right_cell], right_indptr[right_cell + 1]):
+            feature = right_indices[entry]
+            y, values[feature] = values[feature], 0
+            if np.isnan(y):
+                by_partner[feature, 0] -= 1
+            else:
                 by_partner[feature, 1] += y
                 by_partner[feature, 2] += y * y
-            values[feature] = 0

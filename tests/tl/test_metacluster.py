@@ -1,3 +1,4 @@
+import anndata as ad
 import numpy as np
 import pandas as pd
 import pytest
@@ -108,4 +109,12 @@ def test_programs_are_stable_and_noise_is_not(adata):
         som.tl.stability(each, n_runs=3)
     assert som.get.stability(adata)["stability"].min() > 0.9
     assert som.get.stability(noise)["stability"].mean() < 0.5
-    assert som.get.stability(noise)["noise"].all()
+
+
+def test_features_without_a_program_are_flagged_as_noise():
+    adata = ad.concat([programs(), programs(n_programs=400, seed=1)], axis=1, index_unique="-")
+    som.tl.train(adata)
+    som.tl.metacluster(adata)
+    flagged = adata.var["som_metacluster"].isin(som.get.scores(adata).var.query("noise").index)
+    assert flagged[:400].mean() < 0.05
+    assert flagged[400:].mean() > 0.7

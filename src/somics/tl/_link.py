@@ -21,12 +21,8 @@ from somics._slots.maps import StoredMap, StoredMetaclusters, stored_metacluster
 from somics._slots.resolve import Mods, PerMod, describe, for_modality
 from somics._slots.results import store
 from somics.io._genes import read_genes
-from somics.io._tables import FilePath, read_table, to_numbers
-
-_PAIR_COLUMNS = {
-    "source": ["region", "peak", "cre", "enhancer", "miRNA", "from"],
-    "target": ["target gene", "gene", "gene name", "gene symbol", "gene id", "to"],
-}
+from somics.io._pairs import read_pairs
+from somics.io._tables import FilePath, to_numbers
 
 type _Found = tuple[StoredMetaclusters, StoredMetaclusters, pd.DataFrame, pd.DataFrame | None]
 
@@ -108,7 +104,7 @@ def link(
         found = list(_by_rule(sources, targets, read_genes(annotation), symbols, contig_aliases, **params))
     elif pairs is not None:
         sources, targets = (list(stored_metaclusters(mdata, key, mod).values()) for mod in (source_mod, target_mod))
-        table = read_table(pairs, _PAIR_COLUMNS, optional={"distance": []}, headerless=list(_PAIR_COLUMNS))
+        table = read_pairs(pairs)
         found = list(_by_pairs(sources, targets, table, symbols, contig_aliases))
     store(mdata, [links_draft(*item, params) for item in found])
     return mdata if copy else None

@@ -6,6 +6,7 @@ import pandas as pd
 from somics._core.som.lattice import Lattice
 
 _NOISE_STRENGTH = 0.2
+_CLEAR_STRENGTH = 0.5
 _MAX_SINGLE_UNIT_SHARE = 0.1
 _MAX_ROUGHNESS = 0.75
 # With few metaclusters or few units, spanning the map and large steps between neighbours are unavoidable.
@@ -14,10 +15,13 @@ _MIN_UNITS_FOR_ROUGHNESS = 100
 
 
 def is_noise(strength: np.ndarray, n_signal: int | None) -> np.ndarray:
-    """Flag metaclusters by their features' mean strength. In weak data, the relatively strong ones are spared."""
+    """Flag metaclusters by their features' mean strength.
+
+    Where none is clearly strong, strength does not tell the weak from the empty, so none is flagged.
+    """
     if not n_signal:
         return np.full(len(strength), n_signal == 0)
-    return strength < min(_NOISE_STRENGTH, strength.max() / 2)
+    return (strength < _NOISE_STRENGTH) & (strength.max() >= _CLEAR_STRENGTH)
 
 
 def diagnose(

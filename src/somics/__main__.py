@@ -1,0 +1,5 @@
+"""`python -m somics`."""
+
+from somics.cli import main
+
+raise SystemExit(main())

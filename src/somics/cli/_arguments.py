@@ -1,0 +1,103 @@
+"""The command line's arguments."""
+
+import re
+from argparse import ArgumentParser, ArgumentTypeError
+from pathlib import Path
+from typing import NoReturn
+
+from somics import __version__
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message}. See `{self.prog} --help`.\n")
+
+
+def parser() -> ArgumentParser:
+    """Describe both commands."""
+    top = _Parser(prog="somics", description="Linked self-organizing maps and tensor feature extraction.")
+    top.add_argument("--version", action="version", version=__version__)
+    commands = top.add_subparsers(dest="command", required=True)
+
+    demo = commands.add_parser("demo", help="analyse simulated data, and compare with the planted truth")
+    demo.add_argument("-o", "--output", type=Path, default=Path("somics-demo"), help="folder (default: %(default)s)")
+    demo.add_argument("--seed", type=_at_least_zero, default=0)
+
+    run = commands.add_parser(
+        "run",
+        help="analyse files",
+        description="Run each step for which inputs are given. MOD= limits a value to one modality.",
+    )
+    run.add_argument(
+        "inputs",
+        nargs="+",
+        type=_named_path,
+        metavar="[MOD=]INPUT",
+        help=".h5mu, .h5ad, 10x .h5 or matrix folder, or SOMatic matrix",
+    )
+    run.add_argument("-o", "--output", type=Path, required=True, help="a new or empty folder")
+    run.add_argument("--seed", type=_at_least_zero, default=0)
+    run.add_argument("--n-jobs", type=int, help="threads (default: all cores)")
+
+    maps = run.add_argument_group("maps")
+    maps.add_argument("--shape", action="append", type=_shape, default=[], metavar="[MOD=]ROWSxCOLS")
+    maps.add_argument("--n-clusters", action="append", type=_sizes, default=[], metavar="[MOD=]K[-K]")
+    maps.add_argument("--layer", action="append", type=_named, default=[], metavar="[MOD=]LAYER")
+    maps.add_argument("--metric", default="denoised", choices=["denoised", "euclidean", "cosine", "correlation"])
+    maps.add_argument("--algorithm", default="batch", choices=["batch", "online"])
+    maps.add_argument("--n-epochs", type=int)
+    maps.add_argument("--n-trials", type=int, default=1)
+    maps.add_argument("--train-fraction", type=float, default=1.0)
+
+    traits = run.add_argument_group("traits")
+    traits.add_argument("--trait", action="append", default=[], metavar="COLUMN", help="obs column to test; repeatable")
+    traits.add_argument("--covariate", action="append", default=[], metavar="COLUMN")
+    traits.add_argument("--sample-key", metavar="COLUMN", help="obs column of replicates")
+    for flag, about in [
+        ("--traits", "table of cells or samples by traits; all are tested, unless --trait picks some"),
+        ("--samples", "SOMatic sample list"),
+    ]:
+        traits.add_argument(flag, action="append", type=_named_path, default=[], metavar="[MOD=]FILE", help=about)
+
+    network = run.add_argument_group("links, enrichment and network")
+    linker = network.add_mutually_exclusive_group()
+    linker.add_argument("--annotation", type=Path, metavar="FILE", help="genes: GTF, GFF3, BED or TSS table")
+    linker.add_argument("--pairs", type=Path, metavar="FILE", help="source and target table to link by")
+    network.add_argument("--rule", default="nearest", choices=["nearest", "two_nearest", "basal"])
+    network.add_argument("--max-distance", type=_at_least_zero, default=50_000, metavar="BP")
+    network.add_argument("--genome", type=Path, metavar="FILE", help="FASTA or 2bit")
+    network.add_argument("--motifs", metavar="FILE", help="motif file, or 'jaspar'")
+    network.add_argument("--motif-to-tf", type=Path, metavar="FILE", help="table from motifs to genes")
+    network.add_argument("--gene-sets", action="append", type=Path, default=[], metavar="FILE", help="GMT or table")
+    run.add_argument("--no-tensor", action="store_true", help="skip the tensor, which runs if modalities share cells")
+    return top
+
+
+def _at_least_zero(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError(f"{text!r} is not a whole number from 0 up")
+    return int(text)
+
+
+def _named(text: str) -> tuple[str | None, str]:
+    named = re.fullmatch(r"([\w.-]+)=(.+)", text)
+    return (named[1], named[2]) if named else (None, text)
+
+
+def _named_path(text: str) -> tuple[str | None, Path]:
+    mod, path = (None, text) if Path(text).exists() else _named(text)
+    return mod, Path(path).expanduser()
+
+
+def _shape(text: str) -> tuple[str | None, tuple[int, int]]:
+    mod, shape = _named(text)
+    if not (sides := re.fullmatch(r"(\d+)[xX×,](\d+)", shape)):
+        raise ArgumentTypeError(f"{shape!r} is not like 40x60")
+    return mod, (int(sides[1]), int(sides[2]))
+
+
+def _sizes(text: str) -> tuple[str | None, range]:
+    mod, sizes = _named(text)
+    if not (ends := re.fullmatch(r"([1-9]\d*)(?:-(\d+))?", sizes)) or int(ends[2] or ends[1]) < int(ends[1]):
+        raise ArgumentTypeError(f"{sizes!r} is not like 30 or 20-50")
+    return mod, range(int(ends[1]), int(ends[2] or ends[1]) + 1)

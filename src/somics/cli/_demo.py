@@ -1,0 +1,96 @@
+"""`somics demo`: both methods on simulated data, beside the planted truth."""
+
+from argparse import Namespace
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+from mudata import MuData
+from sklearn.metrics import adjusted_rand_score
+
+from somics import datasets, get, pl, tl
+from somics.cli._output import stage, write_results
+from somics.io._atomic import atomic_path
+
+_ROOT = "Ikzf1"
+_MARKER = "demo.txt"
+
+
+def main(arguments: Namespace) -> None:
+    """Simulate, analyse, write the results and print how near they are to the truth."""
+    output: Path = arguments.output.expanduser()
+    if output.exists() and any(output.iterdir()) and not (output / _MARKER).exists():
+        raise FileExistsError(f"{output} holds files that are not from an earlier demo. Choose another --output.")
+    with stage("Simulating RNA, ATAC and methylation over a time course"):
+        mdata = datasets.simulate(methylation=True, rng=arguments.seed)
+        truth = mdata.uns["simulation"]
+    with stage("Maps, metaclusters, traits and links (the first run also compiles)"):
+        tl.train(mdata, mod=["rna", "atac"])
+        tl.metacluster(mdata)
+        tl.associate(mdata, "time")
+        tl.link(mdata, truth["genes"])
+    with stage("Motifs and network"):
+        tl.scan_motifs(mdata, truth["genome"], truth["motifs"], mod="atac")
+        tl.enrich_motifs(mdata)
+        tl.network(mdata)
+    with stage("Tensor"):
+        tl.tensor(mdata)
+        tl.tensor_select(mdata, "time")
+    summary = "\n".join([*_maps(mdata), *_tensor(mdata), *_network(mdata)])
+    with stage("Writing"):
+        output.mkdir(parents=True, exist_ok=True)
+        with atomic_path(output / _MARKER) as path:
+            path.write_text(summary + "\n", encoding="utf-8")
+        write_results(mdata, output)
+        _draw(mdata, output)
+    print(f"\n{summary}\n\nWrote result.h5mu, maps.png, network.png, tables and report.html to {output}")
+
+
+def _maps(mdata: MuData) -> list[str]:
+    lines = ["Maps, against the planted programs"]
+    for mod, members in get.features(mdata).groupby("mod", sort=False):
+        program = mdata.mod[str(mod)].var["program"].reindex(members.index)
+        ari = adjusted_rand_score(program.dropna(), members["metacluster"][program.notna()])
+        found = members["metacluster"].nunique()
+        lines.append(f"  {mod:5}{found:3} metaclusters for {program.nunique()} programs, adjusted Rand index {ari:.2f}")
+    linked = get.linked_metaclusters(mdata)
+    return [*lines, f"  {len(linked)} linked metaclusters, {linked['dynamic'].sum()} of them dynamic"]
+
+
+def _tensor(mdata: MuData) -> list[str]:
+    tfs, lines = mdata.uns["simulation"]["tfs"], ["Tensor, against the programs that change with time"]
+    for mod, features in get.tensor_features(mdata).groupby("mod", sort=False):
+        var = mdata.mod[str(mod)].var
+        dynamic = var.index[var["program"].isin(tfs["name"][tfs["dynamic"]])]
+        lines.append(f"  {mod:5}{_against(set(features['feature'][features['selected']]), set(dynamic), 'features')}")
+    return lines
+
+
+def _network(mdata: MuData) -> list[str]:
+    found, planted = (
+        set(zip(edges["source"], edges["target"], strict=True))
+        for edges in (get.network(mdata), mdata.uns["simulation"]["network"])
+    )
+    from_root = ({edge for edge in edges if edge[0] == _ROOT} for edges in (found, planted))
+    return [
+        "Network, against the planted TF-to-gene edges",
+        f"  all  {_against(found, planted, 'edges')}",
+        f"  {_ROOT}, whose mRNA is flat: {_against(*from_root, name='edges')}",
+    ]
+
+
+def _against(found: set, planted: set, name: str) -> str:
+    precision, recall = len(found & planted) / np.maximum([len(found), len(planted)], 1)
+    return f"{len(found)} {name} for {len(planted)} planted, precision {precision:.2f}, recall {recall:.2f}"
+
+
+def _draw(mdata: MuData, folder: Path) -> None:
+    plt.switch_backend("agg")
+    for name, draw in {
+        "maps": lambda: pl.map(mdata, show=False),
+        "network": lambda: pl.network(mdata, root=_ROOT, show=False),
+    }.items():
+        draw()
+        with atomic_path(folder / f"{name}.png") as path:
+            plt.savefig(path, dpi=150, bbox_inches="tight")
+        plt.close()

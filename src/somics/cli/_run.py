@@ -1,0 +1,121 @@
+"""`somics run`: the whole analysis of files, for batch jobs."""
+
+from argparse import Namespace
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+from mudata import MuData
+
+from somics import io, tl
+from somics._core.genome.linking import on_contigs_of
+from somics._core.genome.symbols import match_genes
+from somics._core.messages import examples
+from somics._slots.features import gene_identifiers, gene_modalities, region_coordinates, region_modalities
+from somics._slots.resolve import obs_column
+from somics._slots.results import find
+from somics._slots.traits import trait_design
+from somics.cli._inputs import by_modality, read_inputs
+from somics.cli._output import stage, write_results
+from somics.io._atomic import atomic_path
+from somics.io._pairs import read_pairs
+
+
+@dataclass(frozen=True)
+class _Inputs:
+    mdata: MuData
+    traits: list[str]
+    genes: pd.DataFrame | None
+    pairs: pd.DataFrame | None
+    libraries: list[pd.DataFrame]
+
+
+def main(arguments: Namespace) -> None:
+    """Analyse the inputs. The output folder appears whole or not at all."""
+    output: Path = arguments.output.expanduser()
+    if output.exists() and (not output.is_dir() or any(output.iterdir())):
+        raise FileExistsError(f"{output} is already there and is not an empty folder. Choose another --output.")
+    if (arguments.genome is None) != (arguments.motifs is None):
+        raise ValueError("--genome and --motifs go together.")
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with atomic_path(output) as folder:
+        with stage("Reading and checking the inputs"):
+            inputs = _read_and_check(arguments)
+        _analyse(inputs, arguments)
+        with stage("Writing"):
+            folder.mkdir()
+            write_results(inputs.mdata, folder)
+    print(f"Wrote {output}. Open {output / 'report.html'} in a browser.")
+
+
+def _read_and_check(arguments: Namespace) -> _Inputs:
+    mdata, from_tables = read_inputs(arguments.inputs, arguments.samples, arguments.traits)
+    for values in arguments.shape, arguments.n_clusters, arguments.layer:
+        by_modality(mdata, values)
+    traits = arguments.trait or [
+        name for name in from_tables if name not in {arguments.sample_key, *arguments.covariate}
+    ]
+    for trait in traits:
+        known = [adata for adata in mdata.mod.values() if obs_column(mdata, adata, trait).notna().any()]
+        for adata in known or mdata.mod.values():
+            trait_design(mdata, adata, trait, covariates=arguments.covariate, sample_key=arguments.sample_key)
+
+    genes = arguments.annotation and io.read_genes(arguments.annotation)
+    if genes is not None:
+        for adata in region_modalities(mdata).values():
+            on_contigs_of(region_coordinates(adata), genes, None)
+        _check_names(mdata, pd.concat([genes["gene_name"], genes["gene_id"]]), arguments.annotation)
+    libraries = [io.read_gene_sets(path) for path in arguments.gene_sets]
+    for library, path in zip(libraries, arguments.gene_sets, strict=True):
+        _check_names(mdata, library["target"], path)
+    return _Inputs(mdata, traits, genes, arguments.pairs and read_pairs(arguments.pairs), libraries)
+
+
+def _check_names(mdata: MuData, names: pd.Series, path: Path) -> None:
+    modalities, distinct = gene_modalities(mdata).values(), pd.Index(names.dropna().unique())
+    if all(match_genes(distinct, gene_identifiers(adata)).empty for adata in modalities):
+        in_data = examples(next(iter(modalities)).var_names, 3)
+        raise ValueError(f"No gene of {path} ({examples(distinct, 3)}) is in the data ({in_data}). Check the species.")
+
+
+def _analyse(inputs: _Inputs, arguments: Namespace) -> None:
+    mdata, n_jobs = inputs.mdata, arguments.n_jobs
+    layer = by_modality(mdata, arguments.layer)
+    design = {"covariates": arguments.covariate, "sample_key": arguments.sample_key, "n_jobs": n_jobs}
+    if arguments.genome:  # first, as it is also the check of the genome and the motifs
+        with stage("Scanning motifs"):
+            tl.scan_motifs(mdata, arguments.genome, arguments.motifs, motif_to_tf=arguments.motif_to_tf, n_jobs=n_jobs)
+    with stage("Training maps"):
+        recipe = {
+            name: getattr(arguments, name) for name in ("metric", "algorithm", "n_epochs", "n_trials", "train_fraction")
+        }
+        tl.train(
+            mdata, shape=by_modality(mdata, arguments.shape), layer=layer, rng=arguments.seed, n_jobs=n_jobs, **recipe
+        )
+    with stage("Finding metaclusters"):
+        tl.metacluster(mdata, n_clusters=by_modality(mdata, arguments.n_clusters), n_jobs=n_jobs)
+    for trait in inputs.traits:
+        with stage(f"Testing {trait}"):
+            tl.associate(mdata, trait, **design)
+    if inputs.genes is not None or inputs.pairs is not None:
+        with stage("Linking"):
+            tl.link(mdata, inputs.genes, pairs=inputs.pairs, rule=arguments.rule, max_distance=arguments.max_distance)
+    for library in inputs.libraries:
+        with stage(f"Testing the gene sets of {library.attrs['library']}"):
+            tl.enrich_gene_sets(mdata, library, n_jobs=n_jobs)
+    if arguments.genome:
+        with stage("Testing motifs"):
+            tl.enrich_motifs(mdata, n_jobs=n_jobs)
+        if any(find(mdata, "link", "som", source_mod=scan.holder) for scan in find(mdata, "scan_motifs")):
+            with stage("Building the network"):
+                tl.network(mdata, trait=next(iter(inputs.traits), None), n_jobs=n_jobs)
+    if not arguments.no_tensor and _share_cells(mdata):
+        with stage("Decomposing the tensor"):
+            tl.tensor(mdata, layer=layer, n_jobs=n_jobs)
+            for trait in inputs.traits:
+                tl.tensor_select(mdata, trait, rng=arguments.seed, **design)
+
+
+def _share_cells(mdata: MuData) -> bool:
+    first, *others = (adata.obs_names for adata in mdata.mod.values())
+    return bool(others) and all(names.isin(first).any() for names in others)

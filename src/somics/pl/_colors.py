@@ -1,0 +1,54 @@
+"""Colours of categories, as scanpy picks them, and scales of values."""
+
+from collections.abc import Sequence
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.colors import Normalize, to_hex
+
+from somics._slots.resolve import Data, modalities
+
+SEQUENTIAL, DIVERGING = "viridis", "RdBu_r"
+BLUE, RED, GREY, FAINT, INK = "#2166ac", "#b2182b", "#8c8c8c", "#e3e3e3", "#222222"
+_BULK = 99  # percentile; a few extreme values would otherwise take the whole scale
+
+
+def palette(n: int) -> list[str]:
+    """Return scanpy's default colours for `n` categories, repeated where it would give up."""
+    cycle = mpl.rcParams["axes.prop_cycle"].by_key().get("color", [])
+    if n <= len(cycle) and cycle != mpl.rcParamsDefault["axes.prop_cycle"].by_key()["color"]:
+        return [to_hex(color) for color in cycle[:n]]
+    from scanpy.plotting import palettes
+
+    choices = (cycle, palettes.default_20, palettes.default_28)
+    colors = next((colors for colors in choices if n <= len(colors)), palettes.default_102)
+    return [to_hex(colors[position % len(colors)]) for position in range(n)]
+
+
+def category_colors(
+    data: Data, column: str, categories: Sequence[object] | pd.Index, of: str = "obs"
+) -> dict[str, str]:
+    """Return each category's colour: from `uns[f"{column}_colors"]` wherever that is, else from `palette`."""
+    colors = dict(zip(map(str, categories), palette(len(categories)), strict=True))
+    for holder in [*modalities(data).values(), data]:
+        if column in getattr(holder, of) and f"{column}_colors" in holder.uns:
+            own = pd.Categorical(getattr(holder, of)[column]).categories.astype(str)
+            stored = zip(own, holder.uns[f"{column}_colors"], strict=False)
+            colors |= {name: to_hex(color) for name, color in stored if name in colors}
+    return colors
+
+
+def scale(
+    values: np.ndarray, *, centred: bool = False, vmin: float | None = None, vmax: float | None = None
+) -> Normalize:
+    """Return a scale over the bulk of the values. A centred one has zero in the middle."""
+    values = np.asarray(values, dtype=float)
+    values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
+    if centred:
+        given = [abs(limit) for limit in (vmin, vmax) if limit is not None]
+        reach = max(given, default=0) or np.percentile(np.abs(values), _BULK) or np.abs(values).max() or 1
+        return Normalize(-reach, reach)
+    low = values.min() if vmin is None else vmin
+    tops = (np.percentile(values, _BULK, method="higher"), values.max(), low + 1)
+    return Normalize(low, next(top for top in tops if top > low) if vmax is None else vmax)

@@ -1,0 +1,147 @@
+"""What `color` means to a map: a value or a category for each unit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from somics._core.matrix import ValueKind
+from somics._core.parallel import threads
+from somics._core.som.hexagons import distinct_shades
+from somics._core.som.profiles import unit_means
+from somics._slots import gene_sets, motifs
+from somics._slots.maps import StoredMap, StoredMetaclusters, metacluster_key, stored_metaclusters
+from somics._slots.resolve import Data, has_obs_column, obs_column
+from somics._slots.results import find
+from somics.pl._colors import FAINT, category_colors
+from somics.pl._values import as_groups, check_groups, is_continuous
+
+SUMMARY, METACLUSTER, REST = "summary", "metacluster", "rest"
+BUILT_IN = (SUMMARY, "u_matrix", "density", METACLUSTER)
+_MAX_GROUPS = 60
+_SHADES = ["#8dd3c7", "#ffed6f", "#bebada", "#fb8072", "#80b1d3", "#fdb462", "#b3de69", "#fccde5", "#bc80bd", "#d9b38c"]
+_VALUE_NAMES = {ValueKind.COUNTS: "count", ValueKind.LOG: "log value"}
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Maps that share a scale. With `colors`, values are positions in it. NaN is a unit without a value."""
+
+    values: dict[str, np.ndarray]  # by the title of each panel
+    meaning: str
+    centred: bool = False
+    colors: dict[str, str] = field(default_factory=dict)
+    numbered: bool = False  # the categories are metaclusters, which are named on the map instead of in a legend
+
+
+def map_layer(data: Data, stored: StoredMap, color: str, groups: list[str], reference: str | None) -> Layer | None:
+    """Return what `color` names on this map, or None if it names nothing here."""
+    adata = stored.adata
+    if color == SUMMARY:
+        return _means(stored, {"all cells": np.ones(adata.n_obs, dtype=bool)})
+    if color in ("u_matrix", "umatrix"):
+        return Layer({"U-matrix": stored.result["u_matrix"]}, "mean distance to neighbours")
+    if color == "density":
+        return Layer({"density": stored.density}, "features in unit")
+    if color in (METACLUSTER, "metaclusters", metacluster_key(stored.key)):
+        return _metaclusters(stored_metaclusters(data, stored.key, stored.mod or None)[stored.mod])
+    if color in adata.var or color in stored.features:
+        return _var_column(stored, (adata.var if color in adata.var else stored.features)[color])
+    if has_obs_column(data, adata, color):
+        return _groups(stored, as_groups(obs_column(data, adata, color)), color, groups, reference)
+    if color in adata.obs_names:
+        return _means(stored, {color: adata.obs_names == color})
+    return _gene_set(data, stored, color) or _motif(data, stored, color)
+
+
+def standardized(layer: Layer) -> Layer:
+    """Return each unit's z-scores across the panels."""
+    values = np.array(list(layer.values.values()))
+    if len(values) < 2:
+        raise ValueError("zscore=True compares the groups of an obs column, so it needs at least two of them.")
+    spread = values.std(axis=0)
+    values = (values - values.mean(axis=0)) / np.where(spread > 0, spread, 1)
+    return Layer(dict(zip(layer.values, values, strict=True)), "z-score across groups", centred=True)
+
+
+def _means(stored: StoredMap, cells: dict[str, np.ndarray]) -> Layer:
+    members = sp.csr_array(np.column_stack(list(cells.values())), dtype=float)
+    with threads(None):
+        means = unit_means(stored.matrix(), stored.units, stored.lattice, members)
+    meaning = f"mean {_VALUE_NAMES.get(stored.value_kind, 'value')}"
+    return Layer(dict(zip(cells, means, strict=True)), meaning, centred=stored.value_kind is ValueKind.SIGNED)
+
+
+def _groups(
+    stored: StoredMap, cells: pd.Categorical, column: str, groups: Sequence[str], reference: str | None
+) -> Layer | None:
+    known = cells.remove_unused_categories().categories
+    if known.empty:
+        return None
+    check_groups([*groups, *({reference} - {None, REST})], known, column)
+    groups = groups or [name for name in known if name != reference]
+    if not 0 < len(groups) <= _MAX_GROUPS:
+        raise ValueError(f"{column!r} has {len(groups):,} groups to draw; pick 1 to {_MAX_GROUPS} with `groups=`.")
+    layer = _means(stored, {name: cells == name for name in known if reference or name in groups})
+    means = layer.values
+    if reference is None:
+        return replace(layer, values={name: means[name] for name in groups})
+    sizes, differences = cells.value_counts(), {}
+    for name in groups:
+        others = [reference] if reference in known else list(known.drop(name))
+        if not others:
+            raise ValueError(f"{name!r} is the only group of {column!r}, so there is no rest to compare it with.")
+        baseline = np.average([means[other] for other in others], axis=0, weights=sizes[others])
+        differences[f"{name} − {reference}"] = means[name] - baseline
+    return Layer(differences, f"difference in {layer.meaning}", centred=True)
+
+
+def _metaclusters(clusters: StoredMetaclusters) -> Layer:
+    adata, column = clusters.map.adata, metacluster_key(clusters.map.key)
+    if f"{column}_colors" in adata.uns:
+        colors = category_colors(adata, column, clusters.names, "var")
+    else:  # nobody tells a hundred colours apart, so only neighbours differ
+        shades = np.array(_SHADES)[distinct_shades(clusters.map.lattice, clusters.of_unit, len(_SHADES))]
+        colors = dict(zip(clusters.names, np.where(clusters.noise, FAINT, shades), strict=True))
+    return Layer({f"{len(colors)} metaclusters": clusters.of_unit}, METACLUSTER, colors=colors, numbered=True)
+
+
+def _var_column(stored: StoredMap, column: pd.Series) -> Layer:
+    name = str(column.name)
+    if is_continuous(column):
+        return Layer({name: _unit_average(stored, column.to_numpy(float, na_value=np.nan))}, f"mean {name}")
+    if pd.api.types.is_bool_dtype(column):
+        return Layer({name: _unit_average(stored, column.to_numpy(float, na_value=np.nan))}, "share of features")
+    groups = as_groups(column)
+    known = (stored.units >= 0) & (groups.codes >= 0)
+    votes = pd.DataFrame({"unit": stored.units[known], "code": groups.codes[known]}).value_counts().reset_index()
+    winners = votes.drop_duplicates("unit").set_index("unit")["code"].reindex(range(stored.lattice.n_units))
+    colors = category_colors(stored.adata, name, groups.categories, "var")
+    return Layer({name: winners.to_numpy(float)}, "most common", colors=colors)
+
+
+def _gene_set(data: Data, stored: StoredMap, term: str) -> Layer | None:
+    for result in find(data, gene_sets.STEP, stored.key):
+        library = gene_sets.StoredGeneSets(data, result)
+        if library.gene_mod == stored.mod and term in library.terms:
+            return Layer({term: _unit_average(stored, library.in_set(term))}, "share of genes in the set")
+    return None
+
+
+def _motif(data: Data, stored: StoredMap, name: str) -> Layer | None:
+    if not any(result.holder == stored.mod for result in find(data, motifs.STEP)):
+        return None
+    scan = motifs.stored_scans(data)[stored.mod]
+    try:
+        codes = scan.codes(name)
+    except KeyError:
+        return None
+    has_site = np.where(scan.scanned, np.diff(scan.best[:, codes].indptr) > 0, np.nan)
+    return Layer({f"{name} motif": _unit_average(stored, has_site)}, "share of regions with a site")
+
+
+def _unit_average(stored: StoredMap, values: np.ndarray) -> np.ndarray:
+    means = pd.Series(values, dtype=float).groupby(stored.units).mean()
+    return means.reindex(range(stored.lattice.n_units)).to_numpy()

@@ -1,0 +1,199 @@
+"""The regulatory network."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import ArrowStyle, FancyArrowPatch
+from mudata import MuData
+
+from somics import get
+from somics._core.messages import examples
+from somics._slots.maps import StoredMap
+from somics._slots.network import stored_networks
+from somics._slots.resolve import obs_column
+from somics.pl._canvas import NORMAL, SMALL, Drawn, colorbar, finish, label, legend, note, panels
+from somics.pl._colors import DIVERGING, FAINT, GREY, INK, scale
+from somics.pl._labels import shorten
+from somics.pl._network_layout import excerpt, layout
+from somics.pl._values import (
+    as_groups,
+    as_names,
+    check_groups,
+    default_trait,
+    feature_labels,
+    feature_values,
+    find_features,
+)
+
+_SIGNS = {
+    1: ("activates", "#1b7837", ArrowStyle("-|>", head_length=5, head_width=2.2), "-"),
+    -1: ("represses", "#762a83", ArrowStyle("|-|", widthA=0, widthB=3.5), "-"),
+    0: ("sign unknown", GREY, ArrowStyle("->", head_length=4, head_width=2.2), "--"),
+}
+_HUB_SIZE, _GENE_SIZE = 24, 11  # diameters in points
+
+
+def network(
+    mdata: MuData,
+    root: str | Sequence[str] | None = None,
+    *,
+    depth: int | None = None,
+    tf_only: bool = False,
+    dynamic: bool = False,
+    max_nodes: int = 50,
+    trait: str | None = None,
+    group: str | float | None = None,
+    reference: str | float | None = None,
+    mod: str | None = None,
+    gene_symbols: str | None = None,
+    key: str = "som",
+    ax: Axes | None = None,
+    show: bool | None = None,
+) -> Drawn:
+    """Draw the network around a factor, with the signs of its edges and each gene's change in expression.
+
+    The main factors stand inside a ring of their targets. Arrows activate, bars repress, and thicker edges have higher
+    scores. Of a larger network the best edges of the main factors are drawn, and the title says so.
+
+    Parameters
+    ----------
+    mdata
+        The result of :func:`somics.tl.network`.
+    root
+        The factors to start from. By default, those with the most evidence.
+    depth, tf_only, dynamic
+        Which edges to consider, as in :func:`somics.get.network`.
+    max_nodes
+        The most genes to draw.
+    trait
+        The ``obs`` column across which expression is compared. By default one that :func:`somics.tl.associate` tested.
+    group, reference
+        Its groups to compare: by default the last with the first. A `group` alone is compared with all the rest.
+    mod
+        Only the edges through this modality's regions.
+    gene_symbols
+        The ``var`` column of symbols.
+    key
+        The key of the maps.
+    ax
+        The Axes to draw on.
+    show
+        Whether to show the figure; by default as ``scanpy.settings.autoshow`` says.
+
+    Returns
+    -------
+    The Axes, unless the figure is shown.
+
+    Examples
+    --------
+    >>> som.pl.network(mdata, root="Ikzf1", depth=2, tf_only=True)  # doctest: +SKIP
+    """
+    if max_nodes < 2:
+        raise ValueError(f"max_nodes must be at least 2, not {max_nodes}.")
+    filters: dict[str, Any] = {"root": root, "depth": depth, "tf_only": tf_only, "dynamic": dynamic, "mod": mod}
+    edges = get.network(mdata, trait=trait, gene_symbols=gene_symbols, key=key, **filters)
+    if edges.empty:
+        (ax,) = panels(ax, 1, (4, 1))
+        return finish([note(ax, "No edges" + (f" from {examples(as_names(root))}" if root else ""))], show)
+    genes = stored_networks(mdata, key, mod)[0].links.target.map
+    roots = [] if root is None else list(edges["source"][edges["depth"] == 1].unique())
+    drawn = excerpt(edges, roots, max_nodes)
+    nodes = layout(drawn, roots)
+    positions = find_features(genes, list(nodes.index), None)
+    nodes["name"] = [shorten(name, 20) for name in feature_labels(genes, gene_symbols)[positions]]
+    nodes["size"] = np.where(nodes["inside"], _HUB_SIZE, _GENE_SIZE)
+    trait = trait or default_trait(mdata, key, genes.mod)
+    change = None if trait is None else _change(mdata, genes, positions, trait, group, reference)
+
+    side = max(4.5, 2.4 + 0.095 * len(nodes))
+    (ax,) = panels(ax, 1, (side + 0.8, side + 0.6))
+    _draw_edges(ax, drawn, nodes)
+    colors: dict[str, Any] = {"color": FAINT}
+    if change:
+        colors = {"c": change[0], "cmap": DIVERGING, "norm": scale(change[0], centred=True)}
+    points = ax.scatter(nodes["x"], nodes["y"], nodes["size"] ** 2, edgecolors=INK, linewidths=0.7, zorder=3, **colors)
+    if change:
+        colorbar(points, ax, change[1], shrink=0.4, aspect=14)
+    _draw_names(ax, nodes)
+    reach = 1 / (1 - min(0.6, (0.35 + 0.14 * nodes["name"].str.len().max()) / side))
+    ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
+    ax.set_axis_off()
+    title = f"Downstream of {', '.join(nodes['name'][roots])}" if roots else "Regulatory network"
+    label(ax, title + (f" ({len(drawn):,} of {len(edges):,} edges)" if len(drawn) < len(edges) else ""))
+    return finish([ax], show)
+
+
+def _change(
+    mdata: MuData, genes: StoredMap, positions: np.ndarray, trait: str, group: object, reference: object
+) -> tuple[np.ndarray, str] | None:
+    """Return each gene's change between two groups of cells and what it means, if there are two groups."""
+    cells = as_groups(obs_column(mdata, genes.adata, trait)).remove_unused_categories()
+    known = cells.categories
+    check_groups([str(name) for name in (group, reference) if name is not None], known, trait)
+    if len(known) < 2:
+        return None
+    if group is None:
+        reference = known[0] if reference is None else reference
+        group = known.drop(str(reference))[-1]
+    after = cells == str(group)
+    before = cells.notna() & ~after if reference is None else cells == str(reference)
+    values, are_amounts = feature_values(genes, positions)
+    new, old = (pd.DataFrame(values[chosen]).mean().to_numpy() for chosen in (after, before))
+    contrast = f"{trait} {group} vs {'rest' if reference is None else reference}"
+    if not are_amounts:
+        return new - old, f"difference, {contrast}"
+    pseudocount = np.maximum(new + old, 1e-12) / 100  # a gene that one group lacks has a finite change
+    return np.log2((new + pseudocount) / (old + pseudocount)), f"log2 fold change, {contrast}"
+
+
+def _draw_edges(ax: Axes, edges: pd.DataFrame, nodes: pd.DataFrame) -> None:
+    places = dict(zip(nodes.index, nodes[["x", "y"]].to_numpy(), strict=True))
+    strength = edges["score"] / (edges["score"].max() or 1)
+    for source, target, sign, weight in zip(edges["source"], edges["target"], edges["sign"], strength, strict=True):
+        _, color, head, dashes = _SIGNS[sign]
+        start, end, radii = places[source], places[target], nodes["size"][[source, target]].to_numpy() / 2
+        if source == target:  # a loop, on the side of the centre
+            inward = -start / np.hypot(*start) if start.any() else np.array([0, 1])
+            across = 0.002 * radii[0] * np.array([-inward[1], inward[0]])
+            start, end = (start + 0.005 * radii[0] * inward + side * across for side in (1, -1))
+            bend, radii = -2.5, np.array([-1, -1])
+        else:  # bent towards the centre; edges there and back bend by different amounts
+            bend = 0.05 + 0.2 * np.sign(start[1] * end[0] - start[0] * end[1]) * (not nodes["inside"][source])
+        arrow = FancyArrowPatch(
+            tuple(start),
+            tuple(end),
+            arrowstyle=head,
+            connectionstyle=f"arc3,rad={bend}",
+            shrinkA=radii[0] + 1,
+            shrinkB=radii[1] + 2,
+            color=color,
+            linestyle=dashes,
+            linewidth=0.5 + 1.1 * weight,
+            alpha=0.35 + 0.55 * weight,
+            gid=f"{source}→{target}",
+        )
+        ax.add_artist(arrow)
+    handles = [
+        Line2D([], [], color=color, linestyle=dashes, label=name)
+        for sign, (name, color, _, dashes) in _SIGNS.items()
+        if sign in edges["sign"].to_numpy()
+    ]
+    legend(ax, handles, loc="upper center", bbox_to_anchor=(0.5, 0.02), ncols=3)
+
+
+def _draw_names(ax: Axes, nodes: pd.DataFrame) -> None:
+    for x, y, inside, name in nodes[["x", "y", "inside", "name"]].itertuples(index=False):
+        style: dict[str, Any]
+        if inside:
+            box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.85, "linewidth": 0}
+            offset = (0, -_HUB_SIZE / 2 - 8)
+            style = {"ha": "center", "fontsize": NORMAL, "fontweight": "bold", "bbox": box}
+        else:
+            offset = ((_GENE_SIZE / 2 + 3) * x, (_GENE_SIZE / 2 + 3) * y)
+            turn = np.degrees(np.arctan2(y, x)) + 180 * (x < 0)
+            style = {"ha": "right" if x < 0 else "left", "fontsize": SMALL, "rotation": turn, "rotation_mode": "anchor"}
+        ax.annotate(name, (x, y), offset, textcoords="offset points", va="center", color=INK, zorder=4, **style)

@@ -1,0 +1,67 @@
+"""Which part of a network is drawn, and where.
+
+The main factors stand inside a ring of all other genes, whose names point outwards. So no two names can collide, and
+no edge crosses one.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+MAX_HUBS = 8
+_EDGES_PER_NODE = 2
+_INNER_RADIUS = 0.55
+
+
+def excerpt(edges: pd.DataFrame, roots: Sequence[str], max_nodes: int) -> pd.DataFrame:
+    """Return the best edges among at most `max_nodes` genes. Each can be reached from a root, if there are roots."""
+    if len(set(edges["source"]) | set(edges["target"])) <= max_nodes and len(edges) <= _EDGES_PER_NODE * max_nodes:
+        return edges
+    hubs, backbone = _hubs(edges, roots, min(MAX_HUBS, max_nodes // 2))
+    nodes = set(hubs)
+    # The hubs take turns, so that one with many targets leaves room for the others. A root gets three turns.
+    offers = edges[edges["source"].isin(hubs)]
+    turn = offers.groupby("source").cumcount() / np.where(offers["source"].isin(roots), 3, 1)
+    for row, target in offers["target"].loc[turn.sort_values(kind="stable").index].items():
+        if target not in nodes and len(nodes) < max_nodes:
+            nodes.add(target)
+            backbone.append(row)
+    others = edges[edges["source"].isin(nodes) & edges["target"].isin(nodes)].drop(backbone)
+    return edges.loc[sorted([*backbone, *others.index[: _EDGES_PER_NODE * max_nodes - len(backbone)]])]
+
+
+def _hubs(edges: pd.DataFrame, roots: Sequence[str], n: int) -> tuple[list[str], list[int]]:
+    """Return the factors with the most evidence, and the rows that lead to them from the roots."""
+    evidence = edges.groupby("source")["score"].sum().sort_values(ascending=False, kind="stable")
+    if not roots:
+        return list(evidence.index[:n]), []
+    hubs, rows = list(roots), []
+    cascade = edges[edges["target"].isin(evidence.index)]
+    merit = cascade["score"] * cascade["target"].map(evidence)
+    while len(hubs) < n and (within_reach := cascade["source"].isin(hubs) & ~cascade["target"].isin(hubs)).any():
+        rows.append(merit[within_reach].idxmax())
+        hubs.append(cascade.loc[rows[-1], "target"])
+    return hubs, rows
+
+
+def layout(edges: pd.DataFrame, roots: Sequence[str]) -> pd.DataFrame:
+    """Return `x`, `y` and `inside` of each gene. The ring has radius 1, and a lone root is at its centre."""
+    by_size = edges["source"].value_counts().index
+    hubs = list(dict.fromkeys([*roots, *by_size]))[:MAX_HUBS]
+    centre = hubs[:1] if len(roots) == 1 or len(hubs) == 1 else []
+    outer = pd.Index(pd.concat([edges["target"], edges["source"]]).unique()).difference(hubs, sort=False)
+    # A gene sits in the sector of the hub with the best edge to it.
+    owner = edges[edges["source"].isin(hubs)].drop_duplicates("target").set_index("target")["source"].reindex(outer)
+    sectors = {hub: outer[owner.fillna(hubs[0]) == hub] for hub in hubs}
+    least = max(1, len(outer) / 12)  # slots that keep two hubs apart
+    widths = {hub: len(genes) if hub in centre else max(len(genes), least) for hub, genes in sectors.items()}
+    gap = 0.5 * (len(hubs) > 1)
+    step, start, places = 2 * np.pi / max(1, sum(widths.values()) + gap * len(hubs)), 0.0, {}
+    for hub, genes in sectors.items():
+        middle = start + widths[hub] / 2
+        places[hub] = (0 if hub in centre else _INNER_RADIUS, middle * step)
+        places |= {gene: (1, (middle + slot - (len(genes) - 1) / 2) * step) for slot, gene in enumerate(genes)}
+        start += widths[hub] + gap
+    radius, angle = np.array(list(places.values())).T
+    return pd.DataFrame({"x": radius * np.sin(angle), "y": radius * np.cos(angle), "inside": radius < 1}, list(places))

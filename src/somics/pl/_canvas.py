@@ -1,5 +1,6 @@
 """Figures, panels and keys, the same for every plot."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -17,10 +18,10 @@ type Drawn = Axes | list[Axes] | None
 
 # In points. They do not follow rcParams, because figures are sized in inches to fit their labels.
 SMALL, NORMAL, LARGE = 8, 9, 11
-LINE = 0.16  # inches for a row of small labels
+LINE, CHARACTER = 0.16, 0.07  # the inches that a small label needs
 
 
-def panels(ax: Target, cells: int | Sequence[int], size: tuple[float, float], ncols: int = 4) -> list[Axes]:
+def panels(ax: Target, cells: int | Sequence[int], size: Sequence[float], ncols: int = 4) -> list[Axes]:
     """Return the user's axes, or a new figure's: panels of `size` inches in the first or the given cells of a grid."""
     cells = range(cells) if isinstance(cells, int) else cells
     n = len(cells)
@@ -64,8 +65,11 @@ def colorbar(
     extend = ["neither", "min", "max", "both"][below + 2 * above]
     options = {"shrink": 0.75, "aspect": 18, "pad": 0.02, "ticks": MaxNLocator(5)} | options
     bar = axes[0].figure.colorbar(image, ax=axes, extend=extend, **options)
-    bar.set_label(text, fontsize=NORMAL, parse_math=False)
+    # The label of a short bar would otherwise run into its neighbour's.
+    room = max(16, int(bar.ax.get_position().height * bar.ax.figure.bbox.height / bar.ax.figure.dpi / 0.06))
+    bar.set_label(textwrap.fill(text, room), fontsize=NORMAL, parse_math=False)
     bar.ax.tick_params(labelsize=SMALL)
+    bar.minorticks_off()
     bar.ax.yaxis.get_offset_text().set_fontsize(SMALL)
     bar.outline.set_linewidth(0.5)
 
@@ -82,12 +86,17 @@ def dots(colors: Mapping[str, Any]) -> list[Line2D]:
     return [Line2D([], [], marker="o", linestyle="", color=color, label=name) for name, color in colors.items()]
 
 
+def keep_as_text(ax: Axes) -> None:
+    """Stop matplotlib from reading a name with `$` as a formula. Its own numbers may be formulas."""
+    for text in ax.findobj(Text):
+        if "$" in text.get_text() and "\\mathdefault" not in text.get_text():
+            text.set_parse_math(False)
+
+
 def finish(axes: Sequence[Axes], show: bool | None) -> Drawn:
     """Show the figure, or return its panels as scanpy does."""
     for ax in axes:
-        for text in ax.findobj(Text):
-            if "\\mathdefault" not in text.get_text():  # matplotlib's own numbers; a name with `$` is no formula
-                text.set_parse_math(False)
+        keep_as_text(ax)
     if show is None:
         import scanpy
 

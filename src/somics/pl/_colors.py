@@ -10,18 +10,20 @@ from matplotlib.colors import Normalize, to_hex
 from somics._slots.resolve import Data, modalities
 
 SEQUENTIAL, DIVERGING = "viridis", "RdBu_r"
-BLUE, RED, GREY, FAINT, INK = "#2166ac", "#b2182b", "#8c8c8c", "#e3e3e3", "#222222"
+BLUE, RED = "#2166ac", "#b2182b"
+INK, GREY, SILVER, FAINT = "#222222", "#8c8c8c", "#bbbbbb", "#e3e3e3"
+PASTELS = ["#8dd3c7", "#fb8072", "#bebada", "#ffed6f", "#80b1d3", "#fdb462", "#b3de69", "#fccde5", "#bc80bd", "#d9b38c"]
 _BULK = 99  # percentile; a few extreme values would otherwise take the whole scale
 
 
 def palette(n: int) -> list[str]:
     """Return scanpy's default colours for `n` categories, repeated where it would give up."""
     cycle = mpl.rcParams["axes.prop_cycle"].by_key().get("color", [])
-    if n <= len(cycle) and cycle != mpl.rcParamsDefault["axes.prop_cycle"].by_key()["color"]:
+    if n <= len(cycle):
         return [to_hex(color) for color in cycle[:n]]
     from scanpy.plotting import palettes
 
-    choices = (cycle, palettes.default_20, palettes.default_28)
+    choices = (palettes.default_20, palettes.default_28)
     colors = next((colors for colors in choices if n <= len(colors)), palettes.default_102)
     return [to_hex(colors[position % len(colors)]) for position in range(n)]
 

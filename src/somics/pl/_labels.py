@@ -1,12 +1,12 @@
 """Names beside points, kept clear of each other."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.transforms import Bbox
 
-from somics.pl._canvas import SMALL
+from somics.pl._canvas import SMALL, keep_as_text
 from somics.pl._colors import INK
 
 _TURNS = np.radians([90, 270, 0, 180, 45, 135, 315, 225])
@@ -15,11 +15,18 @@ _OFFSETS = np.concatenate(
 )
 
 
-def name_points(ax: Axes, points: np.ndarray, names: Iterable[str]) -> None:
-    """Write each name at the nearest free place, with a line to its point. Call it when the figure is complete."""
-    figure = ax.get_figure(root=True)
-    figure.draw_without_rendering()
-    pixels_per_point, centres = figure.dpi / 72, ax.transData.transform(points)
+def name_points(named: Sequence[tuple[Axes, np.ndarray, Iterable[str]]]) -> None:
+    """Write each panel's names at the nearest free places, with lines to their points. The figure must be complete."""
+    for figure in {ax.get_figure(root=True) for ax, points, _ in named if len(points)}:
+        for ax, *_ in named:
+            keep_as_text(ax)
+        figure.draw_without_rendering()  # settles the layout
+    for ax, points, names in named:
+        _place(ax, points.reshape(-1, 2), names)
+
+
+def _place(ax: Axes, points: np.ndarray, names: Iterable[str]) -> None:
+    pixels_per_point, centres = ax.figure.dpi / 72, ax.transData.transform(points)
     taken = [Bbox([centre, centre]).padded(2 * pixels_per_point) for centre in centres]
     for point, centre, name in zip(points, centres, names, strict=True):
         text = ax.annotate(

@@ -100,7 +100,7 @@ def map(
     clustered = stored_metaclusters(data, key) if find(data, "metacluster", key) else {}
 
     axes = _grid(ax, layers, ncols)
-    free, marked = iter(axes), []
+    free, named = iter(axes), []
     for stored, layer in layers:
         own, clusters = [next(free) for _ in layer.values], clustered.get(stored.mod)
         style = _style(layer, cmap, vmin, vmax)
@@ -108,20 +108,19 @@ def map(
             tiles = _draw_units(panel, stored.lattice, values, *style)
             label(panel, titled(stored.mod, shorten(title)))
             if clusters and borders:
-                _draw_borders(panel, clusters, 0.6 if len(own) > 2 else 0.9)
+                on_dark = not (layer.colors or layer.centred or cmap)
+                _draw_borders(panel, clusters, "white" if on_dark else _colors.INK, 0.4 if len(own) > 2 else 0.7)
             if clusters and layer.numbered:
                 _draw_numbers(panel, clusters)
-            marked.append((panel, stored))
+            points = stored.lattice.positions[list(marks[stored.mod])]
+            if len(points):
+                panel.plot(*points.T, "o", color="white", markeredgecolor=_colors.INK, markersize=4)
+            named.append((panel, points, marks[stored.mod].values()))
         if not layer.colors:
             colorbar(tiles, own, layer.meaning, values=np.array(list(layer.values.values())))
         elif not layer.numbered:
             legend(own[0], dots(layer.colors), layer.meaning)
-    finish(axes, show=False)
-    for panel, stored in marked:
-        if names := marks[stored.mod]:
-            points = stored.lattice.positions[list(names)]
-            panel.plot(*points.T, "o", color="white", markeredgecolor=_colors.INK, markersize=4)
-            name_points(panel, points, names.values())
+    name_points(named)
     return finish(axes, show)
 
 
@@ -144,9 +143,9 @@ def _marks(maps: dict[str, StoredMap], names: list[str], gene_symbols: str | Non
     marks: dict[str, dict[int, str]] = {mod: {} for mod in maps}
     placed = np.zeros(len(names), dtype=bool)
     for mod, stored in maps.items() if names else ():
-        positions = find_features(stored, names, gene_symbols)
+        positions = find_features(stored.adata, names, gene_symbols)
         here = (positions >= 0) & (stored.units[positions] >= 0)
-        labels = feature_labels(stored, gene_symbols)[positions[here]]
+        labels = feature_labels(stored.adata, gene_symbols)[positions[here]]
         marks[mod] = labels.to_series().groupby(stored.units[positions[here]]).agg(", ".join).to_dict()
         placed |= here
     if not placed.all():
@@ -188,9 +187,9 @@ def _draw_units(ax: Axes, lattice: Lattice, values: np.ndarray, cmap: Colormap, 
     return tiles
 
 
-def _draw_borders(ax: Axes, clusters: StoredMetaclusters, width: float) -> None:
+def _draw_borders(ax: Axes, clusters: StoredMetaclusters, color: str, width: float) -> None:
     segments = hexagons.borders(clusters.map.lattice, clusters.of_unit)
-    ax.add_collection(LineCollection(list(segments), colors=_colors.INK, linewidths=width, capstyle="round"))
+    ax.add_collection(LineCollection(list(segments), colors=color, linewidths=width, capstyle="round"))
 
 
 def _draw_numbers(ax: Axes, clusters: StoredMetaclusters) -> None:

@@ -15,13 +15,12 @@ from somics._slots import gene_sets, motifs
 from somics._slots.maps import StoredMap, StoredMetaclusters, metacluster_key, stored_metaclusters
 from somics._slots.resolve import Data, has_obs_column, obs_column
 from somics._slots.results import find
-from somics.pl._colors import FAINT, category_colors
+from somics.pl._colors import FAINT, PASTELS, category_colors
 from somics.pl._values import as_groups, check_groups, is_continuous
 
 SUMMARY, METACLUSTER, REST = "summary", "metacluster", "rest"
 BUILT_IN = (SUMMARY, "u_matrix", "density", METACLUSTER)
 _MAX_GROUPS = 60
-_SHADES = ["#8dd3c7", "#ffed6f", "#bebada", "#fb8072", "#80b1d3", "#fdb462", "#b3de69", "#fccde5", "#bc80bd", "#d9b38c"]
 _VALUE_NAMES = {ValueKind.COUNTS: "count", ValueKind.LOG: "log value"}
 
 
@@ -103,7 +102,7 @@ def _metaclusters(clusters: StoredMetaclusters) -> Layer:
     if f"{column}_colors" in adata.uns:
         colors = category_colors(adata, column, clusters.names, "var")
     else:  # nobody tells a hundred colours apart, so only neighbours differ
-        shades = np.array(_SHADES)[distinct_shades(clusters.map.lattice, clusters.of_unit, len(_SHADES))]
+        shades = np.array(PASTELS)[distinct_shades(clusters.map.lattice, clusters.of_unit, len(PASTELS))]
         colors = dict(zip(clusters.names, np.where(clusters.noise, FAINT, shades), strict=True))
     return Layer({f"{len(colors)} metaclusters": clusters.of_unit}, METACLUSTER, colors=colors, numbered=True)
 

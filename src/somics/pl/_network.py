@@ -103,14 +103,14 @@ def network(
     roots = [] if root is None else list(edges["source"][edges["depth"] == 1].unique())
     drawn = excerpt(edges, roots, max_nodes)
     nodes = layout(drawn, roots)
-    positions = find_features(genes, list(nodes.index), None)
-    nodes["name"] = [shorten(name, 20) for name in feature_labels(genes, gene_symbols)[positions]]
+    positions = find_features(genes.adata, list(nodes.index), None)
+    nodes["name"] = [shorten(name, 20) for name in feature_labels(genes.adata, gene_symbols)[positions]]
     nodes["size"] = np.where(nodes["inside"], _HUB_SIZE, _GENE_SIZE)
     trait = trait or default_trait(mdata, key, genes.mod)
     change = None if trait is None else _change(mdata, genes, positions, trait, group, reference)
 
     side = max(4.5, 2.4 + 0.095 * len(nodes))
-    (ax,) = panels(ax, 1, (side + 0.8, side + 0.6))
+    (ax,) = panels(ax, 1, (side + 0.9, side + 0.7))
     _draw_edges(ax, drawn, nodes)
     colors: dict[str, Any] = {"color": FAINT}
     if change:
@@ -119,7 +119,7 @@ def network(
     if change:
         colorbar(points, ax, change[1], shrink=0.4, aspect=14)
     _draw_names(ax, nodes)
-    reach = 1 / (1 - min(0.6, (0.35 + 0.14 * nodes["name"].str.len().max()) / side))
+    reach = 1 / (1 - min(0.6, (0.5 + 0.16 * nodes["name"].str.len().max()) / side))
     ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
     ax.set_axis_off()
     title = f"Downstream of {', '.join(nodes['name'][roots])}" if roots else "Regulatory network"
@@ -182,7 +182,7 @@ def _draw_edges(ax: Axes, edges: pd.DataFrame, nodes: pd.DataFrame) -> None:
         for sign, (name, color, _, dashes) in _SIGNS.items()
         if sign in edges["sign"].to_numpy()
     ]
-    legend(ax, handles, loc="upper center", bbox_to_anchor=(0.5, 0.02), ncols=3)
+    legend(ax, handles, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3)
 
 
 def _draw_names(ax: Axes, nodes: pd.DataFrame) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 
 from somics._core.genome.symbols import first_match
 from somics._core.matrix import ValueKind
@@ -50,15 +51,14 @@ def default_trait(data: Data, key: str, mod: str) -> str | None:
     return next(iter(tested_traits(data, key, mod or None)), None)
 
 
-def find_features(stored: StoredMap, names: Sequence[str], gene_symbols: str | None) -> np.ndarray:
+def find_features(adata: AnnData, names: Sequence[str], gene_symbols: str | None) -> np.ndarray:
     """Return the position in `var` of features given by name, id or symbol, or -1."""
-    adata = stored.adata
     return first_match(names, gene_identifiers(adata, gene_symbols if gene_symbols in adata.var else None))
 
 
-def feature_labels(stored: StoredMap, gene_symbols: str | None) -> pd.Index:
+def feature_labels(adata: AnnData, gene_symbols: str | None) -> pd.Index:
     """Return each feature's name to show. Regions have no symbols, so `gene_symbols` may be another modality's."""
-    return gene_labels(stored.adata, gene_symbols if gene_symbols in stored.adata.var else None)
+    return gene_labels(adata, gene_symbols if gene_symbols in adata.var else None)
 
 
 def find_metacluster(stored: dict[str, StoredMetaclusters], name: str) -> tuple[StoredMetaclusters, int]:
@@ -68,6 +68,11 @@ def find_metacluster(stored: dict[str, StoredMetaclusters], name: str) -> tuple[
             return clusters, clusters.names.get_loc(name)
     known = [name for clusters in stored.values() for name in clusters.names]
     raise KeyError(f"No metacluster {name!r}. There are {examples(known)}.")
+
+
+def strongest(clusters: StoredMetaclusters) -> list[str]:
+    """Name the metaclusters, the one whose features have the most signal first."""
+    return clusters.describe().sort_values("strength", ascending=False)["metacluster"].tolist()
 
 
 def feature_values(stored: StoredMap, positions: np.ndarray) -> tuple[np.ndarray, bool]:

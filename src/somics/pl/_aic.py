@@ -1,0 +1,42 @@
+"""How the number of metaclusters was chosen."""
+
+from matplotlib.ticker import MaxNLocator
+
+from somics._slots.maps import stored_metaclusters
+from somics._slots.resolve import Data, Mods
+from somics.pl._canvas import Drawn, Target, finish, label, legend, note, panels, titled
+from somics.pl._colors import BLUE, RED
+
+
+def aic(data: Data, *, mod: Mods = None, key: str = "som", ax: Target = None, show: bool | None = None) -> Drawn:
+    """Draw the AIC of each number of metaclusters that was tried, and mark the one that was chosen.
+
+    Parameters
+    ----------
+    data
+        The result of :func:`somics.tl.metacluster`.
+    mod
+        The modalities; by default all that have metaclusters.
+    key
+        The key of the maps.
+    ax
+        Axes to draw on, one for each panel.
+    show
+        Whether to show the figure; by default as ``scanpy.settings.autoshow`` says.
+
+    Returns
+    -------
+    Unless the figure is shown, its Axes, or a list if there are several.
+    """
+    stored = stored_metaclusters(data, key, mod)
+    axes = panels(ax, len(stored), (4, 3))
+    for panel, (name, clusters) in zip(axes, stored.items(), strict=True):
+        curve, k = clusters.result["aic"], len(clusters.names)
+        label(panel, titled(name, "model choice"), "metaclusters", "AIC")
+        if curve.empty:
+            note(panel, f"The {k} metaclusters were given, not chosen")
+            continue
+        panel.plot(curve["k"], curve["aic"], ".-", markersize=3, color=BLUE)
+        legend(panel, [panel.axvline(k, color=RED, linestyle=":", label=f"chosen: {k}")], loc="best")
+        panel.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    return finish(axes, show)

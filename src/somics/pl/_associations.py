@@ -1,0 +1,69 @@
+"""Metaclusters against traits."""
+
+import numpy as np
+import pandas as pd
+
+from somics import get
+from somics._slots.associations import ALPHA, MIN_EFFECT
+from somics._slots.resolve import Data, Mods
+from somics.pl._canvas import Drawn, Target, colorbar, finish, label, panels, titled
+from somics.pl._colors import DIVERGING, scale
+from somics.pl._heatmap import draw_table, mark_cells, table_size
+
+
+def associations(
+    data: Data,
+    trait: str | None = None,
+    *,
+    alpha: float = ALPHA,
+    min_effect: float = MIN_EFFECT,
+    mod: Mods = None,
+    key: str = "som",
+    ax: Target = None,
+    show: bool | None = None,
+) -> Drawn:
+    """Draw the effect of each group on each metacluster, as a heat map for each modality.
+
+    Metaclusters are sorted by the group in which they are highest.
+
+    Parameters
+    ----------
+    data
+        The result of :func:`somics.tl.associate`.
+    trait
+        Only this trait; by default all that were tested.
+    alpha, min_effect
+        A dot marks ``padj < alpha`` with ``abs(effect) >= min_effect``.
+    mod
+        The modalities; by default all that were tested.
+    key
+        The key of the maps.
+    ax
+        Axes to draw on, one for each panel.
+    show
+        Whether to show the figure; by default as ``scanpy.settings.autoshow`` says.
+
+    Returns
+    -------
+    Unless the figure is shown, its Axes, or a list if there are several.
+    """
+    tests = get.associations(data, trait=trait, mod=mod, key=key)
+    tests["passed"] = (tests["padj"] < alpha) & (tests["effect"].abs() >= min_effect)
+    if tests["trait"].nunique() > 1:
+        tests["group"] = tests["group"].where(tests["group"] == tests["trait"], tests["trait"] + ": " + tests["group"])
+    by_mod = dict(list(tests.groupby("mod", sort=False)))
+    effects = {name: _sorted_effects(rows) for name, rows in by_mod.items()}
+    axes = panels(ax, len(effects), tuple(np.max([table_size(table) for table in effects.values()], axis=0)), ncols=1)
+    for panel, (name, table) in zip(axes, effects.items(), strict=True):
+        image = draw_table(panel, table, cmap=DIVERGING, norm=scale(tests["effect"], centred=True))
+        label(panel, titled(name, ", ".join(by_mod[name]["trait"].unique())), "metacluster")
+        passed = by_mod[name].pivot(index="group", columns="metacluster", values="passed").reindex_like(table)
+        mark_cells(panel, passed.to_numpy(bool), f"padj < {alpha:g}, |effect| ≥ {min_effect:g}")
+        colorbar(image, panel, "effect (SD)", shrink=1, aspect=12)
+    return finish(axes, show)
+
+
+def _sorted_effects(tests: pd.DataFrame) -> pd.DataFrame:
+    table = tests.pivot(index="group", columns="metacluster", values="effect").loc[tests["group"].unique()]
+    effects = table.fillna(0).to_numpy()
+    return table.iloc[:, np.lexsort((-effects.max(axis=0), effects.argmax(axis=0)))]

@@ -1,0 +1,153 @@
+"""Enriched motifs, gene sets and region sets."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from somics import get
+from somics._core.messages import check_choice
+from somics._slots.resolve import Data
+from somics._slots.results import MissingStepError, find, require
+from somics.pl._canvas import Drawn, colorbar, finish, label, legend, note, panels
+from somics.pl._colors import FAINT, GREY, INK, scale
+from somics.pl._heatmap import name_ticks, table_size
+from somics.pl._values import as_names
+
+_ACCESSORS = {"motifs": "motif_enrichment", "gene_sets": "gene_set_enrichment", "regions": "region_enrichment"}
+_MAX_GROUPS, _MAX_TERMS = 20, 40
+_LARGEST_DOT = 130  # square points
+
+
+def enrichment(
+    data: Data,
+    kind: Literal["motifs", "gene_sets", "regions"] | None = None,
+    *,
+    groupby: str | None = None,
+    library: str | None = None,
+    groups: str | Sequence[str] | None = None,
+    n_terms: int | None = None,
+    alpha: float = 0.05,
+    mod: str | None = None,
+    key: str = "som",
+    ax: Axes | None = None,
+    show: bool | None = None,
+) -> Drawn:
+    """Draw the best motifs or sets of each group as dots: the area is the fold enrichment, the colour significance.
+
+    Parameters
+    ----------
+    data
+        The result of :func:`somics.tl.enrich_motifs`, :func:`~somics.tl.enrich_gene_sets` or
+        :func:`~somics.tl.enrich_regions`.
+    kind
+        Which of those to draw; by default the first that has run.
+    groupby, library, mod
+        Which run to draw; by default the first that is stored.
+    groups
+        The groups to draw; by default the 20 with the lowest p-values.
+    n_terms
+        The terms to take from each group; by default as many as fill about 40 rows, but at most 10.
+    alpha
+        Pairs with ``padj < alpha`` are drawn. If there are none, the best are drawn as empty rings.
+    key
+        The key of the maps.
+    ax
+        The Axes to draw on.
+    show
+        Whether to show the figure; by default as ``scanpy.settings.autoshow`` says.
+
+    Returns
+    -------
+    The Axes, unless the figure is shown.
+
+    Examples
+    --------
+    >>> som.pl.enrichment(mdata, "gene_sets", groups=["rna_3", "rna_7"], n_terms=5)  # doctest: +SKIP
+    """
+    chosen = kind or _stored_kind(data, key, groupby=groupby, library=library, mod=mod)
+    check_choice("kind", chosen, _ACCESSORS)
+    run = require(data, f"enrich_{chosen}", key, groupby=groupby, library=library, mod=mod)[0].label
+    filters = {name: run[name] for name in ("groupby", "library") if name in run} | {"mod": mod, "key": key}
+    tests = _tests(data, chosen, as_names(groups), alpha, filters)
+    if none_passed := tests.empty:
+        tests = _tests(data, chosen, as_names(groups), None, filters)
+    if tests.empty:
+        if groups is not None:
+            raise KeyError(f"None of the groups {as_names(groups)} was tested with groupby={run['groupby']!r}.")
+        return finish([note(panels(ax, 1, (4, 1))[0], "No group was tested")], show)
+    frame = _frame(tests, as_names(groups), n_terms or (1 if none_passed else None))
+    if none_passed:
+        tests = tests.groupby("group").head(n_terms or 1)
+    tests = tests[tests["group"].isin(frame.columns) & tests["term"].isin(frame.index)]
+
+    width, height = table_size(frame, cell=0.22)
+    (ax,) = panels(ax, 1, (width + 0.6, max(height, 0.19 * len(frame) + 1.6, 3.4)))
+    _draw_dots(ax, frame, tests, filled=not none_passed)
+    title = run.get("library", "motifs") + (f"\nnone at padj < {alpha:g}" if none_passed else "")
+    label(ax, title, "linked metacluster" if run["groupby"] == "linked" else run["groupby"])
+    return finish([ax], show)
+
+
+def _stored_kind(data: Data, key: str, **labels: str | None) -> str:
+    for wanted in (labels, {}):
+        if kinds := [kind for kind in _ACCESSORS if find(data, f"enrich_{kind}", key, **wanted)]:
+            return kinds[0]
+    raise MissingStepError(
+        "Nothing was tested. Run `som.tl.enrich_motifs`, `som.tl.enrich_gene_sets` or `som.tl.enrich_regions` first."
+    )
+
+
+def _tests(
+    data: Data, kind: str, groups: list[str], alpha: float | None, filters: dict[str, str | None]
+) -> pd.DataFrame:
+    """Return `group`, `term`, `fold` and `padj`, best first."""
+    tests = getattr(get, _ACCESSORS[kind])(data, alpha=alpha, **filters)
+    if "level" in tests:
+        tests = tests[tests["level"] == filters["groupby"]]
+    if groups:
+        tests = tests[tests["group"].isin(groups)]
+    if kind == "motifs":
+        names = tests.drop_duplicates("motif").set_index("motif")
+        short = names["tfs"].where(names["tfs"] != "", names["name"])
+        tests = tests.assign(
+            term=tests["motif"].map(short.mask(short.duplicated(keep=False), short + " " + short.index))
+        )
+    if filters["groupby"] not in ("linked", "metacluster") and tests["mod"].nunique() > 1:
+        tests = tests.assign(group=tests["mod"] + ": " + tests["group"])
+    return tests[["group", "term", "fold", "padj"]].drop_duplicates(["group", "term"])
+
+
+def _frame(tests: pd.DataFrame, groups: list[str], n_terms: int | None) -> pd.DataFrame:
+    """Return an empty table of the terms × groups to draw, in which the groups' best terms form a diagonal."""
+    tests = tests if groups else tests[tests["group"].isin(tests["group"].unique()[:_MAX_GROUPS])]
+    best = tests.groupby("group").head(n_terms or np.clip(_MAX_TERMS // tests["group"].nunique(), 1, 10))
+    leading = best.drop_duplicates("group")
+    columns = leading["group"].iloc[np.argsort(pd.factorize(leading["term"])[0], kind="stable")]
+    return pd.DataFrame(index=best.set_index("group").loc[columns, "term"].unique(), columns=columns)
+
+
+def _draw_dots(ax: Axes, frame: pd.DataFrame, tests: pd.DataFrame, filled: bool) -> None:
+    folds = tests["fold"].to_numpy()
+    top = 4 * np.ceil(scale(folds, vmin=0).vmax / 4)  # so that the legend has whole numbers
+    x, y = frame.columns.get_indexer(tests["group"]), frame.index.get_indexer(tests["term"])
+    sizes = _LARGEST_DOT * np.clip(folds / top, 0, 1)
+    if filled:
+        strength = -np.log10(tests["padj"].clip(lower=1e-300).to_numpy())
+        points = ax.scatter(
+            x, y, sizes, strength, cmap="Reds", norm=scale(strength, vmin=0), edgecolors=INK, linewidths=0.4
+        )
+        colorbar(points, ax, "−log10 padj", shrink=min(0.45, 1.5 / (0.2 * len(frame))), aspect=10, anchor=(0, 0))
+    else:
+        ax.scatter(x, y, sizes, facecolors="none", edgecolors=GREY)
+    name_ticks(ax, frame)
+    ax.set(xlim=(-0.7, frame.shape[1] - 0.3), ylim=(len(frame) - 0.3, -0.7), axisbelow=True)
+    ax.grid(color=FAINT, linewidth=0.5)
+    keys = [
+        Line2D([], [], marker="o", linestyle="", color=GREY, markersize=np.sqrt(_LARGEST_DOT * share), label=text)
+        for share, text in [(1, f"≥ {top:g}"), (0.5, f"{top / 2:g}"), (0.25, f"{top / 4:g}")]
+    ]
+    legend(ax, keys, "fold", loc="upper left", bbox_to_anchor=(1, 1), labelspacing=0.8)

@@ -1,0 +1,67 @@
+"""The grid of linked metaclusters."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import LogNorm
+from matplotlib.ticker import LogLocator
+from mudata import MuData
+
+from somics import get
+from somics._slots.associations import ALPHA, MIN_EFFECT
+from somics._slots.links import StoredLinks, stored_links
+from somics.pl._canvas import Drawn, Target, colorbar, finish, label, panels
+from somics.pl._heatmap import draw_table, mark_cells, table_size
+
+
+def links(
+    mdata: MuData,
+    *,
+    trait: str | None = None,
+    alpha: float = ALPHA,
+    min_effect: float = MIN_EFFECT,
+    mod: str | None = None,
+    key: str = "som",
+    ax: Target = None,
+    show: bool | None = None,
+) -> Drawn:
+    """Draw the number of links between each region metacluster and each gene metacluster. A dot marks dynamic ones.
+
+    Parameters
+    ----------
+    mdata
+        The result of :func:`somics.tl.link`.
+    trait, alpha, min_effect
+        What makes a linked metacluster dynamic, as in :func:`somics.get.linked_metaclusters`.
+    mod
+        Only the links from this modality's regions. By default each linked pair of modalities has a panel.
+    key
+        The key of the maps.
+    ax
+        Axes to draw on, one for each panel.
+    show
+        Whether to show the figure; by default as ``scanpy.settings.autoshow`` says.
+
+    Returns
+    -------
+    Unless the figure is shown, its Axes, or a list if there are several.
+    """
+    pairs = stored_links(mdata, key, mod)
+    tables = [
+        get.linked_metaclusters(mdata, trait=trait, alpha=alpha, min_effect=min_effect, key=key, **stored.label)
+        for stored in pairs
+    ]
+    grids = [_grid(stored, table, "n_links") for stored, table in zip(pairs, tables, strict=True)]
+    axes = panels(ax, len(pairs), tuple(np.max([table_size(grid) for grid in grids], axis=0)), ncols=1)
+    for panel, stored, table, grid in zip(axes, pairs, tables, grids, strict=True):
+        image = draw_table(panel, grid, cmap="YlGnBu", norm=LogNorm(1, table["n_links"].to_numpy().max(initial=2)))
+        source, target = stored.source.map.mod, stored.target.map.mod
+        label(panel, f"{len(table):,} linked metaclusters", f"{source} metacluster", f"{target} metacluster")
+        if table["dynamic"].notna().any():
+            mark_cells(panel, _grid(stored, table, "dynamic").to_numpy() == 1, f"dynamic ({table['dynamic'].sum():,})")
+        colorbar(image, panel, "links", shrink=0.6, ticks=LogLocator(subs=(1, 2, 5)), format="{x:,.0f}")
+    return finish(axes, show)
+
+
+def _grid(stored: StoredLinks, table: pd.DataFrame, column: str) -> pd.DataFrame:
+    grid = table.astype({column: float}).pivot(index="target_metacluster", columns="source_metacluster", values=column)
+    return grid.reindex(index=stored.target.names, columns=stored.source.names)

@@ -1,0 +1,75 @@
+"""Sequence logos."""
+
+from collections.abc import Sequence
+
+import logomaker
+import numpy as np
+import pandas as pd
+from scipy.stats import entropy
+
+from somics import get
+from somics._core.genome.motif import BASES
+from somics._slots.enrichment import MOTIFS
+from somics._slots.motifs import stored_scans
+from somics._slots.resolve import Data
+from somics._slots.results import find
+from somics.pl._canvas import Drawn, Target, finish, label, panels
+from somics.pl._labels import shorten
+from somics.pl._values import as_names
+
+_N_DEFAULT = 4
+_BASE_COLORS = {"A": "#109648", "C": "#255c99", "G": "#f7b32b", "T": "#d62839"}
+
+
+def motif(
+    data: Data,
+    motif: str | Sequence[str] | None = None,
+    *,
+    reverse: bool = False,
+    ncols: int = 2,
+    mod: str | None = None,
+    key: str = "som",
+    ax: Target = None,
+    show: bool | None = None,
+) -> Drawn:
+    """Draw sequence logos. A position's height is its information content, and a letter's its share of that.
+
+    Parameters
+    ----------
+    data
+        The result of :func:`somics.tl.scan_motifs`.
+    motif
+        Motifs by id, name or factor. By default the four most enriched, or else the first four.
+    reverse
+        Draw the reverse complement.
+    ncols
+        Panels in a row.
+    mod
+        The modality whose scan is read; by default the first that has one.
+    key
+        The key of the maps.
+    ax
+        Axes to draw on, one for each panel.
+    show
+        Whether to show the figure; by default as ``scanpy.settings.autoshow`` says.
+
+    Returns
+    -------
+    Unless the figure is shown, its Axes, or a list if there are several.
+    """
+    scan = next(iter(stored_scans(data, mod).values()))
+    names = as_names(motif)
+    if not names:
+        tested = find(data, MOTIFS, key, mod=scan.mod)
+        enriched = get.motif_enrichment(data, mod=scan.mod, alpha=0.05, key=key)["motif"] if tested else []
+        names = list(dict.fromkeys([*enriched, *scan.ids]))[:_N_DEFAULT]
+    motifs = [scan.motifs[code] for code in dict.fromkeys(code for name in names for code in scan.codes(name))]
+    axes = panels(ax, len(motifs), (max(3, 0.8 + 0.22 * max(one.width for one in motifs)), 1.7), ncols)
+    for panel, one in zip(axes, motifs, strict=True):
+        shares = one.probabilities[::-1, ::-1] if reverse else one.probabilities
+        heights = shares * (2 - entropy(shares, base=2, axis=1, keepdims=True)).clip(0)
+        positions = np.arange(1, one.width + 1)
+        logomaker.Logo(pd.DataFrame(heights, positions, list(BASES)), color_scheme=_BASE_COLORS, ax=panel)
+        panel.set(ylim=(0, 2), yticks=[0, 1, 2], xticks=positions[:: 1 + one.width // 26])
+        label(panel, shorten(one.id if one.name in one.id else f"{one.name} ({one.id})"), y="bits")
+    return finish(axes, show)

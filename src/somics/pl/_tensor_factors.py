@@ -1,0 +1,125 @@
+"""The cell factors of a tensor."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from somics._core.messages import check_choice
+from somics._slots.resolve import Data, obs_column
+from somics._slots.results import find
+from somics._slots.tensor import StoredTensor, stored_selections, stored_tensor
+from somics.pl._canvas import Drawn, Target, colorbar, dots, finish, label, legend, panels
+from somics.pl._colors import DIVERGING, INK, category_colors, palette, scale
+from somics.pl._heatmap import draw_table, mark_cells, table_size
+from somics.pl._values import as_groups
+
+_N_BOXES = 4
+
+
+def tensor_factors(
+    mdata: Data,
+    trait: str | None = None,
+    *,
+    kind: Literal["means", "boxes", "shares"] | None = None,
+    factors: int | Sequence[int] | None = None,
+    key: str = "tensor",
+    ax: Target = None,
+    show: bool | None = None,
+) -> Drawn:
+    """Draw the cell factors against a trait, or the modalities' shares in them.
+
+    Parameters
+    ----------
+    mdata
+        The result of :func:`somics.tl.tensor`.
+    trait
+        An ``obs`` column; by default one that :func:`somics.tl.tensor_select` tested.
+    kind
+        - ``"means"``, the default with a trait: each group's mean, with dots on the factors that follow the trait
+        - ``"boxes"``: a panel for each factor, with the quartiles of each group's cells
+        - ``"shares"``, the default without a trait: each factor's share of the variance, split by modality
+    factors
+        Only these, numbered from 0. By default all; for boxes, the four that differ most between the groups.
+    key
+        Where the decomposition is stored.
+    ax
+        Axes to draw on, one for each panel.
+    show
+        Whether to show the figure; by default as ``scanpy.settings.autoshow`` says.
+
+    Returns
+    -------
+    Unless the figure is shown, its Axes, or a list if there are several.
+    """
+    tensor = stored_tensor(mdata, key)
+    tested = stored_selections(mdata, key) if find(mdata, "tensor_select", key) else {}
+    trait = trait or next(iter(tested), None)
+    kind = kind or ("means" if trait else "shares")
+    check_choice("kind", kind, ["means", "boxes", "shares"])
+    every = np.arange(tensor.factors.shape[1])
+    chosen = every if factors is None else np.atleast_1d(factors)
+    if not len(chosen) or not np.isin(chosen, every).all():
+        raise ValueError(f"The factors are numbered from 0 to {every[-1]}, so {factors} cannot be drawn.")
+    if kind == "shares":
+        return finish(_shares(ax, tensor, chosen), show)
+    if trait is None:
+        raise ValueError(f"kind={kind!r} needs a trait. Name one with `trait=`, or run `som.tl.tensor_select` first.")
+
+    cells = pd.DataFrame(tensor.factors[:, chosen], columns=chosen)
+    cells = ((cells - cells.mean()) / cells.std(ddof=0).replace(0, 1)).set_axis(
+        as_groups(obs_column(mdata, mdata, trait))
+    )
+    cells = cells.rename_axis(trait)
+    tests = tested[trait].tests.loc[chosen] if trait in tested else None
+    if kind == "means":
+        return finish(_means(ax, cells, tests), show)
+    if factors is None:
+        cells = cells[cells.groupby(trait, observed=True).transform("mean").var().nlargest(_N_BOXES).index]
+    return finish(_boxes(ax, cells, tests, category_colors(mdata, trait, cells.index.categories)), show)
+
+
+def _shares(target: Target, tensor: StoredTensor, factors: np.ndarray) -> list[Axes]:
+    (ax,) = panels(target, 1, (np.clip(2 + 0.12 * len(factors), 4, 9), 3))
+    shares = 100 * tensor.shares.mul(tensor.variance_ratio, axis=0).loc[factors]
+    colors = dict(zip(shares, palette(shares.shape[1]), strict=True))
+    for mod, color in colors.items():
+        ax.bar(factors, shares[mod], bottom=shares.cumsum(axis=1)[mod] - shares[mod], color=color)
+    if len(colors) > 1:
+        legend(ax, dots(colors), loc="upper right")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.margins(x=0.01)
+    label(ax, "Cell factors", "factor", "variance (%)")
+    return [ax]
+
+
+def _means(target: Target, cells: pd.DataFrame, tests: pd.DataFrame | None) -> list[Axes]:
+    means = cells.groupby(level=0, observed=True).mean()
+    width, height = table_size(means)
+    (ax,) = panels(target, 1, (max(width, 1.8 + 0.18 * min(means.shape[1], 80)), height))
+    image = draw_table(ax, means, cmap=DIVERGING, norm=scale(means.to_numpy(), centred=True))
+    label(ax, f"Cell factors by {cells.index.name}", "factor")
+    if tests is not None:
+        is_peak = means.abs() == means.abs().max()
+        mark_cells(
+            ax, is_peak.to_numpy() & tests["selected"].to_numpy(), "follows the trait (at its most distinct group)"
+        )
+    colorbar(image, ax, "mean (SD)", shrink=1, aspect=12)
+    return [ax]
+
+
+def _boxes(target: Target, cells: pd.DataFrame, tests: pd.DataFrame | None, colors: dict[str, str]) -> list[Axes]:
+    groups = dict(list(cells.groupby(level=0, observed=True)))
+    axes = panels(target, cells.shape[1], (max(2.8, 1 + 0.17 * len(groups)), 3))
+    for ax, factor in zip(axes, cells, strict=True):
+        values = [own[factor] for own in groups.values()]
+        drawn = ax.boxplot(values, widths=0.7, showfliers=False, patch_artist=True, medianprops={"color": INK})
+        for box, group in zip(drawn["boxes"], groups, strict=True):
+            box.set_facecolor(colors[group])
+        ax.set_xticks(range(1, len(groups) + 1), list(groups), rotation=90 * (max(map(len, groups)) > 3))
+        fit = "" if tests is None else f" (R² {tests['r2'][factor]:.2f})"
+        label(ax, f"factor {factor}{fit}", cells.index.name, "value (SD)")
+    return axes

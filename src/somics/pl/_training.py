@@ -1,0 +1,43 @@
+"""How a map's error fell."""
+
+from matplotlib.ticker import MaxNLocator
+
+from somics._slots.maps import stored_maps
+from somics._slots.resolve import Data, Mods
+from somics.pl._canvas import Drawn, Target, finish, label, legend, note, panels, titled
+from somics.pl._colors import BLUE, RED
+
+
+def training(data: Data, *, mod: Mods = None, key: str = "som", ax: Target = None, show: bool | None = None) -> Drawn:
+    """Draw the quantization error of each epoch: the mean distance of a feature from its unit.
+
+    Parameters
+    ----------
+    data
+        The result of :func:`somics.tl.train`.
+    mod
+        The modalities; by default all that have a map.
+    key
+        The key of the maps.
+    ax
+        Axes to draw on, one for each panel.
+    show
+        Whether to show the figure; by default as ``scanpy.settings.autoshow`` says.
+
+    Returns
+    -------
+    Unless the figure is shown, its Axes, or a list if there are several.
+    """
+    maps = stored_maps(data, key, mod)
+    axes = panels(ax, len(maps), (4, 3))
+    for panel, stored in zip(axes, maps.values(), strict=True):
+        history, error = stored.result["history"], stored.result["quantization_error"]
+        label(panel, titled(stored.mod, "training"), "epoch", "quantization error")
+        if history.empty:
+            note(panel, "This map was trained elsewhere")
+            continue
+        panel.plot(history["epoch"], history["quantization_error"], ".-", color=BLUE)
+        final = f"final {error:.3g}\ntopographic error {stored.result['topographic_error']:.1%}"
+        legend(panel, [panel.axhline(error, color=RED, linestyle=":", label=final)], loc="best")
+        panel.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    return finish(axes, show)

@@ -1,0 +1,132 @@
+// What is known about the selection. Each scope gives a `title`, a line of `facts`, and `cards`.
+
+const FEATURE_COLUMNS = ["feature", "symbol", "strength", "unit", "linked_genes"];
+const LINK_COLUMNS = ["source", "target", "distance", "correlation"];
+const LINKED_COLUMNS = ["linked_metacluster", "n_links", "n_sources", "n_targets", "dynamic", "noise"];
+const ENRICHMENTS = [
+  ["gene_set_enrichment", "Gene sets", "term"],
+  ["motif_enrichment", "Motifs", "motif"],
+  ["region_enrichment", "Region sets", "term"],
+];
+
+const DETAILS = {
+  feature(app, { som, feature, unit }, choice) {
+    const name = feature.feature;
+    const part = partCard(app, name);
+    const edges = app.table("network");
+    const regulated = app.table("network_regions").where({ region: name, mod: som.mod });
+    const selected = app.table("tensor_features").where({ feature: name, mod: som.mod });
+    return {
+      title: feature.symbol ? `${feature.symbol} (${name})` : name,
+      facts: [
+        som.mod,
+        feature.chrom && !name.includes(feature.start) && `${feature.chrom}:${feature.start}-${feature.end}`,
+        unit === undefined ? "not on the map: constant, or left out of training" : `strength ${formatNumber(feature.strength)}`,
+      ],
+      cards: [
+        unit !== undefined && profileCard(som, [unit], `its unit ${unit}`, choice),
+        part(pairsWith(app.table("links"), som, name), "Links", [...LINK_COLUMNS, "linked_metacluster"]),
+        part(edges.where({ target: name }), "Regulators", edgeColumns("source")),
+        part(edges.where({ source: name }), "Targets", edgeColumns("target")),
+        part(regulated, "Network edges", ["source", "target", "motif", "sign", "score"]),
+        part(selected, "Selected by the tensor", ["trait", "score", "padj"]),
+      ],
+    };
+  },
+
+  unit(app, { som, unit }, choice) {
+    const name = joined(som.mod, `unit ${unit}`);
+    const ofUnit = (table) => table.where({ groupby: "unit", mod: som.mod, group: String(unit) });
+    return {
+      title: joined(`Unit ${unit}`, som.mod),
+      facts: [`row ${Math.floor(unit / som.cols)}, column ${unit % som.cols}`, counted(som.density[unit], "feature")],
+      cards: [
+        partCard(app, name)(som.features.where({ unit }), "Features", FEATURE_COLUMNS, "No feature lies in this unit."),
+        profileCard(som, [unit], `unit ${unit}`, choice),
+        enrichmentCards(app, name, ofUnit),
+      ],
+    };
+  },
+
+  metacluster(app, { som, metacluster }, choice) {
+    const name = som.metaclusters[metacluster];
+    const part = partCard(app, name);
+    const row = app.table("metaclusters").where({ metacluster: name }).first();
+    const linked = linkedTo(app, som, metacluster);
+    const groups = new Set([name, ...linked.values("linked_metacluster")]);
+    const ofGroups = (table) => table.where({ groupby: isMetaclusterGrouping, group: (group) => groups.has(group) });
+    const traits = app.table("associations").where({ metacluster: name });
+    return {
+      title: `Metacluster ${name}`,
+      facts: [
+        `${counted(row.n_features, "feature")} in ${counted(row.n_units, "unit")}`,
+        `strength ${formatNumber(row.strength)}`,
+        Number.isFinite(row.stability) && `stability ${formatNumber(row.stability)}`,
+        row.noise && "mostly noise",
+      ],
+      cards: [
+        part(som.features.where({ metacluster: name }), "Features", FEATURE_COLUMNS, "It has no features."),
+        profileCard(som, som.unitsOf(metacluster), name, choice),
+        part(traits, "Traits", ["trait", "group", "effect", "log2_fold_change", "padj"]),
+        part(linked, "Linked metaclusters", LINKED_COLUMNS),
+        enrichmentCards(app, name, ofGroups, row.noise ? "None. By default, noise is not tested." : "None is enriched."),
+      ],
+    };
+  },
+
+  linked(app, { linked }, choice) {
+    const name = linked.linked_metacluster;
+    const part = partCard(app, name);
+    const edges = app.table("network_regions").where({ linked_metacluster: name });
+    const profiles = ["target", "source"].map((end) => {
+      const [som, own] = [app.som(linked[`${end}_mod`]), linked[`${end}_metacluster`]];
+      return profileCard(som, som.unitsOf(som.metaclusters.indexOf(own)), own, choice);
+    });
+    return {
+      title: `Linked metacluster ${name}`,
+      facts: [counted(linked.n_links, "link"), linked.dynamic && "dynamic", linked.noise && "one side is mostly noise"],
+      cards: [
+        profiles,
+        part(app.table("links").where({ linked_metacluster: name }), "Links", LINK_COLUMNS),
+        enrichmentCards(app, name, (table) => table.where({ groupby: "linked", group: name }), "None is enriched."),
+        part(edges, "Network edges", ["source", "target", "region", "sign", "score"]),
+      ],
+    };
+  },
+};
+
+const isMetaclusterGrouping = (groupby) => groupby === "metacluster" || groupby === "linked";
+
+const edgeColumns = (end) => [end, `${end}_symbol`, "sign", "score", "n_cres"];
+
+/** Makes cards for the rows that concern `owner`. One without rows is left out, unless there is something to say. */
+const partCard = (app, owner) => (table, title, columns, empty) =>
+  table.exists && (table.length || empty) && tableCard(app, table, { title, columns, empty, file: `${owner} ${title}` });
+
+function enrichmentCards(app, owner, keep, empty) {
+  return ENRICHMENTS.map(([name, title, term]) => {
+    const tests = keep(app.table(name));
+    const columns = [term, "tfs", tests.values("group").some((group) => group !== owner) && "group", "count", "fold", "padj"];
+    return partCard(app, owner)(tests, title, columns, empty);
+  });
+}
+
+function details(app, selection, choice) {
+  const { title, facts, cards } = DETAILS[selection.scope](app, selection, choice);
+  const { som, feature, unit, metacluster } = selection;
+  const scopes = [
+    feature && ["feature", shorten(feature.symbol || feature.feature, 30)],
+    unit !== undefined && ["unit", `Unit ${unit}`],
+    metacluster !== undefined && ["metacluster", `Metacluster ${shorten(som.metaclusters[metacluster], 30)}`],
+  ].filter(Boolean);
+  const switches = scopes.map(([scope, label]) =>
+    button(label, () => app.select({ ...selection, scope }), { "aria-pressed": String(scope === selection.scope) }),
+  );
+  const isFactor = selection.scope === "feature" && app.factors.has(feature.feature);
+  const tools = actions(
+    isFactor && button("Show its network", () => app.showFactor(feature.feature)),
+    switches.length > 1 && switches,
+    button("✕ Clear", () => app.select(null)),
+  );
+  return [bar(html("h2", {}, title), muted(joined(...facts)), tools), html("div", { class: "cards" }, cards)];
+}

@@ -112,7 +112,9 @@ def test_programs_are_stable_and_noise_is_not(adata):
 
 
 def test_features_without_a_program_are_flagged_as_noise():
-    adata = ad.concat([programs(), programs(n_programs=400, seed=1)], axis=1, index_unique="-")
+    counts = programs().X.toarray()
+    level = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    adata = ad.AnnData(np.hstack([counts, np.random.default_rng(0).poisson(level)]))
     som.tl.train(adata)
     som.tl.metacluster(adata)
     flagged = adata.var["som_metacluster"].isin(som.get.scores(adata).var.query("noise").index)

@@ -5,7 +5,7 @@ import pandas as pd
 
 from somics._core.som.lattice import Lattice
 
-_NOISE_STRENGTH = 0.2
+_NOISE_STRENGTH = 0.35  # of the strongest metacluster
 _CLEAR_STRENGTH = 0.5
 _MAX_SINGLE_UNIT_SHARE = 0.1
 _MAX_ROUGHNESS = 0.75
@@ -21,7 +21,7 @@ def is_noise(strength: np.ndarray, n_signal: int | None) -> np.ndarray:
     """
     if not n_signal:
         return np.full(len(strength), n_signal == 0)
-    return (strength < _NOISE_STRENGTH) & (strength.max() >= _CLEAR_STRENGTH)
+    return (strength < _NOISE_STRENGTH * strength.max()) & (strength.max() >= _CLEAR_STRENGTH)
 
 
 def diagnose(

@@ -5,7 +5,9 @@ import warnings
 import mudata
 import numpy as np
 import pytest
+import scanpy as sc
 from mudata import MuData
+from scipy.stats import false_discovery_control, ttest_ind
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 
@@ -54,6 +56,11 @@ def test_neighbours_tell_the_labels(data_dir, path, trait, target):
     som.tl.tensor(mdata, n_comps=10, scaling=published_scaling(mdata), key_added="published")
     som.tl.tensor(mdata, mod="rna", key_added="rna")
     accuracy = {key: knn_accuracy(mdata.obsm[f"X_{key}"], mdata.obs[trait]) for key in ("tensor", "published", "rna")}
+    rna = mdata["rna"]
+    if path == SNARE:
+        sc.pp.normalize_total(rna)
+        sc.pp.log1p(rna)
+    accuracy["pca"] = knn_accuracy(sc.pp.pca(rna.X, n_comps=20), rna.obs[trait])
     print(f"\n{path}:", {key: round(float(value), 3) for key, value in accuracy.items()})
     assert accuracy["tensor"] >= target
 
@@ -104,6 +111,17 @@ def test_shuffled_labels_select_nothing(data_dir, case):
         calls += n_selected(mdata, "shuffled") > 0
     print(f"\n{case}: {calls} of 100 shuffles select anything")
     assert calls <= 10
+
+
+def test_culture_selects_genes_that_a_t_test_finds_too(data_dir):
+    mdata = mudata.read_h5mu(data_dir / SCMT)
+    som.tl.tensor(mdata)
+    som.tl.tensor_select(mdata, "culture")
+    rna, serum = mdata["rna"], (mdata["rna"].obs["culture"] == "Serum").to_numpy()
+    plain = false_discovery_control(ttest_ind(rna.X[serum], rna.X[~serum]).pvalue) < 0.05
+    selected = rna.var["tensor_selected"]
+    print(f"\nscM&T: {selected.sum()} genes; t-test on logs {plain.sum()}; both {(selected & plain).sum()}")
+    assert (selected & plain).sum() >= max(200, 0.9 * selected.sum())
 
 
 def test_depth_does_not_pass_for_biology(data_dir):

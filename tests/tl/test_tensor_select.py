@@ -175,3 +175,19 @@ def test_the_selection_feeds_gene_sets_and_maps(mdata):
 
     som.tl.train(mdata, mod="rna", shape=(4, 4), use_rep="X_tensor", mask_var="tensor_selected")
     np.testing.assert_array_equal(mdata["rna"].varm["som"]["unit"] >= 0, genes["tensor_selected"])
+
+
+def test_deep_overdispersed_counts_give_their_markers_and_not_their_depth():
+    rng = np.random.default_rng(0)
+    treated, shallow = np.arange(120) < 20, np.arange(120) % 2 == 0
+    means = np.concatenate([np.full(100, 500), rng.lognormal(3, 2, 2_900)]) * rng.lognormal(0, 1.2, (120, 3_000))
+    means[treated, :100] /= 8
+    adata = AnnData(rng.poisson(means * np.where(shallow, 0.2, 1)[:, None]))
+    adata.obs["treated"], adata.obs["shallow"] = treated, shallow
+    som.tl.tensor(adata, n_comps=5)
+    som.tl.tensor_select(adata, "treated")
+    precision, recall = precision_recall(adata.var["tensor_selected"], np.arange(3_000) < 100)
+    assert precision >= 0.9
+    assert recall >= 0.9
+    som.tl.tensor_select(adata, "shallow")
+    assert adata.var["tensor_selected"].sum() <= 3

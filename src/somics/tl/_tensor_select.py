@@ -10,7 +10,7 @@ from somics._core.messages import check_choice, examples, warn
 from somics._core.parallel import threads
 from somics._core.stats.design import Design
 from somics._core.stats.fdr import benjamini_hochberg
-from somics._core.tensor.comparable import comparable
+from somics._core.tensor.comparable import Comparable
 from somics._core.tensor.core_scores import CoreNorm, core_scores, leading_component_factor
 from somics._core.tensor.factor_tests import factor_tests, r2_by_chance
 from somics._core.tensor.trait_scores import trait_scores
@@ -144,7 +144,7 @@ def _trait_scores(
 ) -> Scores | None:
     part = tensor.reductions[name]
     matrix, position = part.matrix(), cell_positions(part.adata.obs_names, tensor.data.obs_names)
-    features = comparable(matrix, finite_summary(matrix, part.adata.var_names), part.mask)
+    features = Comparable.of(matrix, finite_summary(matrix, part.adata.var_names), part.mask)
     usable = (features.values.cell_scale > 0) & (position >= 0)
     if obs_column(tensor.data, part.adata, trait)[usable].nunique() < 2:
         warn(f"The trait {trait!r} is constant in the cells of {describe(name)}, so none of its features is selected.")

@@ -44,11 +44,10 @@ class _Model:
 
 def trait_scores(features: Comparable, factors: np.ndarray, design: Design) -> tuple[np.ndarray, np.ndarray]:
     """Return each feature's score and p-value. A feature that is not tested has a score of 0 and a p-value of NaN."""
-    features = features.relative_to_typical_feature(design)
-    scaled = features.values
+    scaled, weights = features.for_design(design)
     if design.averaging is None:
-        scaled = replace(scaled, cell_scale=scaled.cell_scale * features.weights)
-        model = _Model.of(design, features.weights[design.cells], factors)
+        scaled = replace(scaled, cell_scale=scaled.cell_scale * weights)
+        model = _Model.of(design, weights[design.cells], factors)
     else:
         model = _Model.of(design, np.ones(len(design.trait)), factors)
     unevenness = _unevenness(model.trait)

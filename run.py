@@ -15,7 +15,14 @@ ROOT = Path(__file__).resolve().parent
 PROGRAMS = "Scripts" if os.name == "nt" else "bin"
 ENVIRONMENT = ROOT / ".venv"
 # Commands that need more than the package itself, and the dependency group that has them.
-GROUPS = {"pytest": "test", "ruff": "lint", "mypy": "lint", "lint-imports": "lint", "sphinx-build": "docs"}
+GROUPS = {
+    "pytest": "test",
+    "ruff": "lint",
+    "mypy": "lint",
+    "lint-imports": "lint",
+    "sphinx-build": "docs",
+    "benchmarks": "peers",
+}
 
 
 def find_uv() -> str:
@@ -34,8 +41,8 @@ def main(command: list[str]) -> int:
     uv, programs = find_uv(), ENVIRONMENT / PROGRAMS
     if not shutil.which("python", path=programs):
         subprocess.run([uv, "venv", "--quiet", "--clear", ENVIRONMENT], cwd=ROOT, check=True)
-    group = ["--group", GROUPS[command[0]]] if command[0] in GROUPS else []
-    install = [uv, "pip", "install", "--compile-bytecode", "--python", ENVIRONMENT, "--editable", ".", *group]
+    groups = [f"--group={GROUPS[word]}" for word in command if word in GROUPS]
+    install = [uv, "pip", "install", "--compile-bytecode", "--python", ENVIRONMENT, "--editable", ".", *groups]
     subprocess.run(install, cwd=ROOT, check=True)
     path = os.pathsep.join([str(programs), str(Path(uv).parent), os.environ.get("PATH", "")])
     program = shutil.which(command[0], path=path) or command[0]

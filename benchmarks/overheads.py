@@ -1,0 +1,86 @@
+"""Importing, compiling, the share of the machine's peak, and running beside other work."""
+
+import os
+import subprocess
+import sys
+import time
+
+import numpy as np
+
+import somics as som
+from benchmarks import analysis, workloads
+from benchmarks.measure import isolated, measure, ratio, row, table
+from somics._core.parallel import threads
+from somics._core.som.points import Points, best_units
+
+
+def python(code):
+    return measure(lambda: subprocess.run([sys.executable, "-c", code], check=True), budget=10)[0].seconds
+
+
+def every_kernel(scratch):
+    mdata, motifs = workloads.simulated(200, 200, 600, 30, directory=scratch)
+    start = time.perf_counter()
+    for algorithm in "batch", "online":
+        som.tl.train(mdata, metric="euclidean", algorithm=algorithm)
+    analysis.to_network(mdata, motifs, scratch)
+    som.get.links(mdata)
+    som.tl.tensor(mdata)
+    som.tl.tensor_select(mdata, "time")
+    return time.perf_counter() - start
+
+
+def gflops(n_dims):
+    rng = np.random.default_rng(0)
+    points, codebook = (rng.standard_normal((n, n_dims), dtype=np.float32) for n in (4_000_000 // n_dims, 2400))
+    with threads(None):
+        search = 2 * len(points) * codebook.size / measure(lambda: best_units(Points(points), codebook))[0].seconds
+    square = rng.standard_normal((4000, 4000), dtype=np.float32)
+    return search / 1e9, 2 * 4000**3 / measure(lambda: square @ square)[0].seconds / 1e9
+
+
+def beside_other_work(scratch):
+    adata, (mdata, motifs) = (
+        workloads.matrix("droplet", scratch),
+        workloads.simulated(3000, 5000, 30_000, directory=scratch),
+    )
+    calls = {
+        "default map, droplet": lambda: som.tl.train(adata),
+        "Euclidean map, droplet": lambda: som.tl.train(adata, metric="euclidean"),
+        "analysis to the network": lambda: analysis.to_network(mdata, motifs, scratch),
+        "tensor": lambda: som.tl.tensor(mdata),
+    }
+    for call in calls.values():
+        call()
+    alone = {name: measure(call)[0] for name, call in calls.items()}
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other:
+        try:
+            return [(name, alone[name], measure(call)[0]) for name, call in calls.items()]
+        finally:
+            other.kill()
+
+
+def main(scratch):
+    table("Start-up", "What", "Seconds")
+    everything = (
+        "import somics as s; [getattr(m, n) for m in (s.pp, s.tl, s.pl, s.get, s.io, s.datasets) for n in m.__all__]"
+    )
+    for name, code in {
+        "import scanpy": "import scanpy",
+        "import somics": "import somics",
+        "and every function": everything,
+    }.items():
+        row(name, f"{python(code):.2f}")
+    os.environ["NUMBA_CACHE_DIR"] = str(scratch / "numba")
+    cold, warm = (isolated(every_kernel, scratch) for _ in range(2))
+    del os.environ["NUMBA_CACHE_DIR"]
+    row("compiling every kernel, once", f"{cold - warm:.1f}")
+
+    table("Best-unit search, 2,400 units", "Dimensions", "GFLOPS", "Large float32 product", "Share")
+    for n_dims in 30, 127, 1000:
+        search, peak = isolated(gflops, n_dims)
+        row(n_dims, f"{search:.0f}", f"{peak:.0f}", f"{search / peak:.0%}")
+
+    table("While another process holds a core", "Work", "Alone", "Beside it", "Slower by")
+    for name, alone, beside in isolated(beside_other_work, scratch):
+        row(name, f"{alone.seconds:.2f} s", f"{beside.seconds:.2f} s", ratio(beside, alone))

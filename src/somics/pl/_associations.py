@@ -10,6 +10,8 @@ from somics.pl._canvas import Drawn, Target, colorbar, finish, label, panels, ti
 from somics.pl._colors import DIVERGING, scale
 from somics.pl._heatmap import draw_table, mark_cells, table_size
 
+_LARGE_EFFECT = 3  # a rare cell type's markers reach 10, and would bleach all the rest
+
 
 def associations(
     data: Data,
@@ -53,13 +55,14 @@ def associations(
         tests["group"] = tests["group"].where(tests["group"] == tests["trait"], tests["trait"] + ": " + tests["group"])
     by_mod = dict(list(tests.groupby("mod", sort=False)))
     effects = {name: _sorted_effects(rows) for name, rows in by_mod.items()}
+    norm = scale(tests["effect"].clip(-_LARGE_EFFECT, _LARGE_EFFECT), centred=True)
     axes = panels(ax, len(effects), tuple(np.max([table_size(table) for table in effects.values()], axis=0)), ncols=1)
     for panel, (name, table) in zip(axes, effects.items(), strict=True):
-        image = draw_table(panel, table, cmap=DIVERGING, norm=scale(tests["effect"], centred=True))
+        image = draw_table(panel, table, cmap=DIVERGING, norm=norm)
         label(panel, titled(name, ", ".join(by_mod[name]["trait"].unique())), "metacluster")
         passed = by_mod[name].pivot(index="group", columns="metacluster", values="passed").reindex_like(table)
         mark_cells(panel, passed.to_numpy(bool), f"padj < {alpha:g}, |effect| ≥ {min_effect:g}")
-        colorbar(image, panel, "effect (SD)", shrink=1, aspect=12)
+        colorbar(image, panel, "effect (SD)")
     return finish(axes, show)
 
 

@@ -12,6 +12,7 @@ from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Bbox, ScaledTranslation, Transform
 
 type Target = Axes | Sequence[Axes] | np.ndarray | None
 type Drawn = Axes | list[Axes] | None
@@ -19,6 +20,7 @@ type Drawn = Axes | list[Axes] | None
 # In points. They do not follow rcParams, because figures are sized in inches to fit their labels.
 SMALL, NORMAL, LARGE = 8, 9, 11
 LINE, CHARACTER = 0.16, 0.07  # the inches that a small label needs
+_BAR_LENGTH, _BAR_WIDTH = 1.7, 0.12  # inches
 
 
 def panels(ax: Target, cells: int | Sequence[int], size: Sequence[float], ncols: int = 4) -> list[Axes]:
@@ -43,6 +45,11 @@ def panels(ax: Target, cells: int | Sequence[int], size: Sequence[float], ncols:
     return axes
 
 
+def inches_from(ax: Axes, x: float, y: float, space: Any) -> Transform:
+    """Return coordinates in inches from a point of `space`, such as `ax.transData`, that follow it in the layout."""
+    return ax.figure.dpi_scale_trans + ScaledTranslation(x, y, space)
+
+
 def label(ax: Axes, title: str = "", x: str = "", y: str = "") -> None:
     """Name a panel and its axes."""
     ax.set_title(title, fontsize=LARGE)
@@ -60,14 +67,15 @@ def colorbar(
 ) -> None:
     """Add a colour bar that says what the values are. An arrow shows where they go past its end."""
     axes = [axes] if isinstance(axes, Axes) else list(axes)
-    values = np.ma.masked_invalid(image.get_array() if values is None else values).compressed()
+    values = np.ma.masked_invalid(np.ma.asarray(image.get_array() if values is None else values)).compressed()
     below, above = (values < image.norm.vmin).any(), (values > image.norm.vmax).any()
     extend = ["neither", "min", "max", "both"][below + 2 * above]
-    options = {"shrink": 0.75, "aspect": 18, "pad": 0.02, "ticks": MaxNLocator(5)} | options
-    bar = axes[0].figure.colorbar(image, ax=axes, extend=extend, **options)
-    # The label of a short bar would otherwise run into its neighbour's.
-    room = max(16, int(bar.ax.get_position().height * bar.ax.figure.bbox.height / bar.ax.figure.dpi / 0.06))
-    bar.set_label(textwrap.fill(text, room), fontsize=NORMAL, parse_math=False)
+    figure = axes[0].figure
+    room = Bbox.union([ax.get_position() for ax in axes]).height * figure.bbox.height / figure.dpi
+    length = min(0.85 * room, _BAR_LENGTH)
+    options = {"shrink": length / room, "aspect": length / _BAR_WIDTH, "pad": 0.02, "ticks": MaxNLocator(5), **options}
+    bar = figure.colorbar(image, ax=axes, extend=extend, **options)
+    bar.set_label(textwrap.fill(text, max(16, int(room / CHARACTER))), fontsize=NORMAL, parse_math=False)
     bar.ax.tick_params(labelsize=SMALL)
     bar.minorticks_off()
     bar.ax.yaxis.get_offset_text().set_fontsize(SMALL)
@@ -78,7 +86,8 @@ def legend(ax: Axes, handles: Sequence[Any], title: str = "", **options: Any) ->
     """Add a legend, by default to the right of the panel."""
     place = {} if "loc" in options else {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
     style = {"frameon": False, "fontsize": SMALL, "title_fontsize": NORMAL, "ncols": 1 + (len(handles) - 1) // 20}
-    return ax.legend(handles=handles, title=title, **(style | place | options))
+    options = {**style, **place, **options}
+    return ax.legend(handles=handles, title=title, **options)
 
 
 def dots(colors: Mapping[str, Any]) -> list[Line2D]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
-from matplotlib.colors import Normalize, to_hex
+from matplotlib.colors import Normalize, PowerNorm, to_hex
 
 from somics._slots.resolve import Data, modalities
 
@@ -44,13 +44,19 @@ def category_colors(
 def scale(
     values: np.ndarray, *, centred: bool = False, vmin: float | None = None, vmax: float | None = None
 ) -> Normalize:
-    """Return a scale over the bulk of the values. A centred one has zero in the middle."""
+    """Return a scale over the bulk of the values. A centred one has zero in the middle.
+
+    Where most values would fall in the lowest tenth, as counts do, the colours follow the square root.
+    """
     values = np.asarray(values, dtype=float)
     values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
     if centred:
         given = [abs(limit) for limit in (vmin, vmax) if limit is not None]
-        reach = max(given, default=0) or np.percentile(np.abs(values), _BULK) or np.abs(values).max() or 1
+        reach = (
+            max(given, default=0) or np.percentile(np.abs(values), _BULK, method="higher") or np.abs(values).max() or 1
+        )
         return Normalize(-reach, reach)
     low = values.min() if vmin is None else vmin
     tops = (np.percentile(values, _BULK, method="higher"), values.max(), low + 1)
-    return Normalize(low, next(top for top in tops if top > low) if vmax is None else vmax)
+    high = next(top for top in tops if top > low) if vmax is None else vmax
+    return PowerNorm(0.5, low, high) if np.median(values) < low + (high - low) / 10 else Normalize(low, high)

@@ -1,6 +1,7 @@
 """Cells in two dimensions."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from somics._slots.resolve import LONE, Data, Mods, has_obs_column, modalities, 
 from somics._slots.results import MissingStepError, find
 from somics.pl._canvas import Drawn, Target, colorbar, dots, finish, label, legend, panels
 from somics.pl._colors import FAINT, GREY, SEQUENTIAL, category_colors, scale
-from somics.pl._values import as_groups, as_names, find_metacluster, is_continuous, strongest
+from somics.pl._values import as_groups, as_names, find_metacluster, is_continuous, standardize, strongest
 
 _BASES = ("umap", "tsne", "tensor", "pca", "lsi")
 _N_METACLUSTERS = 5
@@ -128,28 +129,27 @@ def _coordinates(
 
 
 def _principal_components(clusters: StoredMetaclusters) -> pd.DataFrame:
-    scores = clusters.scores
-    standard = (scores - scores.mean()) / scores.std(ddof=0).replace(0, 1)
+    standard = standardize(clusters.scores)
     return standard @ np.linalg.eigh(standard.T @ standard).eigenvectors[:, ::-1]
 
 
 def _draw_cells(data: Data, ax: Axes, points: np.ndarray, values: pd.Series, meaning: str) -> None:
-    style = {"s": np.clip(12_000 / len(points), 0.5, 30), "linewidths": 0, "rasterized": True}
-    known = values.notna().to_numpy()
+    style: dict[str, Any] = {"s": np.clip(12_000 / len(points), 0.5, 30), "linewidths": 0, "rasterized": True}
+    (x, y), known = points.T, values.notna().to_numpy()
     if not known.all():
-        ax.scatter(*points[~known].T, color=FAINT if known.any() else GREY, **style)
+        ax.scatter(x[~known], y[~known], color=FAINT if known.any() else GREY, **style)
     if not known.any():
         return
     # In random order, so that no group or value hides the others.
     order = np.random.default_rng(0).permutation(np.flatnonzero(known))
     if is_continuous(values):
         numbers = values.to_numpy(float, na_value=np.nan)[order]
-        image = ax.scatter(*points[order].T, c=numbers, cmap=SEQUENTIAL, norm=scale(numbers), **style)
+        image = ax.scatter(x[order], y[order], c=numbers, cmap=SEQUENTIAL, norm=scale(numbers), **style)
         colorbar(image, ax, meaning or str(values.name))
         return
     groups = as_groups(values)
     colors = category_colors(data, str(values.name), groups.categories)
-    ax.scatter(*points[order].T, c=to_rgba_array(list(colors.values()))[groups.codes[order]], **style)
+    ax.scatter(x[order], y[order], c=to_rgba_array(list(colors.values()))[groups.codes[order]], **style)
     legend(
         ax,
         dots({name: colors[name] for name in groups.remove_unused_categories().categories}),

@@ -10,12 +10,13 @@ from matplotlib.lines import Line2D
 
 from somics import get
 from somics._core.messages import check_choice
+from somics._slots.motifs import stored_scans
 from somics._slots.resolve import Data
 from somics._slots.results import MissingStepError, find, require
 from somics.pl._canvas import Drawn, colorbar, finish, label, legend, note, panels
 from somics.pl._colors import FAINT, GREY, INK, scale
 from somics.pl._heatmap import name_ticks, table_size
-from somics.pl._values import as_names
+from somics.pl._values import as_names, motif_labels
 
 _ACCESSORS = {"motifs": "motif_enrichment", "gene_sets": "gene_set_enrichment", "regions": "region_enrichment"}
 _MAX_GROUPS, _MAX_TERMS = 20, 40
@@ -36,7 +37,7 @@ def enrichment(
     ax: Axes | None = None,
     show: bool | None = None,
 ) -> Drawn:
-    """Draw the best motifs or sets of each group as dots: the area is the fold enrichment, the colour significance.
+    """Draw the best motifs or sets of each group as dots: the area is the log fold, the colour significance.
 
     Parameters
     ----------
@@ -111,11 +112,8 @@ def _tests(
     if groups:
         tests = tests[tests["group"].isin(groups)]
     if kind == "motifs":
-        names = tests.drop_duplicates("motif").set_index("motif")
-        short = names["tfs"].where(names["tfs"] != "", names["name"])
-        tests = tests.assign(
-            term=tests["motif"].map(short.mask(short.duplicated(keep=False), short + " " + short.index))
-        )
+        labels = pd.concat(motif_labels(scan) for scan in stored_scans(data).values())
+        tests = tests.assign(term=tests["motif"].map(labels.to_dict()))
     if filters["groupby"] not in ("linked", "metacluster") and tests["mod"].nunique() > 1:
         tests = tests.assign(group=tests["mod"] + ": " + tests["group"])
     return tests[["group", "term", "fold", "padj"]].drop_duplicates(["group", "term"])
@@ -131,23 +129,25 @@ def _frame(tests: pd.DataFrame, groups: list[str], n_terms: int | None) -> pd.Da
 
 
 def _draw_dots(ax: Axes, frame: pd.DataFrame, tests: pd.DataFrame, filled: bool) -> None:
-    folds = tests["fold"].to_numpy()
-    top = 4 * np.ceil(scale(folds, vmin=0).vmax / 4)  # so that the legend has whole numbers
+    doublings = np.log2(tests["fold"].clip(lower=1).to_numpy())
+    top = max(2, np.ceil(doublings[np.isfinite(doublings)].max(initial=0)))
     x, y = frame.columns.get_indexer(tests["group"]), frame.index.get_indexer(tests["term"])
-    sizes = _LARGEST_DOT * np.clip(folds / top, 0, 1)
+    sizes = _LARGEST_DOT * np.clip(doublings / top, 0.03, 1)
     if filled:
         strength = -np.log10(tests["padj"].clip(lower=1e-300).to_numpy())
         points = ax.scatter(
             x, y, sizes, strength, cmap="Reds", norm=scale(strength, vmin=0), edgecolors=INK, linewidths=0.4
         )
-        colorbar(points, ax, "−log10 padj", shrink=min(0.45, 1.5 / (0.2 * len(frame))), aspect=10, anchor=(0, 0))
+        colorbar(points, ax, "−log10 padj", anchor=(0, 0))
     else:
         ax.scatter(x, y, sizes, facecolors="none", edgecolors=GREY)
     name_ticks(ax, frame)
     ax.set(xlim=(-0.7, frame.shape[1] - 0.3), ylim=(len(frame) - 0.3, -0.7), axisbelow=True)
     ax.grid(color=FAINT, linewidth=0.5)
     keys = [
-        Line2D([], [], marker="o", linestyle="", color=GREY, markersize=np.sqrt(_LARGEST_DOT * share), label=text)
-        for share, text in [(1, f"≥ {top:g}"), (0.5, f"{top / 2:g}"), (0.25, f"{top / 4:g}")]
+        Line2D(
+            [], [], marker="o", linestyle="", color=GREY, markersize=np.sqrt(_LARGEST_DOT * n / top), label=f"{2**n:g}"
+        )
+        for n in np.unique(np.linspace(1, top, 3).round())
     ]
     legend(ax, keys, "fold", loc="upper left", bbox_to_anchor=(1, 1), labelspacing=0.8)

@@ -17,7 +17,7 @@ _OFFSETS = np.concatenate(
 
 def name_points(named: Sequence[tuple[Axes, np.ndarray, Iterable[str]]]) -> None:
     """Write each panel's names at the nearest free places, with lines to their points. The figure must be complete."""
-    for figure in {ax.get_figure(root=True) for ax, points, _ in named if len(points)}:
+    for figure in {ax.figure.canvas.figure for ax, points, _ in named if len(points)}:
         for ax, *_ in named:
             keep_as_text(ax)
         figure.draw_without_rendering()  # settles the layout
@@ -28,6 +28,7 @@ def name_points(named: Sequence[tuple[Axes, np.ndarray, Iterable[str]]]) -> None
 def _place(ax: Axes, points: np.ndarray, names: Iterable[str]) -> None:
     pixels_per_point, centres = ax.figure.dpi / 72, ax.transData.transform(points)
     taken = [Bbox([centre, centre]).padded(2 * pixels_per_point) for centre in centres]
+    taken += [text.get_window_extent() for text in ax.texts]
     for point, centre, name in zip(points, centres, names, strict=True):
         text = ax.annotate(
             name,
@@ -43,13 +44,13 @@ def _place(ax: Axes, points: np.ndarray, names: Iterable[str]) -> None:
             bbox={"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.85, "linewidth": 0},
             arrowprops={"arrowstyle": "-", "linewidth": 0.6, "color": INK, "shrinkA": 0, "shrinkB": 2},
         )
-        half = text.get_window_extent().size / 2 + 1.5 * pixels_per_point
+        half = np.array(text.get_window_extent().size) / 2 + 1.5 * pixels_per_point
         boxes = [Bbox([place - half, place + half]) for place in centre + _OFFSETS * pixels_per_point]
         best = int(np.argmin([box.count_overlaps(taken) + 4 - ax.bbox.count_contains(box.corners()) for box in boxes]))
         text.set_position(tuple(_OFFSETS[best]))
         taken.append(boxes[best])
 
 
-def shorten(name: str, width: int = 48) -> str:
+def shorten(name: str, width: int = 60) -> str:
     """Cut the middle out of a long name; its end often tells it from others."""
     return name if len(name) <= width else f"{name[: width - 14]}…{name[-13:]}"

@@ -58,7 +58,7 @@ def links(
         label(panel, f"{len(table):,} linked metaclusters", f"{source} metacluster", f"{target} metacluster")
         if table["dynamic"].notna().any():
             mark_cells(panel, _grid(stored, table, "dynamic").to_numpy() == 1, f"dynamic ({table['dynamic'].sum():,})")
-        colorbar(image, panel, "links", shrink=0.6, ticks=LogLocator(subs=(1, 2, 5)), format="{x:,.0f}")
+        colorbar(image, panel, "links", ticks=LogLocator(subs=(1, 2, 5)), format="{x:,.0f}")
     return finish(axes, show)
 
 

@@ -17,7 +17,17 @@ from somics._slots.results import find
 from somics.pl._canvas import SMALL, Drawn, Target, dots, finish, label, legend, note, panels, titled
 from somics.pl._colors import FAINT, GREY, INK, PASTELS, category_colors
 from somics.pl._labels import shorten
-from somics.pl._values import Names, as_groups, as_names, default_trait, feature_labels, feature_values, find_features
+from somics.pl._values import (
+    Names,
+    as_groups,
+    as_names,
+    default_trait,
+    feature_labels,
+    feature_values,
+    find_features,
+    group_label,
+    motif_labels,
+)
 
 _MAX_MOTIFS = 8
 _ROW = 0.24  # inches
@@ -88,7 +98,11 @@ def locus(
             continue
         _draw_gene(panel, links, target, regions, name)
         _draw_tracks(mdata, panel, regions, signal, sites)
-        label(panel, titled(links.source.map.mod, f"regions linked to {name}"), f"{regions['chrom'].iloc[0]} (kb)")
+        label(
+            panel,
+            titled(links.source.map.mod, f"regions linked to {name}"),
+            f"position on {regions['chrom'].iloc[0]} (kb)",
+        )
     return finish(axes, show)
 
 
@@ -141,7 +155,8 @@ def _sites(
     in_network = scan.ids[edges["motif"][edges["target"] == target].to_numpy(int)].unique()
     best = in_network if len(in_network) else sites.sort_values("pval")["motif"].unique()
     ids = scan.ids[scan.codes(wanted)] if wanted else best[:_MAX_MOTIFS]
-    return {name: ((sites["start"] + sites["end"]) / 2)[sites["motif"] == name].to_numpy() for name in ids}
+    middles, labels = (sites["start"] + sites["end"]) / 2, motif_labels(scan)
+    return {labels[name]: middles[sites["motif"] == name].to_numpy() for name in ids}
 
 
 def _draw_gene(ax: Axes, links: StoredLinks, target: int, regions: pd.DataFrame, name: str) -> None:
@@ -165,22 +180,30 @@ def _draw_tracks(
     mdata: MuData, ax: Axes, regions: pd.DataFrame, signal: pd.DataFrame, sites: dict[str, np.ndarray]
 ) -> None:
     # A region may be a thousandth of the window, so bars have a least width.
-    x, widths = regions["middle"], np.maximum(regions["end"] - regions["start"], np.ptp(ax.get_xlim()) / 250)
+    x, widths = regions["middle"], np.maximum(regions["end"] - regions["start"], np.ptp(ax.get_xlim()) / 140)
     common = regions["metacluster"].value_counts().index[: len(PASTELS)]
     colors = dict(zip(common, PASTELS, strict=False))
     ax.bar(x, 0.7, widths, _REGION_ROW - 0.35, color=[colors.get(name, GREY) for name in regions["metacluster"]])
     legend(ax, dots(colors | ({} if regions["metacluster"].isin(common).all() else {"others": GREY})), "metacluster")
 
-    top, signed = signal.abs().max(axis=None) or 1, (signal < 0).any(axis=None)
-    group_colors = category_colors(mdata, signal.index.name or "", signal.index)
+    # One read in a tiny group can outweigh all the rest, so the few highest bars are cut.
+    sizes = signal.abs().to_numpy()
+    top = np.percentile(sizes[sizes > 0], 95, method="higher") if (sizes > 0).any() else 1
+    signed = (signal < 0).any(axis=None)
+    column = signal.index.name or ""
+    group_colors = category_colors(mdata, column, signal.index)
     for row, (group, means) in enumerate(signal.iterrows(), start=1):
-        floor, reach = (row, 0.45) if signed else (row + 0.45, 0.9)
+        floor, reach = (row, 0.45) if signed else (row + 0.3, 0.85)
         ax.axhline(floor, color=FAINT, linewidth=0.6, zorder=0)
-        ax.bar(x, -reach * means.fillna(0) / top, widths, floor, color=group_colors[str(group)])
+        ax.bar(x, -reach * (means.fillna(0) / top).clip(-1, 1), widths, floor, color=group_colors[str(group)])
     for row, middles in enumerate(sites.values(), start=1 + len(signal)):
         ax.axhline(row, color=FAINT, linewidth=0.6, linestyle=":", zorder=0)
         ax.plot(middles, np.full(len(middles), row), "d", color=INK, markersize=4)
-    names = ["regions", *map(str, signal.index), *(f"{shorten(name, 30)} sites" for name in sites)]
+    names = [
+        "regions",
+        *(group_label(column, group) for group in signal.index),
+        *(f"{shorten(name, 30)} sites" for name in sites),
+    ]
     ax.set_yticks(range(len(names)), names)
     ax.set_ylim(len(names) - 0.3, _GENE_ROW - 1.2)
     ax.tick_params(axis="y", length=0)

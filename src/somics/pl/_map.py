@@ -17,7 +17,7 @@ from somics._slots.results import find
 from somics.pl import _colors
 from somics.pl._canvas import NORMAL, SMALL, Drawn, Target, colorbar, dots, finish, label, legend, panels, titled
 from somics.pl._labels import name_points, shorten
-from somics.pl._map_layers import BUILT_IN, SUMMARY, Layer, map_layer, standardized
+from somics.pl._map_layers import BUILT_IN, SUMMARY, Comparison, Layer, map_layer
 from somics.pl._values import Names, as_names, feature_labels, find_features
 
 
@@ -62,13 +62,13 @@ def map(
     reference
         A group to subtract from each of the others, or ``"rest"``. The scale is centred on zero.
     zscore
-        Standardise each unit across the groups, so that weak and strong features show alike.
+        Standardise each unit across all groups of the column, so that weak and strong features show alike.
     mark
         Features to point out, by name, id or symbol.
     borders
         Whether to outline the metaclusters, if there are any.
     cmap, vmin, vmax
-        The colour scale. By default it ends at the 99th percentile.
+        The colour scale. By default it ends at the 99th percentile, and follows the square root of skewed values.
     ncols
         Panels in a row.
     mod
@@ -92,10 +92,8 @@ def map(
     >>> som.pl.map(mdata, "time", groups="20h", reference="0h")  # doctest: +SKIP
     """
     maps = stored_maps(data, key, mod)
-    reference = None if reference is None else str(reference)
-    layers = _layers(data, maps, as_names(color) or [SUMMARY], as_names(groups), reference)
-    if zscore:
-        layers = [(stored, standardized(layer)) for stored, layer in layers]
+    comparison = Comparison(as_names(groups), None if reference is None else str(reference), zscore)
+    layers = _layers(data, maps, as_names(color) or [SUMMARY], comparison)
     marks = _marks(maps, as_names(mark), gene_symbols)
     clustered = stored_metaclusters(data, key) if find(data, "metacluster", key) else {}
 
@@ -111,7 +109,7 @@ def map(
                 on_dark = not (layer.colors or layer.centred or cmap)
                 _draw_borders(panel, clusters, "white" if on_dark else _colors.INK, 0.4 if len(own) > 2 else 0.7)
             if clusters and layer.numbered:
-                _draw_numbers(panel, clusters)
+                _draw_numbers(panel, clusters, list(marks[stored.mod]))
             points = stored.lattice.positions[list(marks[stored.mod])]
             if len(points):
                 panel.plot(*points.T, "o", color="white", markeredgecolor=_colors.INK, markersize=4)
@@ -125,11 +123,11 @@ def map(
 
 
 def _layers(
-    data: Data, maps: dict[str, StoredMap], colors: list[str], groups: list[str], reference: str | None
+    data: Data, maps: dict[str, StoredMap], colors: list[str], comparison: Comparison
 ) -> list[tuple[StoredMap, Layer]]:
-    if (groups or reference) and not any(has_obs_column(data, data, color) for color in colors):
-        raise ValueError("`groups` and `reference` name groups of cells, so `color` must be an obs column.")
-    found = {(mod, color): map_layer(data, maps[mod], color, groups, reference) for mod in maps for color in colors}
+    if any(vars(comparison).values()) and not any(has_obs_column(data, data, color) for color in colors):
+        raise ValueError("`groups`, `reference` and `zscore` are about cells, so `color` must be an obs column.")
+    found = {(mod, color): map_layer(data, maps[mod], color, comparison) for mod in maps for color in colors}
     if unknown := [color for color in colors if not any(found[mod, color] for mod in maps)]:
         raise KeyError(
             f"color={unknown[0]!r} is none of {examples(BUILT_IN)}, no column of obs or var, no cell, and no gene set "
@@ -158,7 +156,7 @@ def _grid(ax: Target, layers: list[tuple[StoredMap, Layer]], ncols: int | None) 
     is_grid = max(sizes) > 1
     tallest = max((stored.lattice.rows * ROW_HEIGHT + 0.3) / (stored.lattice.cols + 0.5) for stored, _ in layers)
     width = (2.1 if max(sizes) > 2 else 4.2) / max(1, np.sqrt(tallest))
-    size = (width + (0.2 if is_grid else 0.9), max(1.5, width * min(tallest, 3)) + 0.4)
+    size = (width + (0.2 if is_grid else 0.9), max(1, width * min(tallest, 3)) + 0.35)
     if ncols is None:
         n_rows = -(-max(sizes) // 6)
         ncols = -(-max(sizes) // n_rows) if is_grid else 2 if len(sizes) == 4 else 3
@@ -192,8 +190,8 @@ def _draw_borders(ax: Axes, clusters: StoredMetaclusters, color: str, width: flo
     ax.add_collection(LineCollection(list(segments), colors=color, linewidths=width, capstyle="round"))
 
 
-def _draw_numbers(ax: Axes, clusters: StoredMetaclusters) -> None:
+def _draw_numbers(ax: Axes, clusters: StoredMetaclusters, marked: list[int]) -> None:
     lattice = clusters.map.lattice
     size = NORMAL if len(clusters.names) <= 40 else SMALL - 2
-    for number, (x, y) in enumerate(lattice.positions[hexagons.central_units(lattice, clusters.of_unit)]):
+    for number, (x, y) in enumerate(lattice.positions[hexagons.central_units(lattice, clusters.of_unit, marked)]):
         ax.text(x, y, str(number), ha="center", va="center_baseline", fontsize=size, color=_colors.INK)

@@ -1,6 +1,5 @@
 """What `color` means to a map: a value or a category for each unit."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -16,11 +15,11 @@ from somics._slots.maps import StoredMap, StoredMetaclusters, metacluster_key, s
 from somics._slots.resolve import Data, has_obs_column, obs_column
 from somics._slots.results import find
 from somics.pl._colors import FAINT, PASTELS, category_colors
-from somics.pl._values import as_groups, check_groups, is_continuous
+from somics.pl._values import as_groups, as_names, check_groups, group_label, is_continuous, standardize
 
 SUMMARY, METACLUSTER, REST = "summary", "metacluster", "rest"
 BUILT_IN = (SUMMARY, "u_matrix", "density", METACLUSTER)
-_MAX_GROUPS = 60
+_MAX_PANELS, _MAX_GROUPS = 60, 500
 _VALUE_NAMES = {ValueKind.COUNTS: "count", ValueKind.LOG: "log value"}
 
 
@@ -35,7 +34,16 @@ class Layer:
     numbered: bool = False  # the categories are metaclusters, which are named on the map instead of in a legend
 
 
-def map_layer(data: Data, stored: StoredMap, color: str, groups: list[str], reference: str | None) -> Layer | None:
+@dataclass(frozen=True)
+class Comparison:
+    """Which groups of an `obs` column are drawn, and against what."""
+
+    groups: list[str]
+    reference: str | None
+    zscore: bool
+
+
+def map_layer(data: Data, stored: StoredMap, color: str, comparison: Comparison) -> Layer | None:
     """Return what `color` names on this map, or None if it names nothing here."""
     adata = stored.adata
     if color == SUMMARY:
@@ -49,20 +57,10 @@ def map_layer(data: Data, stored: StoredMap, color: str, groups: list[str], refe
     if color in adata.var or color in stored.features:
         return _var_column(stored, (adata.var if color in adata.var else stored.features)[color])
     if has_obs_column(data, adata, color):
-        return _groups(stored, as_groups(obs_column(data, adata, color)), color, groups, reference)
+        return _groups(stored, as_groups(obs_column(data, adata, color)), color, comparison)
     if color in adata.obs_names:
         return _means(stored, {color: adata.obs_names == color})
     return _gene_set(data, stored, color) or _motif(data, stored, color)
-
-
-def standardized(layer: Layer) -> Layer:
-    """Return each unit's z-scores across the panels."""
-    values = np.array(list(layer.values.values()))
-    if len(values) < 2:
-        raise ValueError("zscore=True compares the groups of an obs column, so it needs at least two of them.")
-    spread = values.std(axis=0)
-    values = (values - values.mean(axis=0)) / np.where(spread > 0, spread, 1)
-    return Layer(dict(zip(layer.values, values, strict=True)), "z-score across groups", centred=True)
 
 
 def _means(stored: StoredMap, cells: dict[str, np.ndarray]) -> Layer:
@@ -73,27 +71,31 @@ def _means(stored: StoredMap, cells: dict[str, np.ndarray]) -> Layer:
     return Layer(dict(zip(cells, means, strict=True)), meaning, centred=stored.value_kind is ValueKind.SIGNED)
 
 
-def _groups(
-    stored: StoredMap, cells: pd.Categorical, column: str, groups: Sequence[str], reference: str | None
-) -> Layer | None:
-    known = cells.remove_unused_categories().categories
+def _groups(stored: StoredMap, cells: pd.Categorical, column: str, comparison: Comparison) -> Layer | None:
+    known, reference = cells.remove_unused_categories().categories, comparison.reference
     if known.empty:
         return None
-    check_groups([*groups, *({reference} - {None, REST})], known, column)
-    groups = groups or [name for name in known if name != reference]
-    if not 0 < len(groups) <= _MAX_GROUPS:
-        raise ValueError(f"{column!r} has {len(groups):,} groups to draw; pick 1 to {_MAX_GROUPS} with `groups=`.")
-    layer = _means(stored, {name: cells == name for name in known if reference or name in groups})
-    means = layer.values
+    check_groups([*comparison.groups, *as_names(None if reference == REST else reference)], known, column)
+    if len(known) > _MAX_GROUPS:
+        raise ValueError(f"{column!r} has {len(known):,} groups, over the limit of {_MAX_GROUPS:,}.")
+    if len(known) < 2 and (reference or comparison.zscore):
+        raise ValueError(f"{known[0]!r} is the only group of {column!r}, so there is nothing to compare it with.")
+    groups = comparison.groups or [name for name in known if name != reference]
+    if len(groups) > _MAX_PANELS:
+        raise ValueError(f"{column!r} has {len(groups)} groups to draw; pick at most {_MAX_PANELS} with `groups=`.")
+
+    layer = _means(stored, {name: cells == name for name in known})
+    means = pd.DataFrame(layer.values)
+    if comparison.zscore:
+        means = standardize(means.T).T
+        layer = replace(layer, meaning="z-score across groups", centred=True)
     if reference is None:
-        return replace(layer, values={name: means[name] for name in groups})
+        return replace(layer, values={group_label(column, name): means[name].to_numpy() for name in groups})
     sizes, differences = cells.value_counts(), {}
     for name in groups:
         others = [reference] if reference in known else list(known.drop(name))
-        if not others:
-            raise ValueError(f"{name!r} is the only group of {column!r}, so there is no rest to compare it with.")
-        baseline = np.average([means[other] for other in others], axis=0, weights=sizes[others])
-        differences[f"{name} − {reference}"] = means[name] - baseline
+        baseline = np.average(means[others], axis=1, weights=sizes[others])
+        differences[f"{group_label(column, name)} − {reference}"] = means[name].to_numpy() - baseline
     return Layer(differences, f"difference in {layer.meaning}", centred=True)
 
 

@@ -4,14 +4,22 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
-from matplotlib.transforms import ScaledTranslation, blended_transform_factory
+from matplotlib.transforms import blended_transform_factory
 
 from somics._slots.maps import stored_metaclusters
 from somics._slots.resolve import Data, Mods, obs_column
-from somics.pl._canvas import CHARACTER, LINE, Drawn, colorbar, dots, finish, label, legend, note, panels
+from somics.pl._canvas import CHARACTER, LINE, Drawn, colorbar, dots, finish, inches_from, label, legend, note, panels
 from somics.pl._colors import BLUE, DIVERGING, INK, category_colors
 from somics.pl._heatmap import draw_table
-from somics.pl._values import as_groups, default_trait, feature_labels, feature_values, find_metacluster, strongest
+from somics.pl._values import (
+    as_groups,
+    default_trait,
+    feature_labels,
+    feature_values,
+    find_metacluster,
+    standardize,
+    strongest,
+)
 
 _MAX_COLUMNS = 200
 _PROFILE_HEIGHT = 1.0  # inches
@@ -80,7 +88,7 @@ def metacluster(
     cells = _with_columns(cells.dropna().sort_values("group" if groupby else "score", kind="stable"))
     values, are_amounts = feature_values(clusters.map, best)
     means = pd.DataFrame(np.log1p(values) if are_amounts else values).groupby(cells["column"]).mean()
-    table = ((means - means.mean()) / means.std(ddof=0).replace(0, 1)).T
+    table = standardize(means).T
     table.index = feature_labels(clusters.map.adata, gene_symbols)[best]
 
     height = np.clip(len(table) * 0.85 * LINE, 1.2, 16)
@@ -90,8 +98,7 @@ def metacluster(
     order = f"cells by {groupby or 'score'}" + (f" (about {per_column:.0f} in a column)" if per_column >= 1.5 else "")
     label(ax, x=order)
     ax.set_xticks([])
-    # Inches upwards from the top edge, so that the layout can leave room for it.
-    above = ax.figure.dpi_scale_trans + ScaledTranslation(0, 1, ax.transAxes)
+    above = inches_from(ax, 0, 1, ax.transAxes)
     inset = ax.inset_axes((0, 0.05, 1, _PROFILE_HEIGHT), transform=blended_transform_factory(ax.transAxes, above))
     (profile,) = panels(inset, 1, (0, 0))
     shown = f"best {len(best)} of " if len(best) < len(members) else ""
@@ -109,7 +116,7 @@ def metacluster(
             columnspacing=0.8,
             handletextpad=0,
         )
-    colorbar(image, ax, "z-score", shrink=min(1, 1.8 / height), aspect=12)
+    colorbar(image, ax, "z-score")
     return finish([ax], show)
 
 

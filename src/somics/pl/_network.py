@@ -11,11 +11,12 @@ from matplotlib.patches import ArrowStyle, FancyArrowPatch
 from mudata import MuData
 
 from somics import get
+from somics._core.genome.symbols import first_match
 from somics._core.messages import examples
 from somics._slots.maps import StoredMap
 from somics._slots.network import stored_networks
 from somics._slots.resolve import obs_column
-from somics.pl._canvas import NORMAL, SMALL, Drawn, colorbar, finish, label, legend, note, panels
+from somics.pl._canvas import NORMAL, SMALL, Drawn, colorbar, finish, inches_from, label, legend, note, panels
 from somics.pl._colors import DIVERGING, FAINT, GREY, INK, scale
 from somics.pl._labels import shorten
 from somics.pl._network_layout import excerpt, layout
@@ -26,10 +27,9 @@ from somics.pl._values import (
     default_trait,
     feature_labels,
     feature_values,
-    find_features,
 )
 
-_SIGNS = {
+_SIGNS: dict[int, tuple[str, str, ArrowStyle, Any]] = {
     1: ("activates", "#1b7837", ArrowStyle("-|>", head_length=5, head_width=2.2), "-"),
     -1: ("represses", "#762a83", ArrowStyle("|-|", widthA=0, widthB=3.5), "-"),
     0: ("sign unknown", GREY, ArrowStyle("->", head_length=4, head_width=2.2), "--"),
@@ -102,8 +102,9 @@ def network(
     genes = stored_networks(mdata, key, mod)[0].links.target.map
     roots = [] if root is None else list(edges["source"][edges["depth"] == 1].unique())
     drawn = excerpt(edges, roots, max_nodes)
+    roots = [name for name in roots if name in drawn["source"].to_numpy()]
     nodes = layout(drawn, roots)
-    positions = find_features(genes.adata, list(nodes.index), None)
+    positions = first_match(nodes.index, pd.DataFrame({"name": genes.adata.var_names}))
     nodes["name"] = [shorten(name, 20) for name in feature_labels(genes.adata, gene_symbols)[positions]]
     nodes["size"] = np.where(nodes["inside"], _HUB_SIZE, _GENE_SIZE)
     trait = trait or default_trait(mdata, key, genes.mod)
@@ -117,7 +118,7 @@ def network(
         colors = {"c": change[0], "cmap": DIVERGING, "norm": scale(change[0], centred=True)}
     points = ax.scatter(nodes["x"], nodes["y"], nodes["size"] ** 2, edgecolors=INK, linewidths=0.7, zorder=3, **colors)
     if change:
-        colorbar(points, ax, change[1], shrink=0.4, aspect=14)
+        colorbar(points, ax, change[1])
     _draw_names(ax, nodes)
     reach = 1 / (1 - min(0.6, (0.5 + 0.16 * nodes["name"].str.len().max()) / side))
     ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
@@ -156,25 +157,25 @@ def _draw_edges(ax: Axes, edges: pd.DataFrame, nodes: pd.DataFrame) -> None:
     for source, target, sign, weight in zip(edges["source"], edges["target"], edges["sign"], strength, strict=True):
         _, color, head, dashes = _SIGNS[sign]
         start, end, radii = places[source], places[target], nodes["size"][[source, target]].to_numpy() / 2
-        if source == target:  # a loop, on the side of the centre
-            inward = -start / np.hypot(*start) if start.any() else np.array([0, 1])
-            across = 0.002 * radii[0] * np.array([-inward[1], inward[0]])
-            start, end = (start + 0.005 * radii[0] * inward + side * across for side in (1, -1))
-            bend, radii = -2.5, np.array([-1, -1])
-        else:  # bent towards the centre; edges there and back bend by different amounts
+        course: dict[str, Any]
+        if source == target:  # a loop, above a hub or on the inner side of the ring
+            away = np.array([0, 1]) if nodes["inside"][source] else -start
+            across, frame = np.array([-away[1], away[0]]), inches_from(ax, start[0], start[1], ax.transData)
+            start, end = (radii[0] / 72 * (0.8 * away + side * across) for side in (0.7, -0.7))
+            course = {"connectionstyle": "arc3,rad=-1.8", "shrinkA": 0, "shrinkB": 0, "transform": frame}
+        else:  # edges between genes of the ring bend towards the centre; edges there and back stay apart
             bend = 0.05 + 0.2 * np.sign(start[1] * end[0] - start[0] * end[1]) * (not nodes["inside"][source])
+            course = {"connectionstyle": f"arc3,rad={bend}", "shrinkA": radii[0] + 1, "shrinkB": radii[1] + 2}
         arrow = FancyArrowPatch(
             tuple(start),
             tuple(end),
             arrowstyle=head,
-            connectionstyle=f"arc3,rad={bend}",
-            shrinkA=radii[0] + 1,
-            shrinkB=radii[1] + 2,
             color=color,
             linestyle=dashes,
-            linewidth=0.5 + 1.1 * weight,
-            alpha=0.35 + 0.55 * weight,
+            linewidth=0.6 + 1.1 * weight,
+            alpha=0.55 + 0.4 * weight,
             gid=f"{source}→{target}",
+            **course,
         )
         ax.add_artist(arrow)
     handles = [

@@ -36,7 +36,7 @@ def _hubs(edges: pd.DataFrame, roots: Sequence[str], n: int) -> tuple[list[str],
     evidence = edges.groupby("source")["score"].sum().sort_values(ascending=False, kind="stable")
     if not roots:
         return list(evidence.index[:n]), []
-    hubs, rows = list(roots), []
+    hubs, rows = list(roots[:n]), []
     cascade = edges[edges["target"].isin(evidence.index)]
     merit = cascade["score"] * cascade["target"].map(evidence)
     while len(hubs) < n and (within_reach := cascade["source"].isin(hubs) & ~cascade["target"].isin(hubs)).any():

@@ -1,5 +1,7 @@
 """The core of a tensor."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
@@ -42,7 +44,7 @@ def tensor_core(
     image = ax.imshow(weights, cmap="Greys", norm=PowerNorm(0.5, vmin=0), aspect="auto", interpolation="nearest")
     for selection in list(selections.values())[:1]:
         followers = np.flatnonzero(selection.tests["selected"])
-        style = {"linestyle": "", "markersize": 5, "clip_on": False, "scalex": False, "scaley": False}
+        style: dict[str, Any] = {"linestyle": "", "markersize": 5, "clip_on": False, "scalex": False, "scaley": False}
         marks = ax.plot(
             followers, np.full(len(followers), -0.5), marker=7, color=RED, label=f"follows {selection.trait}", **style
         )
@@ -54,5 +56,5 @@ def tensor_core(
     ax.spines[:].set(visible=True, linewidth=0.5)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
-    colorbar(image, ax, "sum of |G| over modality factors", shrink=1)
+    colorbar(image, ax, "sum of |G| over modality factors")
     return finish([ax], show)

@@ -15,7 +15,7 @@ from somics._slots.tensor import StoredTensor, stored_selections, stored_tensor
 from somics.pl._canvas import Drawn, Target, colorbar, dots, finish, label, legend, panels
 from somics.pl._colors import DIVERGING, INK, category_colors, palette, scale
 from somics.pl._heatmap import draw_table, mark_cells, table_size
-from somics.pl._values import as_groups
+from somics.pl._values import as_groups, standardize
 
 _N_BOXES = 4
 
@@ -69,17 +69,14 @@ def tensor_factors(
     if trait is None:
         raise ValueError(f"kind={kind!r} needs a trait. Name one with `trait=`, or run `som.tl.tensor_select` first.")
 
-    cells = pd.DataFrame(tensor.factors[:, chosen], columns=chosen)
-    cells = ((cells - cells.mean()) / cells.std(ddof=0).replace(0, 1)).set_axis(
-        as_groups(obs_column(mdata, mdata, trait))
-    )
-    cells = cells.rename_axis(trait)
+    groups = pd.CategoricalIndex(as_groups(obs_column(mdata, mdata, trait)), name=trait)
+    cells = standardize(pd.DataFrame(tensor.factors[:, chosen], columns=chosen)).set_axis(groups)
     tests = tested[trait].tests.loc[chosen] if trait in tested else None
     if kind == "means":
         return finish(_means(ax, cells, tests), show)
     if factors is None:
         cells = cells[cells.groupby(trait, observed=True).transform("mean").var().nlargest(_N_BOXES).index]
-    return finish(_boxes(ax, cells, tests, category_colors(mdata, trait, cells.index.categories)), show)
+    return finish(_boxes(ax, cells, tests, category_colors(mdata, trait, groups.categories)), show)
 
 
 def _shares(target: Target, tensor: StoredTensor, factors: np.ndarray) -> list[Axes]:
@@ -107,7 +104,7 @@ def _means(target: Target, cells: pd.DataFrame, tests: pd.DataFrame | None) -> l
         mark_cells(
             ax, is_peak.to_numpy() & tests["selected"].to_numpy(), "follows the trait (at its most distinct group)"
         )
-    colorbar(image, ax, "mean (SD)", shrink=1, aspect=12)
+    colorbar(image, ax, "mean (SD)")
     return [ax]
 
 

@@ -12,6 +12,7 @@ from somics._core.messages import examples
 from somics._slots.associations import tested_traits
 from somics._slots.features import gene_identifiers, gene_labels
 from somics._slots.maps import StoredMap, StoredMetaclusters
+from somics._slots.motifs import StoredScan
 from somics._slots.resolve import Data
 
 type Names = str | float | Sequence[str] | Sequence[float]
@@ -38,6 +39,22 @@ def as_groups(column: pd.Series) -> pd.Categorical:
     return groups.rename_categories(
         [str(name).removesuffix(".0") if is_continuous(column) else str(name) for name in groups.categories]
     )
+
+
+def group_label(column: str, group: str) -> str:
+    """Name a group where its column is not in sight: a bare number says nothing."""
+    return group if any(character.isalpha() for character in group) else f"{column} {group}"
+
+
+def motif_labels(scan: StoredScan) -> pd.Series:
+    """Return each motif's shortest telling name, by id: its factors, and its id too where others share them."""
+    labels = pd.Series(["::".join(motif.tfs) or motif.name for motif in scan.motifs], scan.ids)
+    return labels.mask(labels.duplicated(keep=False), labels + " " + scan.ids)
+
+
+def standardize(table: pd.DataFrame) -> pd.DataFrame:
+    """Return each column's z-scores, or zeros if it is constant."""
+    return (table - table.mean()) / table.std(ddof=0).where(table.max() > table.min(), np.inf)
 
 
 def check_groups(wanted: Sequence[str], known: Sequence[str] | pd.Index, column: str) -> None:

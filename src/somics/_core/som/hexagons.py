@@ -1,5 +1,7 @@
 """The shapes that a picture of a map is made of, in the coordinates of `Lattice.positions`."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from somics._core.som.lattice import Lattice
@@ -25,13 +27,14 @@ def borders(lattice: Lattice, labels: np.ndarray) -> np.ndarray:
     return lattice.positions[unit, None] + CORNERS[np.column_stack([side, (side + 1) % 6])]
 
 
-def central_units(lattice: Lattice, labels: np.ndarray) -> np.ndarray:
-    """Return for each label 0, 1, … the unit that lies deepest inside its part of the picture."""
+def central_units(lattice: Lattice, labels: np.ndarray, avoid: Sequence[int] = ()) -> np.ndarray:
+    """Return for each label 0, 1, … the unit that lies deepest inside its part of the picture, away from `avoid`."""
     neighbors = _flat(lattice).neighbors
     inside = (neighbors >= 0) & (labels[neighbors] == labels[:, None])
     depth = np.ones(lattice.n_units)
     for _ in range(20):  # heat leaks out at the borders, and lasts longest in the middle
         depth = (depth + (depth[neighbors] * inside).sum(axis=1)) / 7
+        depth[list(avoid)] = 0
     order = np.lexsort((-depth, labels))
     return order[np.unique(labels[order], return_index=True)[1]]
 

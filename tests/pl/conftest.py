@@ -1,0 +1,16 @@
+import matplotlib.pyplot as plt
+import pytest
+
+from support.plots import analyse, small_simulation
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+@pytest.fixture(scope="package")
+def analysed():
+    """Every step on a small simulation. Tests that change it take a copy."""
+    return analyse(small_simulation())

@@ -1,0 +1,94 @@
+import numpy as np
+import pandas as pd
+import pytest
+import scanpy as sc
+from matplotlib.colors import to_hex
+
+import somics as som
+from somics._slots.maps import stored_metaclusters
+from support.plots import marked_cells, tick_names
+
+
+def test_training_and_aic_curves(analysed):
+    clusters = stored_metaclusters(analysed, "som")["atac"]
+    history = analysed["atac"].uns["som"]["history"][["epoch", "quantization_error"]]
+    np.testing.assert_allclose(som.pl.training(analysed, show=False)[1].lines[0].get_xydata(), history)
+    curve, chosen = som.pl.aic(analysed, show=False)[1].lines
+    np.testing.assert_allclose(curve.get_xydata(), clusters.result["aic"][["k", "aic"]])
+    assert chosen.get_xdata()[0] == analysed["atac"].var["som_metacluster"].cat.categories.size
+
+
+def test_associations_show_effects_and_mark_the_calls(analysed):
+    ax = som.pl.associations(analysed, mod="rna", min_effect=0.6, show=False)
+    drawn = pd.DataFrame(ax.images[0].get_array(), tick_names(ax.yaxis), tick_names(ax.xaxis)).stack()
+    tests = som.get.associations(analysed, mod="rna").set_index(["group", "metacluster"])
+    np.testing.assert_allclose(drawn[tests.index], tests["effect"])
+    assert set(marked_cells(ax)) == set(tests.query("padj < 0.05 and abs(effect) >= 0.6").index)
+    assert tick_names(ax.yaxis) == list(analysed.obs["time"].cat.categories)
+    assert ax.images[0].norm(0) == 0.5
+
+
+def test_several_traits_are_told_apart(analysed):
+    rna = analysed["rna"].copy()
+    som.tl.associate(rna, "hours")
+    assert tick_names(som.pl.associations(rna, show=False).yaxis)[:2] == ["hours", "time: 0h"]
+
+
+def test_a_metacluster_of_few_cells_has_a_column_for_each(analysed):
+    rna = analysed["rna"][np.random.default_rng(0).permutation(450)[:90]]
+    ax = som.pl.metacluster(rna, "rna_2", n_features=5, show=False)
+    best = list(som.get.features(rna, metacluster="rna_2").index[:5])
+    assert tick_names(ax.yaxis) == best
+
+    cells = rna.obs.sort_values("time", kind="stable").index
+    counts = rna.to_df().loc[cells]
+    logged = np.log1p(counts[best].div(counts.sum(axis=1), axis=0) * counts.sum(axis=1).median())
+    np.testing.assert_allclose(ax.images[0].get_array(), ((logged - logged.mean()) / logged.std(ddof=0)).T, atol=1e-4)
+    profile = np.concatenate([steps.get_data().values for steps in ax.child_axes[0].patches])
+    np.testing.assert_allclose(profile, rna.obsm["som_scores"].loc[cells, "rna_2"])
+
+
+def test_many_cells_are_averaged_within_their_groups(analysed):
+    ax = som.pl.metacluster(analysed, "rna_2", show=False)
+    means = analysed["rna"].obsm["som_scores"]["rna_2"].groupby(analysed["rna"].obs["time"]).mean()
+    assert 200 <= ax.images[0].get_array().shape[1] <= 206
+    np.testing.assert_allclose([steps.get_data().values.mean() for steps in ax.child_axes[0].patches], means, rtol=0.1)
+
+
+def test_scores_are_matched_to_the_embedding_by_cell_name(analysed):
+    mdata = analysed.copy()
+    scores = mdata["atac"].obsm["som_scores"]["atac_1"]
+    mdata.mod["rna"] = mdata["rna"][::-1].copy()
+    mdata["rna"].obsm["X_umap"] = np.column_stack([scores[::-1], -scores[::-1]])
+    ax = som.pl.embedding(mdata, "atac_1", show=False)
+    np.testing.assert_allclose(ax.collections[0].get_offsets()[:, 0], ax.collections[0].get_array())
+    assert ax.get_xlabel() == "rna umap 0"
+
+
+@pytest.mark.parametrize("n_groups", [3, 15, 25, 40])
+def test_categories_get_scanpys_colours(analysed, n_groups):
+    rna = analysed["rna"].copy()
+    rna.obs["group"] = pd.Categorical.from_codes(np.arange(450) % n_groups, [f"g{n}" for n in range(n_groups)])
+    rna.obsm["X_umap"] = np.column_stack([rna.obs["group"].cat.codes, np.arange(450)]).astype(float)
+    points = som.pl.embedding(rna, "group", show=False).collections[0]
+    assert "group_colors" not in rna.uns
+    sc.pl.umap(rna, color="group", show=False)
+    expected = [to_hex(rna.uns["group_colors"][int(code)]) for code in points.get_offsets()[:, 0]]
+    assert [to_hex(color) for color in points.get_facecolors()] == expected
+
+
+def test_stored_colours_follow_their_categories(analysed):
+    mdata = analysed.copy()
+    mdata.obs["time"] = mdata.obs["time"].cat.reorder_categories(mdata.obs["time"].cat.categories[::-1])
+    mdata.uns["time_colors"] = [f"#00000{n}" for n in range(6)]
+    profile = som.pl.metacluster(mdata, "rna_0", show=False).child_axes[0]
+    assert [to_hex(steps.get_facecolor()) for steps in profile.patches] == mdata.uns["time_colors"][::-1]
+
+
+def test_unknown_names(analysed):
+    with pytest.raises(KeyError, match="No metacluster 'rna_99'"):
+        som.pl.metacluster(analysed, "rna_99")
+    with pytest.raises(KeyError, match="'rna_99' is no column of obs"):
+        som.pl.embedding(analysed, "rna_99")
+    with pytest.raises(KeyError, match="no embedding 'umap'"):
+        som.pl.embedding(analysed, basis="umap")

@@ -41,17 +41,32 @@ def accuracy(edges, truth):
     return {"precision": hits.mean(), "recall": hits.sum() / len(planted), "ap": average}
 
 
-def with_real_motifs(library, *, seed, paired=True, n_cells=900, n_tfs=10, n_targets=45, n_decoys=60, n_genes=1600):
+def likeness(one, other):
+    """The cosine of two motifs' departures from uniform, at their best offset and strand."""
+    one, other = one.probabilities - 0.25, other.probabilities - 0.25
+    overlaps = [sum(map(np.convolve, one.T, strand.T)).max() for strand in (other[::-1], other[:, ::-1])]
+    return max(overlaps) / np.linalg.norm(one) / np.linalg.norm(other)
+
+
+def with_real_motifs(
+    library, *, seed, paired=True, max_likeness=1, n_cells=900, n_tfs=10, n_targets=45, n_decoys=60, n_genes=1600
+):
     """A second simulator that shares nothing with `datasets.simulate`.
 
     Cell types instead of time, log-linear overdispersed counts, and sites drawn from motifs of `library`, all of which
     is scanned for. The drivers and `n_decoys` more of its factors are expressed genes; the first driver is constant.
+    No expressed factor has a motif that is more like a driver's than `max_likeness`.
     """
     rng = np.random.default_rng(seed)
     by_tf = {motif.tfs[0].upper(): motif for motif in library if len(motif.tfs) == 1}
-    bits = {tf: (m.probabilities * np.log2(4 * m.probabilities + 1e-9)).sum() for tf, m in by_tf.items()}
-    drivers = list(rng.choice([tf for tf in by_tf if bits[tf] >= 14], n_tfs, replace=False))
-    decoys = list(rng.permutation([tf for tf in by_tf if tf not in drivers])[:n_decoys])
+    drivers, decoys = [], []
+    for chosen, wanted, min_bits in [(drivers, n_tfs, 14), (decoys, n_decoys, 0)]:
+        for tf in rng.permutation(sorted(by_tf.keys() - set(drivers))):
+            bits = (by_tf[tf].probabilities * np.log2(4 * by_tf[tf].probabilities + 1e-9)).sum()
+            if len(chosen) < wanted and bits >= min_bits:
+                own = [motif for motif in library if tf in map(str.upper, motif.tfs)]
+                if max_likeness == 1 or all(likeness(m, by_tf[name]) <= max_likeness for m in own for name in drivers):
+                    chosen.append(str(tf))
     names = np.array([*drivers, *decoys, *(f"G{number}" for number in range(n_genes - n_tfs - len(decoys)))])
     program = np.full(n_genes, -1)
     program[rng.choice(np.arange(n_tfs, n_genes), n_tfs * n_targets, replace=False)] = np.repeat(

@@ -5,7 +5,8 @@ import pytest
 import scanpy as sc
 
 import somics as som
-from support.networks import enriched, pairs
+from support.linked import give_metaclusters
+from support.networks import enrich, enriched, pairs
 from support.storage import STORAGE
 
 
@@ -27,19 +28,29 @@ def rescan(mdata, motifs):
 @pytest.mark.parametrize("enrichment", ["matched", "zscore"])
 def test_edges_are_the_enriched_sites_of_linked_regions(mdata, enrichment):
     som.tl.enrich_motifs(mdata, method=enrichment)
-    calls = som.get.motif_enrichment(mdata).query("level == 'linked' and significant and motif != 'Tf3b'")
+    calls = som.get.motif_enrichment(mdata).query("significant and motif != 'Tf3b'")[["group", "motif"]]
     sites = som.get.motif_sites(mdata, groupby="linked")
     if enrichment == "zscore":
         sites = sites[sites["qval"] < 0.05]
     links = som.get.links(mdata).rename(columns={"source": "region", "linked_metacluster": "group"})
-    expected = calls[["group", "motif"]].merge(sites).merge(links, on=["group", "region"])
-    for method in ("covariation", "motif"):
-        edges = run(mdata, "cre", method=method)
-        assert len(edges) > 100
-        assert sorted(edges[["source", "cre", "target"]].values.tolist()) == sorted(
-            expected[["motif", "region", "target"]].drop_duplicates().values.tolist()
-        )
-    assert (edges["sign"] == 0).all()
+    sites = sites.merge(links, on=["group", "region"])
+    own = sites.merge(calls)
+    by_parent = sites.assign(group=sites["group"].str.split("|").str[0]).merge(calls)
+    own, by_parent = (set(table.set_index(["motif", "region", "target"]).index) for table in (own, by_parent))
+    default, published = (run(mdata, "cre", method=method) for method in ("covariation", "motif"))
+    found = set(default.set_index(["source", "cre", "target"]).index)
+    assert len(own) > 100
+    assert own <= found <= own | by_parent
+    assert found == set(published.set_index(["source", "cre", "target"]).index)
+    assert (published["sign"] == 0).all()
+
+
+def test_a_linked_metacluster_does_not_get_the_edges_of_its_sibling(mdata):
+    program = mdata["atac"].var["program"].cat.codes.to_numpy() % 6
+    give_metaclusters(mdata, "atac", np.where(program == 2, 1, program))
+    edges = run(enrich(mdata), "cre").query("source == 'Tf1'")["linked_metacluster"].value_counts()
+    assert edges["atac_1|rna_1"] > 50
+    assert edges.get("atac_1|rna_2", 0) <= 2
 
 
 @pytest.mark.parametrize("paired", [True, False])

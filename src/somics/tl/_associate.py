@@ -6,9 +6,9 @@ from somics._core.parallel import threads
 from somics._core.stats.contrasts import contrast_tests
 from somics._core.stats.design import Design
 from somics._core.stats.fdr import benjamini_hochberg
-from somics._core.stats.profiles import Profiles
+from somics._core.stats.profiles import Profiles, depth_error
 from somics._slots.associations import association_draft
-from somics._slots.maps import stored_metaclusters
+from somics._slots.maps import StoredMetaclusters, stored_metaclusters
 from somics._slots.resolve import Data, Mods, PerMod, for_modality, obs_column
 from somics._slots.results import store
 from somics._slots.traits import Covariates, covariate_names, trait_design
@@ -93,7 +93,7 @@ def associate[D: Data](
                 reference=reference,
                 usable=profiles.coverage > 0,
             )
-            tables[name], overall[name] = _test(design, profiles)
+            tables[name], overall[name] = _test(design, profiles, _depth_error(clusters, profiles))
     for family in (tables, overall):
         adjusted = pd.concat(family)[["pval"]].apply(benjamini_hochberg)
         for name, table in family.items():
@@ -113,11 +113,19 @@ def associate[D: Data](
     return data if copy else None
 
 
-def _test(design: Design, profiles: Profiles) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _depth_error(clusters: StoredMetaclusters, profiles: Profiles) -> np.ndarray:
+    basis, group = clusters.map.basis, clusters.of_feature
+    if basis is None:
+        return np.zeros(len(clusters.names))
+    noise = 1 - clusters.map.features["strength"].to_numpy()
+    return depth_error(profiles, basis, np.bincount(group[group >= 0], noise[group >= 0], len(clusters.names)))
+
+
+def _test(design: Design, profiles: Profiles, error: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the rows of the metaclusters, and those of the global change."""
-    tables = []
-    for values, unit_noise in (profiles.values, profiles.unit_noise), (profiles.overall[:, None], np.zeros(1)):
-        tests = contrast_tests(design, values, profiles.coverage, unit_noise)
+    tables, none = [], np.zeros(1)
+    for values, *noise in (profiles.values, profiles.unit_noise, error), (profiles.overall[:, None], none, none):
+        tests = contrast_tests(design, values, profiles.coverage, *noise)
         rows = pd.MultiIndex.from_product([range(values.shape[1]), design.groups], names=["metacluster", "group"])
         table = rows.to_frame(index=False)
         for column in ("effect", "baseline", "difference", "pval"):

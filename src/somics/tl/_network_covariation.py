@@ -18,7 +18,7 @@ MAX_TRAIT_GROUPS = 20
 def weigh_edges(
     mdata: MuData, edges: pd.DataFrame, links: StoredLinks, summary: Summary, trait: str | None
 ) -> pd.DataFrame:
-    """Weigh the `score` of `motif_edges`, and set their `sign` and `correlation`."""
+    """Set the `score`, `sign` and `correlation` of what `motif_edges` returned."""
     genes = links.target
     found = covariation(genes.map.matrix(), summary, genes.of_feature, len(genes.names))
     source, target, linked = (edges[column].to_numpy() for column in ("source", "target", "linked"))
@@ -29,9 +29,9 @@ def weigh_edges(
     agreement = _region_agreement(mdata, links, found.profiles, trait)[links.source_codes[linked], program]
 
     # Factors compete for a site, so one whose mRNA is flat loses rank only where another fits better.
-    weight = edges["score"].to_numpy() * support(correlation)
+    weight = edges["probability"].to_numpy() * support(correlation)
     score = (
-        edges["score"]
+        edges["probability"]
         * claim(weight, edges["cluster"].to_numpy())
         * np.sqrt(support(correlation) * support(membership) * support(agreement))
     )

@@ -14,6 +14,9 @@ from somics._slots.enrichment import StoredEnrichment
 from somics._slots.links import StoredLinks
 from somics._slots.motifs import StoredScan
 
+MIN_PROBABILITY = 0.75  # of a site whose motif is enriched only in the region's metacluster
+HALF_STRENGTH = 10  # the -log10 p of an enrichment that scores 0.5
+
 
 def factor_genes(motifs: Sequence[Motif], identifiers: pd.DataFrame) -> pd.DataFrame:
     """Return the pairs of `motif` (a code) and `source` (a position among the genes)."""
@@ -30,18 +33,17 @@ def factor_genes(motifs: Sequence[Motif], identifiers: pd.DataFrame) -> pd.DataF
 def motif_edges(
     enrichment: StoredEnrichment, links: StoredLinks, scan: StoredScan, factors: pd.DataFrame, keep_lookalikes: bool
 ) -> pd.DataFrame:
-    """Return a row per factor, enriched site and target, scored by the site. Overlapping sites share `cluster`."""
-    level, pairs = enrichment.levels[-1], links.pairs.rename(columns={"source": "region"})
-    calls = enrichment.calls().rename(columns={"group": "linked", "term": "motif"})
-    calls = calls.assign(parent=links.source_codes[calls["linked"]], observed=level.tests.observed[level.significant])
-    calls = calls[calls["motif"].isin(factors["motif"])].reset_index(drop=True)
+    """Return a row per factor, enriched site and target, scored by enrichment. Overlapping sites share `cluster`."""
+    pairs, calls = links.pairs.rename(columns={"source": "region"}), _calls(enrichment, links, factors["motif"])
     sites = _called_sites(calls, enrichment, pairs, (len(links.names), scan.adata.n_vars), scan)
+    sites = sites[calls["own"].to_numpy()[sites["call"]] | (sites["probability"] >= MIN_PROBABILITY)]
     if not keep_lookalikes and enrichment.method == "matched" and (echoes := lookalikes(calls, sites)).any():
         names = examples(scan.ids[calls["motif"][echoes].unique()])
         logger.info("Left out where they only echo the sites of a better motif: %s.", names)
         sites = sites[~echoes[sites["call"]]]
     edges = sites.merge(factors, on="motif").merge(pairs[["linked", "region", "target"]], on=["linked", "region"])
-    return edges.assign(sign=0, correlation=0)
+    strength = -np.log10(calls["pval"].to_numpy()[edges["call"]])
+    return edges.assign(score=strength / (strength + HALF_STRENGTH), sign=0, correlation=0)
 
 
 def why_empty(
@@ -62,6 +64,19 @@ def why_empty(
     if not detected["motif"].isin(enriched).any():
         return f"the factors of the enriched motifs ({tfs}) are not detected. See `min_fraction`."
     return "the regions with enriched sites, or their genes, have been removed since `enrich_motifs`."
+
+
+def _calls(enrichment: StoredEnrichment, links: StoredLinks, motifs: pd.Series) -> pd.DataFrame:
+    """Return the pairs of linked metacluster and motif that are enriched on their `own`, or whose parent is."""
+    *above, level = enrichment.levels
+    parent, candidate = links.source_codes[level.codes], level.significant
+    if above:
+        in_parent = above[0].significant[np.searchsorted(above[0].codes, parent)]
+        candidate = candidate | (in_parent & (level.tests.fold > 1))
+    cells = np.nonzero(candidate & np.isin(np.arange(candidate.shape[1]), motifs))
+    tests = {name: getattr(level.tests, name)[cells] for name in ("observed", "fold", "pval")}
+    groups = {"linked": level.codes[cells[0]], "parent": parent[cells[0]], "motif": cells[1]}
+    return pd.DataFrame({**groups, **tests, "own": level.significant[cells]})
 
 
 def _called_sites(
@@ -90,6 +105,6 @@ def _called_sites(
             "region": members.indices[member],
             "motif": motif,
             "cluster": overlap_clusters(member, found.offset[kept], scan.table["width"].to_numpy()[motif]),
-            "score": site_probability(fold[call], scan.pvalues(found)[kept], scan.result.params["threshold"]),
+            "probability": site_probability(fold[call], scan.pvalues(found)[kept], scan.result.params["threshold"]),
         }
     )

@@ -21,7 +21,7 @@ def cells():
 
 def run(cells, trait, **options):
     design = build_design(cells[trait], **options)
-    return design, contrast_tests(design, cells[["y"]].to_numpy(), np.ones(len(cells)), np.zeros(1))
+    return design, contrast_tests(design, cells[["y"]].to_numpy(), np.ones(len(cells)), np.zeros(1), np.zeros(1))
 
 
 def test_contrasts_with_covariates_match_least_squares(cells):
@@ -76,7 +76,9 @@ def test_the_far_tail_is_calibrated(size, shape):
     else:
         coverage = rng.poisson(np.where(inside, 10, 200)) + 1
         values = rng.binomial(coverage[:, None], 0.02, (1000, 3000)) / coverage[:, None]
-    pvalues = contrast_tests(build_design(pd.Series(inside)), values, coverage, values.mean(axis=0)).pval
+    pvalues = contrast_tests(
+        build_design(pd.Series(inside)), values, coverage, values.mean(axis=0), np.zeros(3000)
+    ).pval
     assert (pvalues < 0.002).sum() <= stats.binom.ppf(0.999, 3000, 0.002)
 
 

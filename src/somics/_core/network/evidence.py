@@ -32,8 +32,10 @@ def lookalikes(calls: pd.DataFrame, sites: pd.DataFrame) -> np.ndarray:
     lead = _largest(excess[of_site], sites["cluster"].to_numpy()) - excess[of_site]
     # The two counts differ by the lead and by the chance sites of either motif, which gives the lead's variance.
     clear = (lead > LOOKALIKE_LEAD * excess[of_site]) & (lead**2 > 4 * (lead + 2 * expected[of_site]))
-    lost = pd.Series(clear, sites.index).groupby([of_site, sites["call"], sites["region"]]).all().groupby(level=0).sum()
-    return (lost.reindex(range(len(excess)), fill_value=0).to_numpy() > excess / 2)[family]
+    echoed = pd.Series(clear, sites.index).groupby([of_site, sites["call"], sites["region"]]).all()
+    of_region = echoed.index.get_level_values(0).to_numpy()
+    n_echoed, n_regions = (np.bincount(of_region, weights, len(excess)) for weights in (echoed, None))
+    return (n_echoed > np.minimum(excess, n_regions) / 2)[family]
 
 
 def site_probability(fold: np.ndarray, pvalue: np.ndarray, threshold: float) -> np.ndarray:

@@ -16,10 +16,11 @@ def expected_hits(
     hit: np.ndarray, chosen: np.ndarray, length: np.ndarray, gc: np.ndarray, openness: np.ndarray
 ) -> float:
     """Return how many `chosen` regions would be hits, judging by regions of like length, GC content and openness."""
-    model, stratum = MatchedModel.fit(hit[:, None], length, gc), _strata(openness)
-    rate = model.rates[model.cells, 0]
-    excess = np.bincount(stratum, hit) / np.maximum(np.bincount(stratum, rate), 1e-12)
-    return np.minimum(rate * excess[stratum], 1)[chosen].sum()
+    stratum = _strata(openness)
+    return sum(
+        MatchedModel.fit(hit[rows, None], length[rows], gc[rows]).expected(chosen[None, rows]).item()
+        for rows in (stratum == code for code in np.unique(stratum[chosen]))
+    )
 
 
 def known_edge_counts(edges: pd.DataFrame, known: pd.DataFrame, candidates: np.ndarray) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from somics._core.parallel import slices
 from somics._core.stats.design import Design
 
 COLUMNS_PER_BLOCK = 8
+MAX_BULK_SAMPLES = 12  # so few observations are not single cells
 _ROUNDING = 1e-6  # relative to the values, which were summed in single precision
 
 
@@ -27,23 +28,27 @@ class ContrastTests:
     pval: np.ndarray
 
 
-def contrast_tests(design: Design, values: np.ndarray, coverage: np.ndarray, unit_noise: np.ndarray) -> ContrastTests:
+def contrast_tests(
+    design: Design, values: np.ndarray, coverage: np.ndarray, unit_noise: np.ndarray, depth_error: np.ndarray
+) -> ContrastTests:
     """Test each column of cells × columns `values`.
 
     Up to `unit_noise[column] / coverage[cell]` of the variance is sampling noise. Without knowing that, a group of
-    shallow cells that are all 0 would seem to have no variance.
+    shallow cells that are all 0 would seem to have no variance. `depth_error` is the variance of each column's spurious
+    slope on log coverage, which counts against a contrast as far as its two sides differ in coverage.
     """
     solve = np.linalg.solve(design.trait.T @ design.trait, design.trait.T)
     weights = (design.contrasts @ solve) ** 2  # of each observation's variance in each contrast's
+    imbalance = design.contrasts @ (solve @ design.observe(np.log(np.maximum(coverage, 1))))
     freedom = 1 - _row_squares(design.nuisance) - _row_squares(design.trait_basis)
     alone = freedom < 1e-8  # fitted exactly, as in a group of one, so its residual says nothing
     freedom[alone] = 1
     noise = design.observe(1 / np.maximum(coverage, 1))
-    if design.averaging is None:
-        welch_df = np.minimum(weights.sum(axis=1) ** 2 / (weights**2 @ (1 / freedom)), design.residual_df)[:, None]
-    else:
+    if design.averaging is not None:
         noise /= np.diff(design.averaging.indptr)
-        welch_df = design.residual_df  # means over many cells are close to normal
+    welch_df = np.minimum(weights.sum(axis=1) ** 2 / (weights**2 @ (1 / freedom)), design.residual_df)[:, None]
+    if design.averaging is not None or len(noise) <= MAX_BULK_SAMPLES:  # means over many cells are close to normal
+        welch_df[:] = design.residual_df
 
     def block(columns: slice) -> np.ndarray:
         cell_values = values[:, columns].astype(np.float64)
@@ -58,6 +63,7 @@ def contrast_tests(design: Design, values: np.ndarray, coverage: np.ndarray, uni
         sampling = np.minimum(unit_noise[columns], (own / noise[:, None]).mean(axis=0))
         excess = np.maximum(weights @ (noise - noise.mean()), 0)  # of contrasts that rest on shallow cells
         modelled = np.outer(weights.sum(axis=1), pooled) + np.outer(excess, sampling)
+        modelled += np.outer(imbalance**2, depth_error[columns])
         pval = np.maximum(
             _two_sided(difference, modelled, design.residual_df),
             _two_sided(difference, np.maximum(weights @ own, 1e-200), welch_df),

@@ -60,6 +60,24 @@ def levels(matrix: Matrix, summary: Summary, group: np.ndarray, n_groups: int) -
     )
 
 
+def depth_error(profiles: Profiles, basis: np.ndarray, n_noisy: np.ndarray) -> np.ndarray:
+    """Return the variance of the slope on log coverage that each group can owe to how its members were chosen.
+
+    Features are grouped by their loadings on `basis` (cells × components), noise included. As far as the basis follows
+    coverage, the chance slopes of a group's `n_noisy` features' worth of noise point the same way, and do not cancel.
+    """
+    seen = profiles.coverage > 0
+    depth = np.log(profiles.coverage[seen])
+    depth -= depth.mean()
+    if (spread := depth @ depth) < 1e-9:
+        return np.zeros(len(n_noisy))
+    basis = basis[seen] - basis[seen].mean(axis=0, dtype=np.float64)
+    overlap = depth @ basis
+    explained = overlap @ np.linalg.pinv(basis.T @ basis, hermitian=True) @ overlap / spread
+    sampling = np.minimum(profiles.unit_noise * np.mean(1 / profiles.coverage[seen]), profiles.values.var(axis=0))
+    return explained * n_noisy * sampling / spread
+
+
 def group_sums(matrix: Matrix, group: np.ndarray, n_groups: int) -> np.ndarray:
     """Return cells × (groups + 1); the last column sums the features of no group."""
     (sums,), _ = matrix.scan(_block_sums, shared=[(group % (n_groups + 1)).astype(np.int32), n_groups + 1])

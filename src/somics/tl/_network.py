@@ -34,18 +34,19 @@ def network(
 ) -> MuData | None:
     r"""Turn the enriched motif sites of linked regions into TF → region → gene edges.
 
-    A site gives an edge if its motif is enriched in the region's linked metacluster and its factor is detected. The
-    score is :math:`P \cdot c \cdot \sqrt{w(r_\text{TF})\, w(r_\text{gene})\, w(r_\text{region})}`: the chance
-    :math:`P` that the site is no accident, the factor's claim :math:`c` against others with a site at the same place,
-    and weights from 0.25 to 1 for the correlation of the factor, the target and the region's metacluster with the
-    target's metacluster. Co-variation orders and signs the edges; it never removes one.
+    A site of a detected factor gives an edge if its motif is enriched in the linked metacluster, or if it is enriched
+    in the region's metacluster and the site is strong. The score is
+    :math:`P \cdot c \cdot \sqrt{w(r_\text{TF})\, w(r_\text{gene})\, w(r_\text{region})}`: the chance :math:`P` that
+    the site is no accident, the factor's claim :math:`c` against others with a site at the same place, and weights from
+    0.25 to 1 for the correlation of the factor, the target and the region's metacluster with the target's metacluster.
+    Co-variation orders and signs the edges; it never removes one.
 
     Parameters
     ----------
     mdata
         Data after :func:`somics.tl.enrich_motifs` on linked metaclusters.
     method
-        ``"motif"`` gives the same edges without co-variation, as published: the score is :math:`P` and the sign 0.
+        ``"motif"`` gives the same edges as published: ranked by their motif's enrichment alone, with a sign of 0.
     trait
         For cells that lack RNA: the ``obs`` column through whose groups regions are compared with genes. By default
         the trait that :func:`somics.tl.associate` tested, if there is just one.

@@ -37,6 +37,10 @@ def aic(data: Data, *, mod: Mods = None, key: str = "som", ax: Target = None, sh
             note(panel, f"The {k} metaclusters were given, not chosen")
             continue
         panel.plot(curve["k"], curve["aic"], ".-", markersize=3, color=BLUE)
-        legend(panel, [panel.axvline(k, color=RED, linestyle=":", label=f"chosen: {k}")], loc="best")
+        legend(
+            panel,
+            [panel.axvline(k, color=RED, linestyle=":", label=f"{'chosen' if len(curve) > 1 else 'given'}: {k}")],
+            loc="best",
+        )
         panel.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     return finish(axes, show)

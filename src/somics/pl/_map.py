@@ -192,6 +192,6 @@ def _draw_borders(ax: Axes, clusters: StoredMetaclusters, color: str, width: flo
 
 def _draw_numbers(ax: Axes, clusters: StoredMetaclusters, marked: list[int]) -> None:
     lattice = clusters.map.lattice
-    size = NORMAL if len(clusters.names) <= 40 else SMALL - 2
+    size = NORMAL if len(clusters.names) <= 40 and not marked else SMALL - 2
     for number, (x, y) in enumerate(lattice.positions[hexagons.central_units(lattice, clusters.of_unit, marked)]):
         ax.text(x, y, str(number), ha="center", va="center_baseline", fontsize=size, color=_colors.INK)

@@ -103,10 +103,12 @@ def _metaclusters(clusters: StoredMetaclusters) -> Layer:
     adata, column = clusters.map.adata, metacluster_key(clusters.map.key)
     if f"{column}_colors" in adata.uns:
         colors = category_colors(adata, column, clusters.names, "var")
+        title = f"{len(colors)} metaclusters"
     else:  # nobody tells a hundred colours apart, so only neighbours differ
         shades = np.array(PASTELS)[distinct_shades(clusters.map.lattice, clusters.of_unit, len(PASTELS))]
         colors = dict(zip(clusters.names, np.where(clusters.noise, FAINT, shades), strict=True))
-    return Layer({f"{len(colors)} metaclusters": clusters.of_unit}, METACLUSTER, colors=colors, numbered=True)
+        title = f"{len(colors)} metaclusters" + " (grey: noise)" * bool(clusters.noise.any())
+    return Layer({title: clusters.of_unit}, METACLUSTER, colors=colors, numbered=True)
 
 
 def _var_column(stored: StoredMap, column: pd.Series) -> Layer:

@@ -55,6 +55,13 @@ def test_many_cells_are_averaged_within_their_groups(analysed):
     np.testing.assert_allclose([steps.get_data().values.mean() for steps in ax.child_axes[0].patches], means, rtol=0.1)
 
 
+def test_without_the_tested_column_cells_are_sorted_by_score(analysed):
+    rna = analysed["rna"][:100].copy()
+    del rna.obs["time"]
+    (profile,) = som.pl.metacluster(rna, "rna_2", show=False).child_axes[0].patches
+    np.testing.assert_allclose(profile.get_data().values, np.sort(rna.obsm["som_scores"]["rna_2"]))
+
+
 def test_scores_are_matched_to_the_embedding_by_cell_name(analysed):
     mdata = analysed.copy()
     scores = mdata["atac"].obsm["som_scores"]["atac_1"]

@@ -14,7 +14,7 @@ from somics._slots.resolve import LONE, Data, Mods, has_obs_column, modalities, 
 from somics._slots.results import MissingStepError, find
 from somics.pl._canvas import Drawn, Target, colorbar, dots, finish, label, legend, panels
 from somics.pl._colors import FAINT, GREY, SEQUENTIAL, category_colors, scale
-from somics.pl._values import as_groups, as_names, find_metacluster, is_continuous, standardize, strongest
+from somics.pl._values import as_groups, as_names, find_metacluster, first_in_obs, is_continuous, standardize, strongest
 
 _BASES = ("umap", "tsne", "tensor", "pca", "lsi")
 _N_METACLUSTERS = 5
@@ -88,12 +88,11 @@ def embedding(
 
 
 def _default_colors(data: Data, stored: dict[str, StoredMetaclusters]) -> list[str]:
-    traits = [result.label["trait"] for result in find(data) if "trait" in result.label]
+    trait = first_in_obs(data, (result.label["trait"] for result in find(data) if "trait" in result.label))
     ranked = sorted(
         (rank, n, name) for n, one in enumerate(stored.values()) for rank, name in enumerate(strongest(one))
     )
-    known = [trait for trait in traits if has_obs_column(data, data, trait)]
-    return [*known[:1], *(name for *_, name in ranked)][: _N_METACLUSTERS + 1] or [""]
+    return [*as_names(trait), *(name for *_, name in ranked)][: _N_METACLUSTERS + 1] or [""]
 
 
 def _find(data: Data, key: str, mod: Mods, name: str) -> StoredMetaclusters:

@@ -15,7 +15,7 @@ from somics._slots.tensor import StoredTensor, stored_selections, stored_tensor
 from somics.pl._canvas import Drawn, Target, colorbar, dots, finish, label, legend, panels
 from somics.pl._colors import DIVERGING, INK, category_colors, palette, scale
 from somics.pl._heatmap import draw_table, mark_cells, table_size
-from somics.pl._values import as_groups, standardize
+from somics.pl._values import as_groups, first_in_obs, standardize
 
 _N_BOXES = 4
 
@@ -57,7 +57,7 @@ def tensor_factors(
     """
     tensor = stored_tensor(mdata, key)
     tested = stored_selections(mdata, key) if find(mdata, "tensor_select", key) else {}
-    trait = trait or next(iter(tested), None)
+    trait = trait or first_in_obs(mdata, tested)
     kind = kind or ("means" if trait else "shares")
     check_choice("kind", kind, ["means", "boxes", "shares"])
     every = np.arange(tensor.factors.shape[1])

@@ -1,6 +1,6 @@
 """The values and traits of cells, as plots need them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from somics._slots.associations import tested_traits
 from somics._slots.features import gene_identifiers, gene_labels
 from somics._slots.maps import StoredMap, StoredMetaclusters
 from somics._slots.motifs import StoredScan
-from somics._slots.resolve import Data
+from somics._slots.resolve import Data, has_obs_column
 
 type Names = str | float | Sequence[str] | Sequence[float]
 
@@ -63,9 +63,14 @@ def check_groups(wanted: Sequence[str], known: Sequence[str] | pd.Index, column:
         raise KeyError(f"No group {examples(unknown)} in {column!r}. There are {examples(known, 20)}.")
 
 
+def first_in_obs(data: Data, traits: Iterable[str]) -> str | None:
+    """Return the first trait whose column is still there; a modality taken out of its MuData may have lost it."""
+    return next((trait for trait in traits if has_obs_column(data, data, trait)), None)
+
+
 def default_trait(data: Data, key: str, mod: str) -> str | None:
     """Return a trait that the modality's metaclusters were tested against, if there is one."""
-    return next(iter(tested_traits(data, key, mod or None)), None)
+    return first_in_obs(data, tested_traits(data, key, mod or None))
 
 
 def find_features(adata: AnnData, names: Sequence[str], gene_symbols: str | None) -> np.ndarray:

@@ -96,7 +96,7 @@ def test_nodes_are_coloured_by_their_fold_change(analysed):
     counts = analysed["rna"].to_df()
     means = counts[names].div(counts.sum(axis=1), axis=0).groupby(analysed.obs["time"]).mean().T
     moderate = (means["20h"] / means["0h"]).between(1 / 8, 8).to_numpy()
-    np.testing.assert_allclose(nodes.get_array()[moderate], np.log2(means["20h"] / means["0h"])[moderate], atol=0.15)
+    np.testing.assert_allclose(nodes.get_array()[moderate], np.log2((means["20h"] / means["0h"])[moderate]), atol=0.15)
     assert nodes.norm(0) == 0.5
 
 

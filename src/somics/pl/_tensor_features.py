@@ -55,7 +55,7 @@ def tensor_features(
         table = selection.features(name).reset_index(drop=True)
         scores, selected = table["score"], table["selected"]
         for chosen, color in (~selected, SILVER), (selected, RED):
-            size = np.clip(10_000 / len(table), 2, 14)
+            size = np.clip(10_000 / max(1, chosen.sum()), 2, 14)
             panel.scatter(table.index[chosen], scores[chosen], size, color=color, linewidths=0, rasterized=True)
         panel.margins(y=0.15)
         label(panel, titled(name, selection.trait), "feature", "score")

@@ -9,8 +9,12 @@ from somics._core.som.lattice import Lattice
 from somics._core.som.points import Points, best_units, unit_length
 
 # An epoch sees enough points to put about this many under each unit's neighbourhood; wide ones need few in all.
-_POINTS_PER_NEIGHBORHOOD = 120
+_POINTS_PER_NEIGHBORHOOD = 60
+_MIN_NEIGHBORHOODS = 24
 _FULL_EPOCHS = 2
+_MANY_DIMS = 512
+_FINE_EPOCHS = 4
+_LAST_RADIUS, _WIDENING = 0.485, 0.023
 _DIMS_PER_TASK = 128
 _NEGLIGIBLE = 1e-12  # smaller weights become 0, since denormal numbers are slow
 
@@ -46,19 +50,53 @@ class Neighborhood:
         return result.reshape(values.shape)
 
 
+def radius_schedule(lattice: Lattice, n_points: int, n_epochs: int) -> np.ndarray:
+    """Return each epoch's radius, falling exponentially from a sixth of the longer side to about half a unit.
+
+    A narrower end lowers the quantization error and raises the topographic error. The more points share a unit, the
+    less there is to gain, so the end is then a little wider.
+    """
+    last = _LAST_RADIUS + _WIDENING * np.log(max(n_points / lattice.n_units, 1))
+    return np.geomspace(last, max(max(lattice.rows, lattice.cols) / 6, last), n_epochs)[::-1]
+
+
 def train_batch(
-    points: Points, lattice: Lattice, radii: np.ndarray, codebook: np.ndarray, rng: np.random.Generator
-) -> list[float]:
-    """Train `codebook` in place, one epoch for each radius, and return each epoch's quantization error."""
-    errors = []
+    points: Points, lattice: Lattice, radii: np.ndarray, start: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the codebook after one epoch for each radius, and each epoch's quantization error.
+
+    Units start as the points at the positions `start`. While the radius is wide, units are means of many points and
+    differ only along the leading principal axes, so with many dimensions those epochs run on the axes alone.
+    """
+    n_rough = len(radii) - _FINE_EPOCHS if points.n_dims > _MANY_DIMS else 0
+    if n_rough <= 0:
+        codebook = points.take(start).dense()
+        return codebook, _epochs(points, lattice, radii, codebook, rng)
+    sketch, left_out = points.sketch()
+    rough = sketch.take(start).dense()
+    errors = _epochs(sketch, lattice, radii[:n_rough], rough, rng, left_out)
+    codebook = np.zeros((lattice.n_units, points.n_dims), dtype=np.float32)
+    move_units(points, best_units(sketch, rough).unit, Neighborhood.gaussian(lattice, radii[n_rough - 1]), codebook)
+    return codebook, np.concatenate([errors, _epochs(points, lattice, radii[n_rough:], codebook, rng)])
+
+
+def _epochs(
+    points: Points,
+    lattice: Lattice,
+    radii: np.ndarray,
+    codebook: np.ndarray,
+    rng: np.random.Generator,
+    left_out: np.ndarray | None = None,
+) -> np.ndarray:
+    errors = np.empty(len(radii))
     for epoch, radius in enumerate(progress(radii, "Training")):
-        size = int(_POINTS_PER_NEIGHBORHOOD * max(lattice.n_units / (2 * np.pi * radius**2), 8))
-        seen = points
-        if size < len(points) and epoch < len(radii) - _FULL_EPOCHS:
-            seen = points.take(np.sort(rng.choice(len(points), size, replace=False)))
+        size = int(_POINTS_PER_NEIGHBORHOOD * max(lattice.n_units / (2 * np.pi * radius**2), _MIN_NEIGHBORHOODS))
+        sampled = size < len(points) and epoch < len(radii) - _FULL_EPOCHS
+        index = np.sort(rng.choice(len(points), size, replace=False)) if sampled else slice(None)
+        seen = points.take(index) if sampled else points
         match = best_units(seen, codebook)
         move_units(seen, match.unit, Neighborhood.gaussian(lattice, radius), codebook)
-        errors.append(float(match.distance.mean()))
+        errors[epoch] = np.hypot(match.distance, 0 if left_out is None else left_out[index]).mean()
     return errors
 
 

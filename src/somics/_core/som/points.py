@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from numba import njit
 
+from somics._core.matrix import Matrix, ScaledMatrix, truncated_svd, with_data
 from somics._core.matrix.products import row_product
 from somics._core.parallel import slices, thread_map
 from somics._core.simd import LANES, add_scaled, any_above, load, store, to_panels
@@ -51,7 +52,18 @@ class Points:
         """Return each point's squared distance from the origin."""
         if self.spherical:
             return np.ones(len(self), dtype=np.float32)
-        return (self.values * self.values).sum(axis=1)
+        if isinstance(self.values, np.ndarray):
+            return np.einsum("ij,ij->i", self.values, self.values)
+        return with_data(self.values, self.values.data**2) @ np.ones(self.n_dims, dtype=np.float32)
+
+    def sketch(self) -> tuple["Points", np.ndarray]:
+        """Return the points on their leading principal axes, and the length of what that leaves out of each."""
+        offset = None if self.means is None else (self.means, np.ones(self.n_dims))
+        matrix = ScaledMatrix(Matrix(self.values).cached(), np.ones(len(self)), np.ones(self.n_dims), offset)
+        svd = truncated_svd(matrix, LANES, tolerance=0.1, max_steps=4)
+        scores = svd.cells * svd.values.astype(np.float32)
+        left_out = np.sqrt(np.maximum(self.squared_lengths() - np.einsum("ij,ij->i", scores, scores), 0))
+        return Points(scores), left_out
 
     def sums(self, units: np.ndarray, n_units: int) -> np.ndarray:
         """Return units × dimensions: the sum of each unit's points."""

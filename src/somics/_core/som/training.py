@@ -8,7 +8,7 @@ import pandas as pd
 
 from somics._core.messages import check_choice
 from somics._core.parallel import progress, slices, thread_map
-from somics._core.som.batch import train_batch
+from somics._core.som.batch import radius_schedule, train_batch
 from somics._core.som.lattice import Lattice
 from somics._core.som.online import first_radius, steps_per_call, train_online
 from somics._core.som.points import Points, best_units
@@ -16,7 +16,6 @@ from somics._core.som.points import Points, best_units
 DEFAULT_EPOCHS = {"batch": 20, "online": 10}
 _LARGEST_DEFAULT_MAP = 2400
 _TRIALS_AT_A_TIME = 16
-LAST_RADIUS = 0.7
 
 
 @dataclass(frozen=True)
@@ -106,19 +105,19 @@ type _Trials = Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]  # codebook, 
 
 
 def _start(points: Points, lattice: Lattice, recipe: Recipe, rng: np.random.Generator) -> tuple[Points, np.ndarray]:
-    """Return a trial's share of the points, and units that start as random ones of them."""
+    """Return a trial's share of the points, and the random ones of them that its units start as."""
     if recipe.train_fraction < 1:
         size = max(1, round(recipe.train_fraction * len(points)))
         points = points.take(np.sort(rng.choice(len(points), size, replace=False)))
-    return points, points.take(rng.choice(len(points), lattice.n_units, replace=lattice.n_units > len(points))).dense()
+    return points, rng.choice(len(points), lattice.n_units, replace=lattice.n_units > len(points))
 
 
 def _batch_trials(points: Points, lattice: Lattice, recipe: Recipe, generators: list[np.random.Generator]) -> _Trials:
-    widest = max(max(lattice.rows, lattice.cols) / 6, LAST_RADIUS)
-    radii = np.geomspace(LAST_RADIUS, widest, recipe.n_epochs)[::-1]
     for rng in generators:
-        seen, codebook = _start(points, lattice, recipe, rng)
-        yield codebook, radii, np.array(train_batch(seen, lattice, radii, codebook, rng))
+        seen, start = _start(points, lattice, recipe, rng)
+        radii = radius_schedule(lattice, len(seen), recipe.n_epochs)
+        codebook, errors = train_batch(seen, lattice, radii, start, rng)
+        yield codebook, radii, errors
 
 
 def _online_trials(points: Points, lattice: Lattice, recipe: Recipe, generators: list[np.random.Generator]) -> _Trials:
@@ -127,6 +126,7 @@ def _online_trials(points: Points, lattice: Lattice, recipe: Recipe, generators:
     at_a_time = int(np.clip(2**28 // (lattice.n_units * points.n_dims), 1, _TRIALS_AT_A_TIME))
     for group in slices(len(generators), at_a_time):
         starts = [(*_start(points, lattice, recipe, rng), rng) for rng in generators[group]]
+        starts = [(seen, seen.take(start).dense(), rng) for seen, start, rng in starts]
         trials = [train_online(seen, lattice, recipe.n_epochs, codebook, rng) for seen, codebook, rng in starts]
         n_seen, errors = len(starts[0][0]), np.zeros((len(trials), recipe.n_epochs))
         for _ in progress(range(recipe.n_epochs * -(-n_seen // steps_per_call(starts[0][1]))), "Training"):

@@ -22,7 +22,7 @@ def to_network(mdata, motifs, folder):
 
 
 def ours(scratch):
-    to_network(*workloads.simulated(300, 300, 1000, directory=scratch), scratch)
+    to_network(*workloads.simulated(600, 400, 2000, directory=scratch), scratch)
     mdata, motifs = workloads.simulated(**SIZE, directory=scratch)
     cost, edges = measure(lambda: to_network(mdata, motifs, scratch))
     found, planted = (

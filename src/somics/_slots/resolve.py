@@ -46,7 +46,8 @@ def for_modality(data: Data, value: Any, mod: str, default: Any = None) -> Any:
     """Return a modality's value of an argument that may be a dict by modality."""
     if not isinstance(value, Mapping):
         return value
-    modalities(data, list(value))
+    for name in value:
+        modalities(data, name)  # refuses a misspelt name
     return value.get(mod, default)
 
 

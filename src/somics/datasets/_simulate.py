@@ -84,6 +84,7 @@ def simulate(
 
     Examples
     --------
+    >>> import somics as som
     >>> mdata = som.datasets.simulate(paired=False)
     >>> som.tl.scan_motifs(mdata, mdata.uns["simulation"]["genome"], mdata.uns["simulation"]["motifs"])
     """

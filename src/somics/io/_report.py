@@ -54,12 +54,13 @@ def write_report(
     >>> som.io.write_report(mdata, "report.html", groupby=["time", "cell_type"])  # doctest: +SKIP
     """
     results = reported_results(data, key, tensor_key)
-    columns = choose_columns(data, results, groupby)
+    columns, columns_note = choose_columns(data, results, groupby)
     with threads(n_jobs):
         content = {
             "tables": describe_tables(data, key, tensor_key, gene_symbols, n_jobs),
             "maps": describe_maps(data, key, columns),
             "tensor": describe_tensor(data, tensor_key, columns),
+            "groupingsNote": columns_note,
             "run": describe_run(data, results),
         }
     report = Report(None if path is None else Path(path), render(title, content))

@@ -3,10 +3,11 @@
 const INK = "#1d2733";
 const GREY = "#dfe3e7";
 const RED = "#c23a34";
+const PINK = "#ff5c8a";
 const BLUE = "#2b6cb0";
 const VIRIDIS = ["#440154", "#472d7b", "#3b528b", "#2c728e", "#21918c", "#28ae80", "#5ec962", "#addc30", "#fde725"];
 const BLUE_RED = ["#2166ac", "#4393c3", "#92c5de", "#d1e5f0", "#f7f7f7", "#fddbc7", "#f4a582", "#d6604d", "#b2182b"];
-const PASTELS = ["#8dbfe0", "#f6b87c", "#9bd49b", "#ef9f9c", "#c0a9dc", "#e8dc83", "#86d3cd", "#f0b3d6", "#c9ab94"];
+const PASTELS = ["#8dd3c7", "#fb8072", "#bebada", "#ffed6f", "#80b1d3", "#fdb462", "#b3de69", "#fccde5", "#bc80bd"];
 // scanpy's colours for up to 20 categories
 const CATEGORIES = (
   "#1f77b4 #ff7f0e #279e68 #d62728 #aa40fc #8c564b #e377c2 #b5bd61 #17becf #aec7e8 " +
@@ -29,7 +30,7 @@ function interpolate(stops, fraction) {
 }
 
 /** A scale for all but the outer 1 % of the values, so that a few extreme units do not flatten the rest. */
-function colorScale(values, { centered = false } = {}) {
+function colorScale(values, centered) {
   const sorted = Float64Array.from(values).filter(Number.isFinite).sort();
   const [least, most] = [sorted[0] ?? 0, sorted.at(-1) ?? 0];
   const outer = Math.floor(sorted.length / 100);

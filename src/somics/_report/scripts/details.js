@@ -1,12 +1,12 @@
 // What is known about the selection. Each scope gives a `title`, a line of `facts`, and `cards`.
 
 const FEATURE_COLUMNS = ["feature", "symbol", "strength", "unit", "linked_genes"];
-const LINK_COLUMNS = ["source", "target", "distance", "correlation"];
+const LINK_COLUMNS = ["source", "target", "target_symbol", "distance", "correlation"];
 const LINKED_COLUMNS = ["linked_metacluster", "n_links", "n_sources", "n_targets", "dynamic", "noise"];
 const ENRICHMENTS = [
-  ["gene_set_enrichment", "Gene sets", "term"],
-  ["motif_enrichment", "Motifs", "motif"],
-  ["region_enrichment", "Region sets", "term"],
+  { step: "enrich_gene_sets", table: "gene_set_enrichment", title: "Gene sets", term: "term" },
+  { step: "enrich_motifs", table: "motif_enrichment", title: "Motifs", term: "motif" },
+  { step: "enrich_regions", table: "region_enrichment", title: "Region sets", term: "term" },
 ];
 
 const DETAILS = {
@@ -21,29 +21,45 @@ const DETAILS = {
       facts: [
         som.mod,
         feature.chrom && !name.includes(feature.start) && `${feature.chrom}:${feature.start}-${feature.end}`,
-        unit === undefined ? "not on the map: constant, or left out of training" : `strength ${formatNumber(feature.strength)}`,
+        unit === undefined
+          ? "not on the map: constant, or left out of training"
+          : `strength ${formatNumber(feature.strength)}`,
       ],
       cards: [
         unit !== undefined && profileCard(som, [unit], `its unit ${unit}`, choice),
-        part(pairsWith(app.table("links"), som, name), "Links", [...LINK_COLUMNS, "linked_metacluster"]),
+        part(
+          pairsWith(app.table("links"), som, name),
+          "Links",
+          [...LINK_COLUMNS, "linked_metacluster"],
+          "It has no link.",
+        ),
         part(edges.where({ target: name }), "Regulators", edgeColumns("source")),
         part(edges.where({ source: name }), "Targets", edgeColumns("target")),
-        part(regulated, "Network edges", ["source", "target", "motif", "sign", "score"]),
+        part(regulated, "Network edges", [
+          "source",
+          "source_symbol",
+          "target",
+          "target_symbol",
+          "motif",
+          "sign",
+          "score",
+        ]),
         part(selected, "Selected by the tensor", ["trait", "score", "padj"]),
+        part(som.features.where({ unit }), "Features of its unit", FEATURE_COLUMNS),
       ],
     };
   },
 
   unit(app, { som, unit }, choice) {
     const name = joined(som.mod, `unit ${unit}`);
-    const ofUnit = (table) => table.where({ groupby: "unit", mod: som.mod, group: String(unit) });
+    const tests = { groupby: "unit", mod: som.mod, group: String(unit) };
     return {
       title: joined(`Unit ${unit}`, som.mod),
       facts: [`row ${Math.floor(unit / som.cols)}, column ${unit % som.cols}`, counted(som.density[unit], "feature")],
       cards: [
         partCard(app, name)(som.features.where({ unit }), "Features", FEATURE_COLUMNS, "No feature lies in this unit."),
         profileCard(som, [unit], `unit ${unit}`, choice),
-        enrichmentCards(app, name, ofUnit),
+        enrichmentCards(app, name, tests),
       ],
     };
   },
@@ -54,7 +70,11 @@ const DETAILS = {
     const row = app.table("metaclusters").where({ metacluster: name }).first();
     const linked = linkedTo(app, som, metacluster);
     const groups = new Set([name, ...linked.values("linked_metacluster")]);
-    const ofGroups = (table) => table.where({ groupby: isMetaclusterGrouping, group: (group) => groups.has(group) });
+    const tests = { groupby: isMetaclusterGrouping, group: (group) => groups.has(group) };
+    const tested = ({ groupby, mod, target_mod }) =>
+      !row.noise &&
+      isMetaclusterGrouping(groupby) &&
+      (mod === som.mod || (groupby === "linked" && target_mod === som.mod));
     const traits = app.table("associations").where({ metacluster: name });
     return {
       title: `Metacluster ${name}`,
@@ -62,14 +82,14 @@ const DETAILS = {
         `${counted(row.n_features, "feature")} in ${counted(row.n_units, "unit")}`,
         `strength ${formatNumber(row.strength)}`,
         Number.isFinite(row.stability) && `stability ${formatNumber(row.stability)}`,
-        row.noise && "mostly noise",
+        row.noise && "mostly noise, which by default is not tested for enrichment",
       ],
       cards: [
         part(som.features.where({ metacluster: name }), "Features", FEATURE_COLUMNS, "It has no features."),
         profileCard(som, som.unitsOf(metacluster), name, choice),
         part(traits, "Traits", ["trait", "group", "effect", "log2_fold_change", "padj"]),
         part(linked, "Linked metaclusters", LINKED_COLUMNS),
-        enrichmentCards(app, name, ofGroups, row.noise ? "None. By default, noise is not tested." : "None is enriched."),
+        enrichmentCards(app, name, tests, tested),
       ],
     };
   },
@@ -78,6 +98,7 @@ const DETAILS = {
     const name = linked.linked_metacluster;
     const part = partCard(app, name);
     const edges = app.table("network_regions").where({ linked_metacluster: name });
+    const tested = ({ groupby, mod }) => !linked.noise && groupby === "linked" && mod === linked.source_mod;
     const profiles = ["target", "source"].map((end) => {
       const [som, own] = [app.som(linked[`${end}_mod`]), linked[`${end}_metacluster`]];
       return profileCard(som, som.unitsOf(som.metaclusters.indexOf(own)), own, choice);
@@ -88,8 +109,8 @@ const DETAILS = {
       cards: [
         profiles,
         part(app.table("links").where({ linked_metacluster: name }), "Links", LINK_COLUMNS),
-        enrichmentCards(app, name, (table) => table.where({ groupby: "linked", group: name }), "None is enriched."),
-        part(edges, "Network edges", ["source", "target", "region", "sign", "score"]),
+        enrichmentCards(app, name, { groupby: "linked", group: name }, tested),
+        part(edges, "Network edges", ["source", "source_symbol", "target", "target_symbol", "region", "sign", "score"]),
       ],
     };
   },
@@ -101,12 +122,19 @@ const edgeColumns = (end) => [end, `${end}_symbol`, "sign", "score", "n_cres"];
 
 /** Makes cards for the rows that concern `owner`. One without rows is left out, unless there is something to say. */
 const partCard = (app, owner) => (table, title, columns, empty) =>
-  table.exists && (table.length || empty) && tableCard(app, table, { title, columns, empty, file: `${owner} ${title}` });
+  table.exists &&
+  (table.length || empty) &&
+  tableCard(app, table, { title, columns, empty, file: `${owner} ${title}` });
 
-function enrichmentCards(app, owner, keep, empty) {
-  return ENRICHMENTS.map(([name, title, term]) => {
-    const tests = keep(app.table(name));
-    const columns = [term, "tfs", tests.values("group").some((group) => group !== owner) && "group", "count", "fold", "padj"];
+/** "None is enriched" is said only after a run whose parameters pass `tested`. */
+function enrichmentCards(app, owner, conditions, tested = () => false) {
+  return ENRICHMENTS.map(({ step, table, title, term }) => {
+    const tests = app.table(table).where(conditions);
+    const runs = app.run.steps.filter((run) => run.step === step);
+    const empty = runs.some((run) => tested(Object.fromEntries(run.parameters))) && "None is enriched.";
+    const mixed = tests.values("group").some((group) => group !== owner);
+    const namesFactors = tests.records().some((test) => test.tfs !== test.motif);
+    const columns = [term, namesFactors && "tfs", mixed && "group", "count", "fold", "padj"];
     return partCard(app, owner)(tests, title, columns, empty);
   });
 }
@@ -115,7 +143,7 @@ function details(app, selection, choice) {
   const { title, facts, cards } = DETAILS[selection.scope](app, selection, choice);
   const { som, feature, unit, metacluster } = selection;
   const scopes = [
-    feature && ["feature", shorten(feature.symbol || feature.feature, 30)],
+    feature && ["feature", shorten(featureLabel(feature), 30)],
     unit !== undefined && ["unit", `Unit ${unit}`],
     metacluster !== undefined && ["metacluster", `Metacluster ${shorten(som.metaclusters[metacluster], 30)}`],
   ].filter(Boolean);

@@ -42,6 +42,13 @@ function menu(label, options, chosen, onChoose) {
   return html("label", {}, label, html("select", { "aria-label": label, onchange }, items));
 }
 
+function checkbox(label, title, checked, onToggle) {
+  const onchange = (event) => onToggle(event.target.checked);
+  return html("label", { title }, html("input", { type: "checkbox", checked, onchange }), label);
+}
+
+const saveButton = (format, onclick) => smallButton(`Save ${format}`, `Save ${format}`, onclick);
+
 const named = (names) => names.map((name) => [name, name]);
 
 /** Replaces a bar's controls, and keeps the keyboard's focus on the one at the same place. */
@@ -54,7 +61,10 @@ function refill(element, ...children) {
 
 function showTooltip(event, lines) {
   const tooltip = document.getElementById("tooltip");
-  fill(tooltip, lines.filter(Boolean).map((line) => html("div", {}, line))).hidden = false;
+  fill(
+    tooltip,
+    lines.filter(Boolean).map((line) => html("div", {}, line)),
+  ).hidden = false;
   const place = (at, size, room) => `${Math.max(0, at + 14 + size < room ? at + 14 : at - 14 - size)}px`;
   tooltip.style.left = place(event.clientX, tooltip.offsetWidth, innerWidth);
   tooltip.style.top = place(event.clientY, tooltip.offsetHeight, innerHeight);
@@ -76,15 +86,15 @@ function blankContext(canvas, width, height, scale) {
   return context;
 }
 
-function drawText(context, text, x, y, { align = "left", size = 12, bold = false, halo = false, width } = {}) {
+function drawText(context, text, x, y, { align = "left", size = 12, bold = false, color = INK, halo, width } = {}) {
   Object.assign(context, { font: `${bold ? 600 : 400} ${size}px system-ui, sans-serif`, textAlign: align });
   let shown = text;
   for (let n = text.length; n > 1 && context.measureText(shown).width > width; n--) shown = shorten(text, n);
   if (halo) {
-    Object.assign(context, { strokeStyle: "white", lineWidth: 3, lineJoin: "round" });
+    Object.assign(context, { strokeStyle: halo, lineWidth: 3, lineJoin: "round" });
     context.strokeText(shown, x, y);
   }
-  context.fillStyle = INK;
+  context.fillStyle = color;
   context.fillText(shown, x, y);
 }
 

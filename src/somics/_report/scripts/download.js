@@ -24,9 +24,12 @@ function csvValue(column, row) {
   return Number.isInteger(value) ? value : Number(value.toPrecision(7));
 }
 
-/** Quotes text, with an apostrophe before anything that a spreadsheet would run as a formula. */
+/**
+ * Quotes text, with an apostrophe before anything that a spreadsheet would run as a formula. Where the list separator is
+ * a semicolon, a spreadsheet starts a new cell there in spite of the quotes.
+ */
 function csvText(text) {
-  const inert = /^(\s*[=+\-@＝＋－＠]|[\t\r\n])/.test(text) ? `'${text}` : text;
+  const inert = text.replace(/(^|[;\r\n])(?=[\s"]*[=+\-@＝＋－＠])/g, "$1'");
   return `"${inert.replaceAll('"', '""')}"`;
 }
 

@@ -3,7 +3,7 @@
 function formatNumber(value) {
   if (Number.isNaN(value)) return "";
   const size = Math.abs(value);
-  if (Number.isInteger(value)) return size < 10_000 ? String(value) : value.toLocaleString("en-US");
+  if (Number.isInteger(value)) return value.toLocaleString("en-US");
   if (size < 0.001) return value.toExponential(1);
   return size < 1000 ? value.toPrecision(3) : value.toFixed(0);
 }
@@ -16,7 +16,7 @@ const joined = (...parts) => parts.filter(Boolean).join(" · ");
 
 const distinct = (values) => [...new Set(values)];
 
-const range = (n) => Array.from({ length: n }, (_, i) => i);
+const range = (n) => new Array(n).fill(0).map((_, i) => i);
 
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 

@@ -3,8 +3,8 @@
 class App {
   #tabs = new Map();
 
-  constructor({ tables, maps, tensor, run }) {
-    Object.assign(this, { tensor, run, tables: tables.map(Table.from) });
+  constructor({ tables, maps, tensor, run, groupingsNote }) {
+    Object.assign(this, { tensor, run, groupingsNote, tables: tables.map(Table.from) });
     this.soms = maps.map((map) => new Som(map, this.table("features")));
     this.factors = listFactors(this.table("network"));
     const tabs = [
@@ -17,7 +17,10 @@ class App {
     for (const [name, Tab] of tabs.filter(([, , present]) => present)) {
       this.#tabs.set(name, { Tab, button: button(name, () => this.#open(name), { role: "tab" }) });
     }
-    fill(document.getElementById("tabs"), [...this.#tabs.values()].map((tab) => tab.button));
+    fill(
+      document.getElementById("tabs"),
+      [...this.#tabs.values()].map((tab) => tab.button),
+    );
     this.#open(this.#tabs.keys().next().value);
   }
 

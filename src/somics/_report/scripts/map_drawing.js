@@ -1,7 +1,8 @@
 // Draws a map with its title and colour bar, the same for the screen and for a download.
 
 const TITLE_HEIGHT = 22;
-const LEGEND_HEIGHT = 26;
+const LEGEND_HEIGHT = 40;
+const N_OUTLINED_LINKS = 3;
 const HEXAGON_RADIUS = 1 / Math.sqrt(3);
 // Side i lies between corners i and i + 1, and faces neighbour i. On a canvas, y runs downwards.
 const CORNERS = range(7).map((i) => [Math.cos, Math.sin].map((f) => HEXAGON_RADIUS * f(((1 - 2 * i) * Math.PI) / 6)));
@@ -27,49 +28,61 @@ function unitAt({ centres, step }, x, y) {
 function drawMap(canvas, som, layout, { layer, highlighted, borders, scale }) {
   const context = blankContext(canvas, layout.width, layout.height, scale);
   const { brightness, outlined, marks } = highlighted;
-  const of = som.metaclusterOf;
-  fillUnits(context, layout, som.units, (unit) => layer.colors[unit]);
-  // A veil would change what a colour means, so numbers keep theirs and the linked are outlined instead.
-  if (brightness && !layer.scale) {
-    context.fillStyle = "white";
-    brightness.forEach((level, code) => {
-      context.globalAlpha = 0.9 * (1 - level);
-      context.fill(hexagons(layout, som.unitsOf(code)));
-    });
-    context.globalAlpha = 1;
+  const onDark = layer.scale?.stops === VIRIDIS;
+  // Fading would change what the colours of numbers mean.
+  const fades = brightness && !layer.scale;
+  const faded = (unit) =>
+    interpolate(["#ffffff", layer.colors[unit]], 0.15 + 0.85 * brightness[som.metaclusterOf[unit]]);
+  fillUnits(context, layout, fades ? som.units.map(faded) : layer.colors);
+
+  const bordered = som.metaclusterOf && (borders || !layer.scale);
+  const borderColor = layer.scale?.stops === BLUE_RED ? "#8a95a1" : "white";
+  if (bordered) stroke(context, edges(som, layout, som.units), borderColor, layer.scale ? 0.7 : 1.5);
+  for (const code of [...mostLinked(highlighted), ...outlined]) {
+    const width = outlined.includes(code) ? 3 : 1 + 2 * brightness[code] ** 2;
+    stroke(context, edges(som, layout, som.unitsOf(code)), onDark ? PINK : INK, width);
   }
-  if (of && (borders || !layer.scale)) {
-    const color = layer.scale?.stops === BLUE_RED ? "#6b7785" : "white";
-    stroke(context, edges(som, layout, som.units), color, layer.scale ? 0.8 : 1.5);
-  }
-  const lit = (brightness ?? []).flatMap((level, code) => (level > 0.5 ? [[code, 1.2 * level]] : []));
-  for (const [code, width] of [...lit, ...outlined.map((code) => [code, 2.5])]) {
-    const outline = edges(som, layout, som.unitsOf(code));
-    if (layer.scale) stroke(context, outline, "white", width + 2);
-    stroke(context, outline, INK, width);
-  }
-  if (of && (borders || !layer.scale)) drawLabels(context, som, layout, Boolean(layer.scale), brightness);
+  if (bordered)
+    drawLabels(
+      context,
+      som,
+      layout,
+      onDark ? { color: "white", halo: INK } : { halo: layer.scale && "white" },
+      brightness,
+    );
   for (const mark of marks) drawMark(context, layout, mark);
-  const title = joined(som.mod, layer.title);
-  drawText(context, title, layout.width / 2, 9, { align: "center", size: 13, bold: true, width: layout.width });
-  drawLegend(context, som, layout, layer, highlighted);
+
+  const centred = { align: "center", width: layout.width };
+  drawText(context, joined(som.mod, layer.title), layout.width / 2, 9, { ...centred, size: 13, bold: true });
+  if (layer.scale) drawColorBar(context, layout, layer);
+  drawText(
+    context,
+    caption(som, layer, highlighted),
+    layout.width / 2,
+    layout.height - (layer.scale ? 7 : 24),
+    centred,
+  );
 }
 
-function hexagons({ centres, step }, units) {
-  const path = new Path2D();
-  for (const [x, y] of units.map((unit) => centres[unit])) {
-    CORNERS.forEach(([dx, dy], i) => path[i ? "lineTo" : "moveTo"](x + step * dx, y + step * dy));
-  }
-  return path;
+function mostLinked({ links = [], brightness }) {
+  const strong = range(links.length).filter((code) => brightness[code] > 0.5);
+  return strong.sort((a, b) => brightness[b] - brightness[a]).slice(0, N_OUTLINED_LINKS);
 }
 
-function fillUnits(context, layout, units, color) {
-  for (const unit of units) {
-    const path = hexagons(layout, [unit]);
-    context.fillStyle = color(unit);
-    context.fill(path);
-    stroke(context, path, color(unit), 0.7); // closes the hairlines between neighbours
-  }
+function caption(som, { scale, values }, { linkedWith, ringsOf }) {
+  const grey = scale ? values.some(Number.isNaN) && "grey: no value" : som.noise.some(Boolean) && "grey: mostly noise";
+  if (linkedWith && !scale) return `the stronger the colour, the larger its share of links with ${linkedWith}`;
+  return joined(grey, linkedWith && `outlined: most linked to ${linkedWith}`, ringsOf && `rings: linked to ${ringsOf}`);
+}
+
+function fillUnits(context, { centres, step }, colors) {
+  const size = step + 0.8; // the overlap closes the hairlines between neighbours
+  centres.forEach(([x, y], unit) => {
+    context.beginPath();
+    for (const [dx, dy] of CORNERS) context.lineTo(x + size * dx, y + size * dy);
+    context.fillStyle = colors[unit];
+    context.fill();
+  });
 }
 
 /** The sides of some units that face another metacluster. Across a seam, a side is a border only if it is one. */
@@ -90,11 +103,11 @@ function stroke(context, path, strokeStyle, lineWidth) {
   Object.assign(context, { strokeStyle, lineWidth, lineCap: "round", lineJoin: "round" }).stroke(path);
 }
 
-function drawLabels(context, som, { centres, step }, halo, brightness) {
-  const size = Math.min(13, Math.max(10, step));
+function drawLabels(context, som, { centres, step }, style, brightness) {
+  const size = Math.min(13, Math.max(11, step));
   som.labelUnits().forEach((unit, code) => {
     context.globalAlpha = brightness?.[code] === 0 ? 0.3 : 1;
-    drawText(context, som.shortName(code), ...centres[unit], { align: "center", size, halo });
+    drawText(context, som.shortName(code), ...centres[unit], { align: "center", size, ...style });
   });
   context.globalAlpha = 1;
 }
@@ -108,20 +121,20 @@ function drawMark(context, layout, { unit, label }) {
   stroke(context, ring, RED, 2.5);
   if (!label) return;
   const side = x > layout.width / 2 ? -1 : 1;
-  const style = { align: side > 0 ? "left" : "right", size: 13, bold: true, halo: true, width: layout.width / 2 - 20 };
+  const style = {
+    align: side > 0 ? "left" : "right",
+    size: 13,
+    bold: true,
+    halo: "white",
+    width: layout.width / 2 - 20,
+  };
   drawText(context, label, x + side * (radius + 5), y, style);
 }
 
-function drawLegend(context, som, { width, height }, { scale, label }, { linkedWith }) {
-  const y = height - 9;
-  if (!scale) {
-    const noise = som.noise.some(Boolean) && "grey: mostly noise";
-    const text = linkedWith ? `the stronger the colour, the larger its share of links to ${linkedWith}` : noise;
-    drawText(context, text || "", width / 2, y, { align: "center", width });
-    return;
-  }
+function drawColorBar(context, { width, height }, { scale, label }) {
+  const y = height - 25;
   const barWidth = Math.min(160, width / 5);
-  const left = width / 2 + 60;
+  const left = width * 0.58;
   const gradient = context.createLinearGradient(left, 0, left + barWidth, 0);
   scale.stops.forEach((color, i) => gradient.addColorStop(i / (scale.stops.length - 1), color));
   context.fillStyle = gradient;

@@ -24,7 +24,10 @@ class MapView {
     this.frame = html("div", { class: "map" }, this.canvas);
     const size = `${som.rows} × ${som.cols} ${som.wraps ? "torus" : "plane"}`;
     const about = muted(joined(size, som.metaclusterOf && counted(som.metaclusters.length, "metacluster")));
-    const tools = actions(som.wraps && this.#shiftButtons(), smallButton("↓ PNG", "Download PNG", () => this.#save()));
+    const tools = actions(
+      som.wraps && [muted("shift"), this.#shiftButtons()],
+      saveButton("PNG", () => this.#save()),
+    );
     const advice = som.advice.map((text) => html("p", { class: "advice" }, text));
     this.element = card(som.title, [about, tools], this.frame, advice);
     onWidth(this.frame, () => this.#draw());
@@ -50,7 +53,12 @@ class MapView {
 
   #shiftButtons() {
     const { som } = this;
-    const directions = [["←", "left", -1, 0], ["→", "right", 1, 0], ["↑", "up", 0, 1], ["↓", "down", 0, -1]];
+    const directions = [
+      ["←", "left", -1, 0],
+      ["→", "right", 1, 0],
+      ["↑", "up", 0, 1],
+      ["↓", "down", 0, -1],
+    ];
     const step = (size) => Math.ceil(size / 10);
     return directions.map(([arrow, name, right, up]) =>
       smallButton(arrow, `Shift ${name}`, () => this.#shift(som.shift, right * step(som.cols), up * step(som.rows))),
@@ -88,7 +96,7 @@ class MapView {
     const { layer, highlighted } = this.#look;
     const code = som.metaclusterOf?.[unit];
     const best = som.features.where({ unit }).head(3).records();
-    const names = best.map((row) => row.symbol || row.feature).join(", ") + (som.density[unit] > 3 ? ", …" : "");
+    const names = best.map(featureLabel).join(", ") + (som.density[unit] > 3 ? ", …" : "");
     showTooltip(event, [
       joined(`Unit ${unit}`, code !== undefined && `metacluster ${som.metaclusters[code]}`, som.noise[code] && "noise"),
       layer.values && `${layer.label}: ${formatNumber(layer.values[unit]) || "none"}`,

@@ -1,7 +1,7 @@
 // The maps side by side, with their controls above and the selection's details below.
 
 class MapsTab {
-  #choice = { borders: true };
+  #choice = { borders: true, smooth: true, zscore: true };
   #selection = null;
 
   constructor(app) {
@@ -9,7 +9,11 @@ class MapsTab {
     this.views = app.soms.map((som) => new MapView(som, (unit) => this.#pick(som, unit)));
     this.controls = bar();
     this.details = html("div", { class: "stack", id: "details" });
-    const maps = html("div", { class: "maps" }, this.views.map((view) => view.element));
+    const maps = html(
+      "div",
+      { class: "maps" },
+      this.views.map((view) => view.element),
+    );
     this.element = html("div", { class: "stack" }, this.controls, maps, this.details);
     this.choose({});
     this.select(null);
@@ -17,8 +21,12 @@ class MapsTab {
 
   choose(change) {
     Object.assign(this.#choice, change);
-    const hint = `Click a unit for details.${this.app.soms.some((som) => som.wraps) ? " Drag a map to shift it." : ""}`;
-    refill(this.controls, mapControls(this.app, this.#choice, (next) => this.choose(next)), actions(muted(hint)));
+    const hint = joined("Click a unit for details", this.app.soms.some((som) => som.wraps) && "drag to shift");
+    refill(
+      this.controls,
+      mapControls(this.app, this.#choice, (next) => this.choose(next)),
+      actions(muted(hint)),
+    );
     this.#paint();
   }
 

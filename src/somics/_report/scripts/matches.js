@@ -20,25 +20,29 @@ function closeness(name, wanted) {
   return name.startsWith(wanted) ? 1 : name.includes(wanted) ? 2 : Infinity;
 }
 
-/** The features of the maps, then those that only the tensor knows. */
 function featureMatches(app, query, rank) {
-  const unmapped = app.table("tensor_features").where({ mod: (mod) => !app.som(mod) });
-  return [app.table("features"), unmapped].flatMap((table) => {
-    const { rows } = table.containing(query, ["feature", "symbol"]);
-    const ranked = rows.map((row) => ({ row, rank: rank(table.at("feature", row), table.at("symbol", row)) }));
-    const best = ranked.sort((a, b) => a.rank - b.rank).slice(0, MAX_MATCHES);
-    return best.map((match) => ({ ...featureMatch(app, table.record(match.row)), rank: match.rank }));
-  });
+  const table = app.table("features");
+  const { rows } = table.containing(query, ["feature", "symbol"]);
+  const ranked = rows.map((row) => ({ row, rank: rank(table.at("feature", row), table.at("symbol", row)) }));
+  const best = ranked.sort((a, b) => a.rank - b.rank).slice(0, MAX_MATCHES);
+  return best.map((match) => ({ ...featureMatch(app, table.record(match.row)), rank: match.rank }));
 }
 
 function featureMatch(app, feature, remark) {
-  const som = app.som(feature.mod);
+  const { mod } = feature;
+  const som = app.som(mod);
   const name = feature.symbol ? `${feature.symbol} (${feature.feature})` : feature.feature;
-  if (!som) {
-    return { name, kind: joined(feature.mod, `selected for ${feature.trait}`), open: () => app.showSelected(feature.feature) };
+  if (som) {
+    const place = Number.isNaN(feature.unit) ? joined(mod, "not on the map") : feature.metacluster || mod;
+    return { name, kind: joined(remark, place), open: () => app.select(featureSelection(som, feature)) };
   }
-  const place = Number.isNaN(feature.unit) ? joined(feature.mod, "not on the map") : feature.metacluster || feature.mod;
-  return { name, kind: joined(remark, place), open: () => app.select(featureSelection(som, feature)) };
+  // Its modality has only a tensor.
+  const traits = app.table("tensor_features").where({ feature: feature.feature, mod }).values("trait");
+  if (!traits.length) {
+    return { name, kind: joined(remark, mod, "not selected"), open: () => app.showTable("features", feature.feature) };
+  }
+  const kind = joined(remark, mod, `selected for ${traits.join(", ")}`);
+  return { name, kind, open: () => app.showSelected(feature.feature) };
 }
 
 const factorMatches = (app) =>
@@ -50,7 +54,9 @@ const factorMatches = (app) =>
   }));
 
 const groupMatches = (app) =>
-  app.soms.flatMap((som) => som.metaclusters.map((name) => ({ name, kind: "metacluster", open: groupAction(app, name) })));
+  app.soms.flatMap((som) =>
+    som.metaclusters.map((name) => ({ name, kind: "metacluster", open: groupAction(app, name) })),
+  );
 
 function overlayMatches(app) {
   const painted = app.soms.flatMap((som) => som.overlays.filter(({ kind }) => kind !== "property"));
@@ -68,18 +74,23 @@ function overlayMatches(app) {
   return [...matches, ...listed];
 }
 
-/** For chr1:100-600, 1_100_600, chr1:1,000 and the like: the features there, or else the nearest few. */
+/** For chr1:100-600, 1_100_600, chr1:1,000 and the like: each modality's features there, or else its nearest few. */
 function locusMatches(app, query) {
   const parts = /^(.+?)[:_\s-]+(\d+)(?:[:_\s–-]+(\d+))?$/.exec(query.replaceAll(",", ""));
   if (!parts) return [];
   const [start, end] = [Number(parts[2]), Math.max(Number(parts[3] ?? 0), Number(parts[2]) + 1)];
   const bare = (contig) => contig.toLowerCase().replace(/^chr/, "").replace(/^mt$/, "m");
-  return [app.table("features"), app.table("tensor_features").where({ mod: (mod) => !app.som(mod) })].flatMap((all) => {
-    const table = all.where({ chrom: (contig) => contig !== "" && bare(contig) === bare(parts[1]) });
+  const onContig = app.table("features").where({ chrom: (contig) => contig !== "" && bare(contig) === bare(parts[1]) });
+  const mods = distinct(onContig.values("mod"));
+  const matches = mods.flatMap((mod) => {
+    const table = onContig.where({ mod });
     const gap = (row) => Math.max(table.at("start", row) - end + 1, start - table.at("end", row) + 1, 0);
     const nearest = table.rows.toSorted((a, b) => gap(a) - gap(b) || table.at("start", a) - table.at("start", b));
     const overlapping = nearest.filter((row) => gap(row) === 0);
-    const rows = overlapping.length ? overlapping.slice(0, MAX_MATCHES) : nearest.slice(0, 5);
-    return rows.map((row) => featureMatch(app, table.record(row), gap(row) ? `${formatNumber(gap(row))} bp away` : "overlaps"));
+    const rows = overlapping.length ? overlapping.slice(0, MAX_MATCHES / mods.length) : nearest.slice(0, 3);
+    return rows.map((row) => ({ feature: table.record(row), gap: gap(row) }));
   });
+  return matches
+    .sort((a, b) => a.gap - b.gap)
+    .map(({ feature, gap }) => featureMatch(app, feature, gap ? `${formatNumber(gap)} bp away` : "overlaps"));
 }

@@ -13,8 +13,10 @@ function cellAction(app, table, column, row) {
     if (of("groupby") === "unit") return onOwnMap && (() => app.select(unitSelection(onOwnMap, Number(value), "unit")));
     return ["metacluster", "linked"].includes(of("groupby")) && groupAction(app, value);
   }
-  if (column === "motif" || column === "term") return overlayAction(app, column === "motif" ? "motif" : "gene set", value);
-  if (column === "source" && TF_TABLES.includes(table.info.name)) return app.factors.has(value) && (() => app.showFactor(value));
+  if (column === "motif" || column === "term")
+    return overlayAction(app, column === "motif" ? "motif" : "gene set", value);
+  if (column === "source" && TF_TABLES.includes(table.info.name))
+    return app.factors.has(value) && (() => app.showFactor(value));
   if (column === "feature" || column === "region") return onOwnMap && featureAction(app, value, onOwnMap.mod);
   if (column === "source" || column === "target") return featureAction(app, value, of(`${column}_mod`));
   return undefined;
@@ -32,7 +34,10 @@ function groupAction(app, name) {
 
 function featureAction(app, name, mod) {
   return () => {
-    const feature = app.table("features").where({ feature: name, mod: (own) => own === (mod ?? own) }).first();
+    const feature = app
+      .table("features")
+      .where({ feature: name, mod: (own) => own === (mod ?? own) })
+      .first();
     if (feature) app.select(featureSelection(app.som(feature.mod), feature));
   };
 }

@@ -1,6 +1,6 @@
 // Draws a factor in the middle of a ring of its regulators and its best targets.
 
-const GRAPH = { width: 680, height: 660, ring: 205, root: 34, node: 7, maxRegulators: 8, maxTargets: 42 };
+const GRAPH = { ring: 195, root: 34, node: 7, letter: 9.8, maxLetters: 16, maxRegulators: 8, maxTargets: 42 };
 const EDGE_STYLES = new Map([
   [1, { color: RED, name: "activates", tip: "M-9 -4.5L0 0L-9 4.5z" }],
   [-1, { color: BLUE, name: "represses", tip: "M-2.5 -6H0V6H-2.5z" }],
@@ -9,15 +9,22 @@ const EDGE_STYLES = new Map([
 
 /** `regulators` and `targets` are rows of the network, best first. */
 function networkGraph(app, root, regulators, targets) {
-  const others = (edges, end, n) => edges.filter((edge) => edge[end] !== root).slice(0, n);
+  const isFactor = (name) => app.factors.has(name);
+  // Factors come first, as they lead on through the network.
+  const others = (edges, end, n) =>
+    edges
+      .filter((edge) => edge[end] !== root)
+      .sort((a, b) => isFactor(b[end]) - isFactor(a[end]))
+      .slice(0, n);
   const inward = others(regulators, "source", GRAPH.maxRegulators);
   const outward = others(targets, "target", GRAPH.maxTargets).sort((a, b) => b.sign - a.sign);
   const spokes = [...inward.map((edge) => [edge, "source"]), ...outward.map((edge) => [edge, "target"])];
   // The regulators are centred on the left, and the targets follow clockwise.
   const angle = (i) => 180 + (360 * (i - Math.max(inward.length - 1, 0) / 2)) / spokes.length;
   const own = targets.find((edge) => edge.target === root);
-  const { width, height } = GRAPH;
-  const frame = { viewBox: `${-width / 2} ${20 - height / 2 - 40} ${width} ${height + 20}`, class: "graph" };
+  const letters = Math.max(7, ...spokes.map(([edge, end]) => nodeLabel(edge, end).length));
+  const radius = GRAPH.ring + 2 * GRAPH.node + GRAPH.letter * letters;
+  const frame = { viewBox: `${-radius} ${-radius} ${2 * radius} ${2 * radius + 30}`, class: "graph" };
   const label = shorten(app.factors.get(root).label, 14);
   return svg(
     "svg",
@@ -25,12 +32,14 @@ function networkGraph(app, root, regulators, targets) {
     spokes.map(([edge, end], i) => spoke(app, edge, end, angle(i) % 360)),
     svg("circle", { r: GRAPH.root, fill: INK, stroke: own && EDGE_STYLES.get(own.sign).color, "stroke-width": 5 }),
     svg("text", { fill: "white", "text-anchor": "middle", "font-size": Math.min(15, 100 / label.length) }, label),
-    graphLegend(height / 2 - 12),
+    graphLegend(radius + 16),
   );
 }
 
+const nodeLabel = (edge, end) => shorten(edge[`${end}_symbol`] ?? edge[end], GRAPH.maxLetters);
+
 function spoke(app, edge, end, angle) {
-  const [name, label] = [edge[end], edge[`${end}_symbol`] ?? edge[end]];
+  const [name, label] = [edge[end], nodeLabel(edge, end)];
   const isFactor = app.factors.has(name);
   const ends = [GRAPH.root + 5, GRAPH.ring - GRAPH.node - 3];
   const [from, to] = end === "target" ? ends : ends.reverse();
@@ -46,13 +55,17 @@ function spoke(app, edge, end, angle) {
     "font-weight": isFactor ? 600 : 400,
     fill: INK,
   };
-  const behaviour = { onclick: follow, onpointermove: (event) => showTooltip(event, lines), onpointerleave: hideTooltip };
+  const behaviour = {
+    onclick: follow,
+    onpointermove: (event) => showTooltip(event, lines),
+    onpointerleave: hideTooltip,
+  };
   return svg(
     "g",
     { transform: `rotate(${angle})`, role: "button", "aria-label": label, ...behaviour },
     arrow(from, to, edge.sign, 0.6 + 1.8 * edge.score),
     nodeCircle(GRAPH.ring, isFactor),
-    svg("text", text, shorten(label, 13)),
+    svg("text", text, label),
   );
 }
 
@@ -75,6 +88,11 @@ function graphLegend(y) {
     [nodeCircle(0, false), "other gene"],
   ];
   return entries.map(([symbol, name], i) =>
-    svg("g", { transform: `translate(${[-250, -125, 5, 110, 185][i]} ${y})` }, symbol, svg("text", { x: 14, fill: INK }, name)),
+    svg(
+      "g",
+      { transform: `translate(${[-240, -120, 5, 100, 165][i]} ${y})` },
+      symbol,
+      svg("text", { x: 14, fill: INK }, name),
+    ),
   );
 }

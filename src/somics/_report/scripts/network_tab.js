@@ -19,10 +19,15 @@ class NetworkTab {
     this.list = html("div", { class: "list" });
     this.body = html("div", { class: "stack" });
     if (!app.factors.size) {
-      this.element = card("Network", null, note(app.table("network").info.about));
+      this.element = card("Network", null, html("p", {}, app.table("network").info.about));
       return;
     }
-    this.element = html("div", { class: "with-list" }, card("Factors", actions(muted("targets")), this.list), this.body);
+    this.element = html(
+      "div",
+      { class: "with-list" },
+      card("Factors", actions(muted("targets")), this.list),
+      this.body,
+    );
     this.show(app.factors.keys().next().value);
   }
 
@@ -53,17 +58,18 @@ class NetworkTab {
     const { app } = this;
     const drawn = this.#onlyFactors ? targets.where({ target: (name) => app.factors.has(name) }) : targets;
     const graph = networkGraph(app, root, regulators.records(), drawn.records());
-    const onchange = (event) => {
-      this.#onlyFactors = event.target.checked;
+    const toggle = (on) => {
+      this.#onlyFactors = on;
       this.show(root);
     };
     const tools = actions(
-      html("label", {}, html("input", { type: "checkbox", checked: this.#onlyFactors, onchange }), "Only TFs"),
+      checkbox("Only TFs", "Draw only the targets that have targets themselves", this.#onlyFactors, toggle),
       smallButton("On the map", "Show on the map", featureAction(app, root)),
-      smallButton("↓ SVG", "Download SVG", () => saveSvg(graph, `${label} network`)),
+      saveButton("SVG", () => saveSvg(graph, `${label} network`)),
     );
     const hints = [
-      drawn.length > GRAPH.maxTargets && `The best ${GRAPH.maxTargets} of ${counted(drawn.length, "target")} are drawn.`,
+      drawn.length > GRAPH.maxTargets &&
+        `${GRAPH.maxTargets} of ${counted(drawn.length, "target")} are drawn: TFs, then the best.`,
       regulators.length > GRAPH.maxRegulators && `The best ${GRAPH.maxRegulators} regulators are drawn.`,
       drawn.where({ target: root }).length && "A coloured ring means that it regulates itself.",
       "Click a TF to go to its network, or a gene to find it on the map.",

@@ -2,7 +2,7 @@
 
 /** `choice.profile` remembers the grouping from one selection to the next. */
 function profileCard(som, units, name, choice) {
-  if (!som.groupings.length) return undefined;
+  if (!som.groupings.length || !units.some((unit) => som.density[unit])) return undefined;
   const tools = html("div", { class: "actions" });
   const bars = html("div", { class: "profile" });
 
@@ -12,9 +12,17 @@ function profileCard(som, units, name, choice) {
     const [low, high, colors] = [Math.min(0, ...means), Math.max(0, ...means), groupColors(grouping)];
     const percent = (value) => `${(100 * value) / (high - low || 1)}%`;
     const rows = means.map((mean, index) => {
-      const style = { marginLeft: percent(Math.min(mean, 0) - low), width: percent(Math.abs(mean)), background: colors[index] };
+      const style = {
+        marginLeft: percent(Math.min(mean, 0) - low),
+        width: percent(Math.abs(mean)),
+        background: colors[index],
+      };
       return [
-        html("span", { title: joined(grouping.groups[index], counted(grouping.sizes[index], "cell")) }, grouping.groups[index]),
+        html(
+          "span",
+          { title: joined(grouping.groups[index], counted(grouping.sizes[index], "cell")) },
+          grouping.groups[index],
+        ),
         html("div", { class: "track" }, html("div", { style })),
         html("span", { class: "number" }, formatNumber(mean)),
       ];
@@ -24,7 +32,7 @@ function profileCard(som, units, name, choice) {
     refill(
       tools,
       menu("by", named(som.groupings.map((own) => own.name)), grouping.name, choose),
-      smallButton("↓ CSV", "Download CSV", () => saveTable(profileTable(grouping, means), `${name} profile`)),
+      saveButton("CSV", () => saveTable(profileTable(grouping, means), `${name} profile`)),
     );
   }
 

@@ -10,7 +10,7 @@ class RunTab {
       ...app.tables.map(({ info }) => [info.title, info.note]),
       ...app.soms.flatMap((som) => som.overlays.map((overlay) => [som.title, overlay.note])),
       ["Tensor", app.tensor?.note],
-      ["Groups of cells", app.run.note],
+      ["Groups of cells", app.groupingsNote],
     ].filter(([, text]) => text);
     const side = [
       card("Data", null, plainTable(["modality", "cells", "features"], sizes)),
@@ -24,7 +24,20 @@ class RunTab {
 
 /** Only the last column wraps. */
 function plainTable(headings, rows) {
-  const line = (cells) => html("tr", {}, cells.map((cell, i) => html("td", { class: i === cells.length - 1 && "wrap" }, cell)));
-  const head = html("thead", {}, html("tr", {}, headings.map((heading) => html("th", {}, heading))));
+  const line = (cells) =>
+    html(
+      "tr",
+      {},
+      cells.map((cell, i) => html("td", { class: i === cells.length - 1 && "wrap" }, cell)),
+    );
+  const head = html(
+    "thead",
+    {},
+    html(
+      "tr",
+      {},
+      headings.map((heading) => html("th", {}, heading)),
+    ),
+  );
   return html("table", {}, head, html("tbody", {}, rows.map(line)));
 }

@@ -8,13 +8,19 @@ function drawScatter(canvas, { x, y, grouping, width, height, scale }) {
   const groups = grouping?.groups ?? [];
   const perColumn = Math.floor((height - 30) / SCATTER.legendRow);
   const legendColumns = Math.min(2, Math.ceil(groups.length / perColumn));
-  const box = { left: SCATTER.left, right: width - 1 - legendColumns * SCATTER.legendWidth, bottom: height - SCATTER.bottom };
+  const box = {
+    left: SCATTER.left,
+    right: width - 1 - legendColumns * SCATTER.legendWidth,
+    bottom: height - SCATTER.bottom,
+  };
   const colors = grouping ? groupColors(grouping) : [];
   const [xs, ys] = [spread(x.values, box.left + 8, box.right - 8), spread(y.values, box.bottom - 8, 8)];
 
   const radius = Math.min(6, Math.max(1.4, 100 / Math.sqrt(xs.length)));
   context.globalAlpha = 0.8;
-  xs.forEach((_, cell) => dot(context, xs[cell], ys[cell], radius, grouping ? (colors[grouping.codes[cell]] ?? GREY) : BLUE));
+  xs.forEach((_, cell) =>
+    dot(context, xs[cell], ys[cell], radius, grouping ? (colors[grouping.codes[cell]] ?? GREY) : BLUE),
+  );
   context.globalAlpha = 1;
 
   Object.assign(context, { strokeStyle: "#c4ccd5", lineWidth: 1 });
@@ -32,7 +38,9 @@ function drawScatter(canvas, { x, y, grouping, width, height, scale }) {
     const top = 30 + (i % perColumn) * SCATTER.legendRow;
     const overflows = i === room - 1 && groups.length > room;
     if (!overflows) dot(context, left, top, 5, colors[i]);
-    drawText(context, overflows ? `and ${groups.length - i} more` : group, left + 10, top, { width: SCATTER.legendWidth - 28 });
+    drawText(context, overflows ? `and ${groups.length - i} more` : group, left + 10, top, {
+      width: SCATTER.legendWidth - 28,
+    });
   });
   return { xs, ys };
 }

@@ -20,7 +20,9 @@ function connectSearch(app) {
       const attributes = { role: "option", "aria-selected": String(i === active), onclick: () => open(match) };
       return html("li", attributes, html("span", {}, match.name), muted(match.kind));
     });
-    const remark = matches.length ? matches.length === MAX_MATCHES && `The first ${MAX_MATCHES} matches.` : "Nothing found.";
+    const remark = matches.length
+      ? matches.length >= MAX_MATCHES / 2 && "There may be more; narrow the search."
+      : "Nothing found.";
     fill(list, items, remark && html("li", { class: "muted" }, remark));
     items[active]?.scrollIntoView({ block: "nearest" });
   }

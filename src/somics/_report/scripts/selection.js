@@ -3,6 +3,8 @@
 // A selection's `scope` says what the details describe: its `feature` (a row of the features), `unit`, `metacluster`
 // (a code of its `som`), or `linked` (a row of the linked metaclusters). A feature has a unit, and a unit a metacluster.
 
+const featureLabel = (feature) => feature.symbol || feature.feature;
+
 const metaclusterSelection = (som, metacluster) => ({ scope: "metacluster", som, metacluster });
 
 function unitSelection(som, unit, scope) {
@@ -26,6 +28,7 @@ const linkedTo = (app, som, metacluster) =>
 /**
  * Returns how a selection shows on a map: `outlined` metaclusters, `marks` on units, and each metacluster's
  * `brightness` from 0 to 1 (none where the map stays as it is) with the `links` that light it.
+ * `linkedWith` and `ringsOf` name what the brightness and the marks of another map refer to.
  */
 function highlight(app, som, selection) {
   const marks = markedUnits(app, som, selection);
@@ -36,7 +39,8 @@ function highlight(app, som, selection) {
   }
   if (selection?.metacluster === undefined) return { marks, outlined: [] };
   if (selection.som === som) return { marks, outlined: [selection.metacluster] };
-  return { marks, outlined: [], ...(selection.scope === "feature" ? {} : linkedBrightness(app, som, selection)) };
+  if (selection.scope !== "feature") return { marks, outlined: [], ...linkedBrightness(app, som, selection) };
+  return { marks, outlined: [], ringsOf: marks.length > 0 && featureLabel(selection.feature) };
 }
 
 /** Large metaclusters have links to nearly all others, so brightness is the share of its own links. */
@@ -44,7 +48,10 @@ function linkedBrightness(app, som, selection) {
   const all = app.table("linked_metaclusters").records();
   const selected = selection.som.metaclusters[selection.metacluster];
   const [links, totals] = [som.metaclusters.map(() => 0), som.metaclusters.map(() => 0)];
-  for (const [here, there] of [["source", "target"], ["target", "source"]]) {
+  for (const [here, there] of [
+    ["source", "target"],
+    ["target", "source"],
+  ]) {
     for (const pair of all) {
       if (pair[`${here}_mod`] !== som.mod || pair[`${there}_mod`] !== selection.som.mod) continue;
       const code = som.metaclusters.indexOf(pair[`${here}_metacluster`]);
@@ -62,11 +69,11 @@ function linkedBrightness(app, som, selection) {
 function markedUnits(app, som, selection) {
   const { feature, unit, scope } = selection ?? {};
   if (selection?.som === som) {
-    return unit === undefined ? [] : [{ unit, label: scope === "feature" && (feature.symbol || feature.feature) }];
+    return unit === undefined ? [] : [{ unit, label: scope === "feature" && featureLabel(feature) }];
   }
   if (scope !== "feature") return [];
   const links = pairsWith(app.table("links"), selection.som, feature.feature);
   const names = new Set(["source", "target"].flatMap((end) => links.where({ [`${end}_mod`]: som.mod }).values(end)));
   const linked = som.features.where({ feature: (name) => names.has(name), unit: Number.isInteger }).records();
-  return linked.map((row) => ({ unit: row.unit, label: linked.length <= 2 && (row.symbol || row.feature) }));
+  return linked.map((row) => ({ unit: row.unit, label: linked.length <= 2 && featureLabel(row) }));
 }

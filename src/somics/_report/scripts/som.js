@@ -9,8 +9,8 @@ class Som {
     this.units = range(this.rows * this.cols);
     this.features = features.where({ mod: this.mod });
     this.valueLabel = VALUE_LABELS[this.valueKind];
+    this.signed = this.mean.some((value) => value < 0);
     this.shift = { cols: 0, rows: 0 };
-    this.metaclusterColors = this.#colorMetaclusters();
   }
 
   get title() {
@@ -52,10 +52,10 @@ class Som {
     return matrix.subarray(index * this.units.length, (index + 1) * this.units.length);
   }
 
-  /** The mean over the features of some units. If they have none, over the units. */
+  /** The mean over the features of some units. */
   meanOver(units, values) {
     const n = sum(units.map((unit) => this.density[unit]));
-    return sum(units.map((unit) => values[unit] * (n ? this.density[unit] / n : 1 / units.length)));
+    return sum(units.map((unit) => values[unit] * (this.density[unit] / n)));
   }
 
   /** Each metacluster's unit that is farthest from its edges as drawn, which is where its label goes. */
@@ -75,18 +75,8 @@ class Som {
     return deepest;
   }
 
-  /** Few colours, but never the same for two that touch. Noise is grey. */
-  #colorMetaclusters() {
-    const touching = this.metaclusters.map(() => new Set());
-    for (const unit of this.metaclusterOf ? this.units : []) {
-      for (const other of this.around(unit)) touching[this.metaclusterOf[unit]].add(this.metaclusterOf[other]);
-    }
-    const colors = [];
-    touching.forEach((others, code) => {
-      const taken = [...others].map((other) => colors[other]);
-      const inTurn = PASTELS.map((_, i) => PASTELS[(code + i) % PASTELS.length]);
-      colors.push(this.noise[code] ? GREY : (inTurn.find((color) => !taken.includes(color)) ?? inTurn[0]));
-    });
-    return colors;
+  /** Nobody tells a hundred colours apart, so only those that touch differ. Noise is grey. */
+  metaclusterColor(metacluster) {
+    return this.noise[metacluster] ? GREY : PASTELS[this.shades[metacluster]];
   }
 }

@@ -13,14 +13,16 @@ class Column {
   shown(row) {
     const value = this.at(row);
     if (this.kind === "flag") return Number.isNaN(value) ? "" : value ? "yes" : "no";
-    return this.kind === "number" ? formatNumber(value) : value;
+    if (this.kind === "text") return value;
+    if (value === 0 && /^p(val|adj)/.test(this.name)) return "< 1e-300";
+    return this.name === "unit" && value >= 0 ? String(value) : formatNumber(value);
   }
 
   /** Turns a test of values into a test of rows. Each distinct text is tested once. */
   rowTest(test) {
     if (!this.levels) return (row) => test(this.values[row]);
-    const passes = this.levels.map((level) => test(level));
-    return (row) => passes[this.values[row]];
+    const passes = new Array(this.levels.length);
+    return (row) => (passes[this.values[row]] ??= test(this.at(row)));
   }
 }
 

@@ -1,8 +1,11 @@
 // Shows a table a page at a time, with sorting, an optional filter and a download of all its rows and columns.
 
+// These give way when a table is too wide.
+const LONG_COLUMNS = ["term", "genes", "top_features", "linked_genes"];
+
 /** `columns` names those to show (by default all), and `file` the download. `empty` is said in place of no rows. */
 function tableCard(app, table, options) {
-  const { title, columns, file, about, empty = "None.", pageSize = 8, filter = false, filterText = "" } = options;
+  const { title, columns, file, about, empty = "No rows.", pageSize = 8, filter = false, filterText = "" } = options;
   const state = { page: 0, text: filterText, sortBy: null, direction: 1 };
   const body = html("div", { class: "scroll" });
   const pager = html("div", { class: "actions" });
@@ -28,7 +31,11 @@ function tableCard(app, table, options) {
   function cell(column, row) {
     const [text, follow] = [column.shown(row), cellAction(app, table, column.name, row)];
     const content = follow && text ? button(text, follow, { class: "link" }) : text;
-    return html("td", { class: column.kind, title: text.length > 30 && text }, content);
+    return html(
+      "td",
+      { class: LONG_COLUMNS.includes(column.name) ? "long" : column.kind, title: text.length > 20 && text },
+      content,
+    );
   }
 
   function turn(label, name, step, possible) {
@@ -39,7 +46,13 @@ function tableCard(app, table, options) {
   function render() {
     const start = state.page * pageSize;
     const rows = view.rows.slice(start, start + pageSize);
-    const lines = rows.map((row) => html("tr", {}, shown.map((column) => cell(column, row))));
+    const lines = rows.map((row) =>
+      html(
+        "tr",
+        {},
+        shown.map((column) => cell(column, row)),
+      ),
+    );
     const grid = html("table", {}, html("thead", {}, html("tr", {}, shown.map(heading))), html("tbody", {}, lines));
     refill(body, rows.length ? grid : html("p", { class: "empty" }, state.text ? "No row matches." : empty));
     const pages = view.length > pageSize && [
@@ -47,13 +60,14 @@ function tableCard(app, table, options) {
       turn("‹", "Previous page", -1, start > 0),
       turn("›", "Next page", 1, start + pageSize < view.length),
     ];
-    const download = smallButton("↓ CSV", "Download CSV", () => saveTable(view, file ?? table.info.name));
+    const download = saveButton("CSV", () => saveTable(view, file ?? table.info.name));
     refill(pager, view.length > 0 && [pages, download]);
   }
 
   rearrange({});
   const oninput = (event) => rearrange({ text: event.target.value.trim() });
   const filterBox =
-    filter && html("input", { type: "search", placeholder: "Filter", "aria-label": "Filter", value: filterText, oninput });
+    filter &&
+    html("input", { type: "search", placeholder: "Filter", "aria-label": "Filter", value: filterText, oninput });
   return card(title ?? table.info.title, [filterBox, pager], note(about), body, note(table.info.note));
 }

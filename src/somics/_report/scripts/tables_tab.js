@@ -1,5 +1,8 @@
 // Every table in full, to filter, sort and download.
 
+// These come last, so that the results are in view without scrolling.
+const BACKGROUND_COLUMNS = /^(.*_size|.*mod|pval.*|groupby|level|library|method)$/;
+
 class TablesTab {
   constructor(app) {
     this.app = app;
@@ -16,6 +19,8 @@ class TablesTab {
       }),
     );
     refill(this.list, entries);
-    fill(this.body, tableCard(this.app, chosen, { about: chosen.info.about, filter: true, filterText, pageSize: 25 }));
+    const columns = [...chosen.columns.keys()].sort((a, b) => BACKGROUND_COLUMNS.test(a) - BACKGROUND_COLUMNS.test(b));
+    const options = { columns, about: chosen.info.about, filter: true, filterText, pageSize: 20 };
+    fill(this.body, tableCard(this.app, chosen, options));
   }
 }

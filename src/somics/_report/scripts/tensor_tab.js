@@ -17,12 +17,21 @@ class TensorTab {
     onWidth(this.frame, () => this.#draw());
 
     const control = (label, field, options) =>
-      menu(label, options.map((option) => [option, option.name]), this.choice[field], (chosen) => {
-        this.choice[field] = chosen;
-        this.#draw();
-      });
-    const controls = bar(control("x", "x", axes), control("y", "y", axes), groupings.length && control("Colour", "grouping", groupings));
-    const download = actions(smallButton("↓ PNG", "Download PNG", () => this.#save()));
+      menu(
+        label,
+        options.map((option) => [option, option.name]),
+        this.choice[field],
+        (chosen) => {
+          this.choice[field] = chosen;
+          this.#draw();
+        },
+      );
+    const controls = bar(
+      control("x", "x", axes),
+      control("y", "y", axes),
+      groupings.length && control("Colour", "grouping", groupings),
+    );
+    const download = actions(saveButton("PNG", () => this.#save()));
     const cells = card("Cells", download, controls, this.frame, note(app.tensor.note));
     this.tables = html("div", { class: "stack" });
     this.element = html("div", { class: "cards split" }, cells, this.tables);
@@ -48,7 +57,10 @@ class TensorTab {
   }
 
   #draw() {
-    const size = { width: this.frame.clientWidth, height: Math.max(320, Math.min(this.frame.clientWidth * 0.85, innerHeight - 190)) };
+    const size = {
+      width: this.frame.clientWidth,
+      height: Math.max(320, Math.min(this.frame.clientWidth * 0.85, innerHeight - 190)),
+    };
     this.#places = drawScatter(this.canvas, { ...this.choice, ...size, scale: devicePixelRatio });
   }
 
@@ -71,7 +83,9 @@ class TensorTab {
 function selectionSummary(selected) {
   const ofTrait = (trait) => {
     const rows = selected.where({ trait });
-    const counts = distinct(rows.values("mod")).map((mod) => counted(rows.where({ mod }).length, `${mod} feature`.trim()));
+    const counts = distinct(rows.values("mod")).map((mod) =>
+      counted(rows.where({ mod }).length, `${mod} feature`.trim()),
+    );
     return `${trait}: ${counts.join(", ")}`;
   };
   return selected.info.note ? "" : joined(...distinct(selected.values("trait")).map(ofTrait));

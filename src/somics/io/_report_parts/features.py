@@ -1,6 +1,7 @@
 """The tables of features and of metaclusters, with the symbols and coordinates that the page's search needs."""
 
-import numpy as np
+from collections.abc import Sequence
+
 import pandas as pd
 from anndata import AnnData
 
@@ -20,23 +21,17 @@ def symbol_column(adata: AnnData, gene_symbols: str | None) -> str | None:
     return gene_symbols if gene_symbols in adata.var else None
 
 
-def feature_table(data: Data, key: str, gene_symbols: str | None) -> pd.DataFrame:
-    """Return all features of the modalities that have a map, best first; those that are off the map come last."""
-    clustered = stored_metaclusters(data, key) if find(data, "metacluster", key) else {}
-    tables = []
-    for mod, stored in stored_maps(data, key).items():
-        on_map, genes = stored.units >= 0, linked_genes(data, key, mod, gene_symbols)
-        table = _identities(data, mod, gene_symbols)
-        if table["start"].isna().all() and find(data, "link", key, target_mod=mod):
-            loci = stored_links(data, key, target_mod=mod)[0].loci
-            table[_COORDINATES] = loci.drop_duplicates("target").set_index("target")[_COORDINATES]
-        placed = table.drop(columns=_COORDINATES).assign(
-            metacluster=clustered[mod].names[clustered[mod].of_feature].where(on_map, "") if mod in clustered else "",
-            **{name: np.where(on_map, stored.features[name], np.nan) for name in ("unit", "strength", "distance")},
-            linked_genes="" if genes is None else genes,
+def feature_table(data: Data, key: str, mods: Sequence[str], gene_symbols: str | None) -> pd.DataFrame:
+    """Return all features of some modalities, best first; those that are on no map come last."""
+    tables = [
+        pd.concat(
+            [_names(data, mod, gene_symbols), _places(data, key, mod, gene_symbols), _coordinates(data, key, mod)],
+            axis=1,
         )
-        tables.append(placed.join(table[_COORDINATES]))
-    return pd.concat(tables, ignore_index=True).sort_values(["strength", "distance"], ascending=[False, True])
+        for mod in mods
+    ]
+    table = pd.concat(tables, ignore_index=True)
+    return table.sort_values(["strength", "distance"], ascending=[False, True]) if "strength" in table else table
 
 
 def metacluster_table(data: Data, key: str, features: pd.DataFrame) -> pd.DataFrame:
@@ -50,21 +45,41 @@ def metacluster_table(data: Data, key: str, features: pd.DataFrame) -> pd.DataFr
     return table.assign(top_features=table["metacluster"].map(labels.groupby(best["metacluster"]).agg(", ".join)))
 
 
-def selected_table(data: Data, tensor_key: str, gene_symbols: str | None) -> pd.DataFrame:
-    """Return the features that the tensor selected."""
-    selected = get.tensor_features(data, selected_only=True, key=tensor_key)
-    known = pd.concat([_identities(data, mod, gene_symbols) for mod in modalities(data)])
-    table = selected.merge(known.drop_duplicates(["mod", "feature"]), how="left")
-    return table[["trait", "mod", "feature", "symbol", "score", "pval", "padj", *_COORDINATES]]
+def with_symbols(table: pd.DataFrame, mod: str, name: str, symbol: str, features: pd.DataFrame) -> pd.DataFrame:
+    """Add a column `symbol` for the features that the columns `mod` and `name` identify, if any of them has one."""
+    known = features[features["symbol"] != ""].drop_duplicates(["mod", "feature"]).set_index(["mod", "feature"])
+    if known.empty:
+        return table
+    table = table.join(known["symbol"].rename(symbol), on=[mod, name])
+    table.insert(table.columns.tolist().index(name) + 1, symbol, table.pop(symbol))
+    return table
 
 
-def _identities(data: Data, mod: str, gene_symbols: str | None) -> pd.DataFrame:
-    """Return, in the order of `var`, each feature's name, its symbol if that differs, and a region's coordinates."""
+def _names(data: Data, mod: str, gene_symbols: str | None) -> pd.DataFrame:
+    """Return each feature's name, and its symbol if that differs."""
     adata = modalities(data)[mod]
-    labels = gene_labels(adata, symbol_column(adata, gene_symbols))
-    table = pd.DataFrame(
-        {"mod": mod, "feature": adata.var_names, "symbol": labels.where(labels != adata.var_names, "")}
-    )
-    if holds_regions(adata, mod):
-        return table.join(region_coordinates(adata))
-    return table.assign(chrom="", start=np.nan, end=np.nan)
+    names, labels = adata.var_names, gene_labels(adata, symbol_column(adata, gene_symbols))
+    return pd.DataFrame({"mod": mod, "feature": names, "symbol": labels.where(labels != names, "")})
+
+
+def _places(data: Data, key: str, mod: str, gene_symbols: str | None) -> pd.DataFrame | None:
+    if not any(result.holder == mod for result in find(data, "train", key)):
+        return None
+    stored = stored_maps(data, key)[mod]
+    table = stored.features[["unit", "strength", "distance"]].reset_index(drop=True)
+    if any(result.holder == mod for result in find(data, "metacluster", key)):
+        clusters = stored_metaclusters(data, key)[mod]
+        table.insert(0, "metacluster", clusters.names[clusters.of_feature])
+    table = table[stored.units >= 0]
+    genes = linked_genes(data, key, mod, gene_symbols)
+    return table if genes is None else table.assign(linked_genes=genes)
+
+
+def _coordinates(data: Data, key: str, mod: str) -> pd.DataFrame | None:
+    """Return, by position in `var`, the coordinates of regions or of the genes that linking located."""
+    if holds_regions(adata := modalities(data)[mod], mod):
+        return region_coordinates(adata)
+    if find(data, "link", key, target_mod=mod):
+        loci = stored_links(data, key, target_mod=mod)[0].loci
+        return loci.drop_duplicates("target").set_index("target")[_COORDINATES]
+    return None

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from somics._core.messages import examples
 from somics._slots.resolve import Data, modalities, obs_column
 from somics._slots.results import Result
 
@@ -26,25 +27,24 @@ class Grouping:
     colors: list[str] | None  # those that scanpy has stored for it
 
 
-def choose_columns(data: Data, results: list[Result], groupby: str | Sequence[str] | None) -> list[str]:
-    """Return the columns that were asked for; by default the tested traits, then others with a few groups."""
+def choose_columns(data: Data, results: list[Result], groupby: str | Sequence[str] | None) -> tuple[list[str], str]:
+    """Return the columns that were asked for, by default the tested traits and others, and a note on those left out."""
     if groupby is not None:
         columns = list(dict.fromkeys([groupby] if isinstance(groupby, str) else groupby))
         for column in columns:
             if (n_groups := _n_groups(data, column)) > MAX_CHOSEN_GROUPS:
                 raise ValueError(f"{column!r} has {n_groups:,} groups, but a report takes at most {MAX_CHOSEN_GROUPS}.")
-        return columns
+        return columns, ""
     traits = [result.label["trait"] for result in results if "trait" in result.label]
     holders = [*modalities(data).values(), data]
     present = {name: column for holder in holders for name, column in holder.obs.items() if isinstance(name, str)}
     pulled = {f"{mod}:{name}" for mod, adata in modalities(data).items() for name in adata.obs}
     labels = [name for name, column in present.items() if name not in pulled and not _is_measurement(column)]
-    usable = (
-        name
-        for name in dict.fromkeys([*traits, *labels])
-        if name in present and 2 <= _n_groups(data, name) <= (MAX_CHOSEN_GROUPS if name in traits else MAX_GROUPS)
-    )
-    return [name for name, _ in zip(usable, range(MAX_COLUMNS), strict=False)]
+    sizes = {name: _n_groups(data, name) for name in dict.fromkeys([*traits, *labels]) if name in present}
+    usable = [name for name, n in sizes.items() if 2 <= n <= (MAX_CHOSEN_GROUPS if name in traits else MAX_GROUPS)]
+    columns = usable[:MAX_COLUMNS]
+    left_out = [name for name, n in sizes.items() if 2 <= n <= MAX_CHOSEN_GROUPS and name not in columns]
+    return columns, f"To see cells by {examples(left_out)}, name them in write_report's groupby." if left_out else ""
 
 
 def groupings(data: Data, cells_of: Data, columns: list[str]) -> list[Grouping]:

@@ -5,12 +5,15 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from somics._core.som.hexagons import distinct_shades
 from somics._core.som.profiles import unit_means
 from somics._slots.maps import StoredMap, StoredMetaclusters, stored_maps, stored_metaclusters
 from somics._slots.resolve import Data
 from somics._slots.results import find
 from somics.io._report_parts.groupings import MAX_GROUPS, Grouping, groupings
 from somics.io._report_parts.overlays import describe_overlays
+
+_N_SHADES = 9  # as many as the page has pastels
 
 
 def describe_maps(data: Data, key: str, columns: list[str]) -> list[dict[str, Any]]:
@@ -33,13 +36,19 @@ def describe_maps(data: Data, key: str, columns: list[str]) -> list[dict[str, An
             "overlays": describe_overlays(data, stored),
         }
         for mod, stored in maps.items()
+        if all(stored.adata.shape)  # subsetting can empty a modality
     ]
 
 
 def _metaclusters(stored: StoredMetaclusters | None) -> dict[str, Any]:
     if stored is None:
-        return {"metaclusters": [], "noise": [], "metaclusterOf": None}
-    return {"metaclusters": stored.names.tolist(), "noise": stored.noise, "metaclusterOf": stored.of_unit}
+        return {"metaclusters": [], "noise": [], "shades": [], "metaclusterOf": None}
+    return {
+        "metaclusters": stored.names,
+        "noise": stored.noise,
+        "shades": distinct_shades(stored.map.lattice, stored.of_unit, _N_SHADES),
+        "metaclusterOf": stored.of_unit,
+    }
 
 
 def _advice(stored: StoredMap, clusters: StoredMetaclusters | None) -> list[str]:

@@ -39,7 +39,7 @@ def _var_columns(stored: StoredMap, in_unit: sp.csr_array) -> dict[str, Any]:
     known = np.isfinite(values)
     return {
         "kind": "property",
-        "label": "mean over the unit's features",
+        "label": "mean of features",
         "names": [name for name, _ in shown],
         "sums": np.where(known, values, 0) @ in_unit,
         "totals": known @ in_unit,
@@ -56,7 +56,7 @@ def _motifs(data: Data, stored: StoredMap, in_unit: sp.csr_array) -> list[dict[s
     names = [motif.id if motif.name in motif.id else f"{motif.name} ({motif.id})" for motif in scan.motifs]
     overlay = {
         "kind": "motif",
-        "label": "share of scanned regions with a site",
+        "label": "share of regions with a site",
         "names": [names[code] for code in shown],
         "ids": scan.ids[shown].tolist(),
         "tfs": [list(scan.motifs[code].tfs) for code in shown],
@@ -86,7 +86,7 @@ def _gene_sets(data: Data, stored: StoredMap, in_unit: sp.csr_array) -> list[dic
         totals.append(np.tile(background.sum(axis=0), (len(rows), 1)))
     overlay = {
         "kind": "gene set",
-        "label": "share of tested genes in the set",
+        "label": "share of genes in the set",
         "names": shown["term"].tolist(),
         "sums": np.concatenate(sums),
         "totals": np.concatenate(totals),

@@ -2,7 +2,7 @@
 
 import platform
 from collections.abc import Mapping
-from importlib.metadata import PackageNotFoundError, version
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -63,7 +63,7 @@ def describe_run(data: Data, results: list[Result]) -> dict[str, Any]:
             }
             for result in results
         ],
-        "versions": [["Python", platform.python_version()], *([name, _version(name)] for name in _PACKAGES)],
+        "versions": [["Python", platform.python_version()], *([name, version(name)] for name in _PACKAGES)],
     }
 
 
@@ -76,10 +76,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {name: _plain(item) for name, item in value.items()}
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
-
-
-def _version(package: str) -> str:
-    try:
-        return version(package)
-    except PackageNotFoundError:
-        return "not installed"

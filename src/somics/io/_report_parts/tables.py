@@ -11,18 +11,18 @@ from somics import get
 from somics._core.messages import examples
 from somics._report import pack_table
 from somics._slots.associations import ALPHA
+from somics._slots.enrichment import MOTIFS, REGIONS, stored_enrichments
 from somics._slots.motifs import stored_scans
 from somics._slots.network import stored_networks
 from somics._slots.resolve import LONE, Data, modalities
 from somics._slots.results import find
-from somics.io._report_parts.features import feature_table, metacluster_table, selected_table, symbol_column
+from somics.io._report_parts.features import feature_table, metacluster_table, symbol_column, with_symbols
 from somics.io._report_parts.tensor import has_tensor
 
 MAX_FEATURES = 200_000  # also for links
 MAX_ROWS = 50_000
 MAX_TESTS = 10_000
 _MAX_GENES_TEXT = 200
-_SIGNIFICANT = f"with padj < {ALPHA}"
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,14 @@ def describe_tables(
     if gene_symbols is not None and not any(gene_symbols in adata.var for adata in modalities(data).values()):
         known = [column for adata in modalities(data).values() for column in adata.var]
         raise KeyError(f"No column {gene_symbols!r} in var for gene_symbols. There are {examples(known)}.")
+    covered = {result.holder for result in [*find(data, "train", key), *find(data, "tensor", tensor_key)]}
+    mods = [mod for mod in modalities(data) if mod in covered]
+    features = feature_table(data, key, mods, gene_symbols) if mods else None
     tables = [
-        *_of_maps(data, key, gene_symbols, n_jobs),
+        *(() if features is None else _of_features(data, key, features, n_jobs)),
         *_of_enrichment(data, key, gene_symbols),
         *_of_network(data, key, gene_symbols),
-        *_of_tensor(data, tensor_key, gene_symbols),
+        *(() if features is None else _of_tensor(data, tensor_key, features)),
     ]
     return [_describe(table) for table in tables]
 
@@ -61,10 +64,7 @@ def _describe(table: _Table) -> dict[str, Any]:
     return {"name": table.name, "title": table.title, "about": table.about, "note": note, "columns": pack_table(rows)}
 
 
-def _of_maps(data: Data, key: str, gene_symbols: str | None, n_jobs: int | None) -> Iterator[_Table]:
-    if not find(data, "train", key):
-        return
-    features = feature_table(data, key, gene_symbols)
+def _of_features(data: Data, key: str, features: pd.DataFrame, n_jobs: int | None) -> Iterator[_Table]:
     if find(data, "metacluster", key):
         about = "Neighbouring units whose features behave alike. Strength is the share of signal, from 0 to 1."
         yield _Table("metaclusters", "Metaclusters", about, metacluster_table(data, key, features))
@@ -80,6 +80,7 @@ def _of_maps(data: Data, key: str, gene_symbols: str | None, n_jobs: int | None)
         yield _Table("linked_metaclusters", "Linked metaclusters", about, linked)
         about = "Regions and their genes, nearest first. The distance is from the TSS, positive downstream."
         links = get.links(data, key=key, n_jobs=n_jobs).sort_values("distance", key=abs, kind="stable")
+        links = with_symbols(links, "target_mod", "target", "target_symbol", features)
         yield _Table("links", "Links", about, links, MAX_FEATURES)
 
 
@@ -92,14 +93,14 @@ def _of_enrichment(data: Data, key: str, gene_symbols: str | None) -> Iterator[_
         tests.loc[long, "genes"] = (
             tests["genes"][long].str[:_MAX_GENES_TEXT].str.replace(r"[^,]*$", " …", n=1, regex=True)
         )
-        about = f"Gene sets {_SIGNIFICANT}. A long list of genes is cut at “…”."
+        about = f"Gene sets with padj < {ALPHA}. A long list of genes is cut at “…”."
         yield _Table("gene_set_enrichment", "Gene sets", about, tests, MAX_TESTS, ("group",))
-    if find(data, "enrich_motifs", key):
-        tests = get.motif_enrichment(data, alpha=ALPHA, key=key)
-        yield _Table("motif_enrichment", "Enriched motifs", f"Motifs {_SIGNIFICANT}.", tests, MAX_TESTS, ("group",))
-    if find(data, "enrich_regions", key):
-        tests = get.region_enrichment(data, alpha=ALPHA, key=key)
-        yield _Table("region_enrichment", "Region sets", f"Region sets {_SIGNIFICANT}.", tests, MAX_TESTS, ("group",))
+    if find(data, MOTIFS, key):
+        tests = get.motif_enrichment(data, alpha=_padj_of_calls(data, MOTIFS, key), key=key)
+        yield _calls("motif_enrichment", "Enriched motifs", tests)
+    if find(data, REGIONS, key):
+        tests = get.region_enrichment(data, alpha=_padj_of_calls(data, REGIONS, key), key=key)
+        yield _calls("region_enrichment", "Enriched region sets", tests)
     if find(data, "scan_motifs"):
         motifs = [
             scan.table[["id", "name", "tfs", "width"]].assign(
@@ -111,28 +112,42 @@ def _of_enrichment(data: Data, key: str, gene_symbols: str | None) -> Iterator[_
         yield _Table("motifs", "Scanned motifs", about, pd.concat(motifs).rename(columns={"id": "motif"}))
 
 
+def _calls(name: str, title: str, tests: pd.DataFrame) -> _Table:
+    calls = tests[tests["significant"]].drop(columns="significant")
+    return _Table(name, title, "The tests that were called significant.", calls, MAX_TESTS, ("group",))
+
+
+def _padj_of_calls(data: Data, step: str, key: str) -> float:
+    """Return a limit that every significant test is below, so that the millions of others need not be tabulated."""
+    levels = [level for stored in stored_enrichments(data, step, key) for level in stored.levels]
+    return max(np.nextafter(level.padj[level.significant].max(initial=0), np.inf) for level in levels)
+
+
 def _of_network(data: Data, key: str, gene_symbols: str | None) -> Iterator[_Table]:
     if not find(data, "network", key):
         return
-    if all(reasons := [network.result["why_empty"] for network in stored_networks(data, key)]):
-        yield _Table("network", "Network", f"The network is empty: {reasons[0]}", pd.DataFrame({"source": []}))
+    networks = stored_networks(data, key)
+    if all(network.edges.empty for network in networks):
+        reason = networks[0].result["why_empty"].replace("`", "") or "its features were removed from the data."
+        yield _Table("network", "Network", f"The network is empty: {reason}", pd.DataFrame({"source": []}))
         return
     about = "Transcription factors and their targets. The sign is 1 for activation, −1 for repression, 0 if unknown."
     edges = get.network(data, gene_symbols=gene_symbols, key=key)
     yield _Table("network", "Network", about, edges, shared_by=("source",))
-    edges = get.network(data, level="cre", gene_symbols=gene_symbols, key=key)
+    edges = get.network(data, level="cre", gene_symbols=gene_symbols, key=key).drop(columns="cre")
     yield _Table("network_regions", "Network regions", "The regions behind each edge.", edges, shared_by=("source",))
     if find(data, "validate_network", key):
         about = "Support for each factor's edges in ChIP data or known edges, against matched random ones."
         yield _Table("validation", "Validation", about, get.validation(data, key=key))
 
 
-def _of_tensor(data: Data, key: str, gene_symbols: str | None) -> Iterator[_Table]:
+def _of_tensor(data: Data, key: str, features: pd.DataFrame) -> Iterator[_Table]:
     if not has_tensor(data, key):
         return
     about = "Each factor's share of the variance, the modalities' shares of it, and its tests against traits."
     yield _Table("tensor_factors", "Tensor factors", about, get.tensor_factors(data, key=key))
     if find(data, "tensor_select", key):
-        selected = selected_table(data, key, gene_symbols)
+        selected = get.tensor_features(data, selected_only=True, key=key).drop(columns="selected")
+        selected = with_symbols(selected, "mod", "feature", "symbol", features)
         about = "The features that the tensor selected for a trait, best first."
         yield _Table("tensor_features", "Selected features", about, selected, shared_by=("trait", "mod"))

@@ -194,7 +194,7 @@ def test_a_failing_second_modality_leaves_the_first_untouched(adata, value, metr
     bad = ad.AnnData(np.eye(20), var=pd.DataFrame(index=list("abcdefghijklmnopqrst")))
     bad.X[3, 4] = value
     mdata = md.MuData({"rna": adata, "bad": bad})
-    with pytest.raises(ValueError, match=r"modality 'bad'.*'e'"):
+    with pytest.raises(ValueError, match=r"(infinite|NaN).*'e'"):
         som.tl.train(mdata, metric=metric)
     assert "som" not in mdata["rna"].uns
 

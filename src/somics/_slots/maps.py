@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from somics._core.matrix import Matrix, ValueKind
+from somics._core.matrix import Matrix, Summary, ValueKind
 from somics._core.som.lattice import Lattice
 from somics._slots.resolve import Data, Mods, modalities, values
 from somics._slots.results import Result, require_by_modality
@@ -107,6 +107,10 @@ class StoredMap:
     def matrix(self) -> Matrix:
         """Return the layer that the map was trained on, with all present cells and features."""
         return Matrix(values(self.adata, self.result.params["layer"]))
+
+    def summary(self) -> Summary:
+        """Summarise that layer as it is now, or name the features that hold infinities."""
+        return self.matrix().summary().check_finite(self.adata.var_names)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,6 @@ from somics._slots.results import store
 from somics.io._motifs import MotifToTf, read_motifs
 from somics.tl._network_covariation import weigh_edges
 from somics.tl._network_sites import factor_genes, motif_edges, why_empty
-from somics.tl._profiles import finite_summary
 
 
 def network(
@@ -91,7 +90,7 @@ def network(
         named = factor_genes(motifs, gene_identifiers(genes.adata, gene_symbols))
         used_trait = trait or _only_trait(mdata, links)
         with threads(n_jobs):
-            summary = finite_summary(genes)
+            summary = genes.summary()
             factors = named[summary.feature_nonzero[named["source"]] >= max(1, min_fraction * genes.adata.n_obs)]
             edges = motif_edges(enrichment, links, scan, factors, keep_lookalikes)
             if method == "covariation" and len(edges):

@@ -2,26 +2,18 @@
 
 import pandas as pd
 
-from somics._core.matrix import Summary, ValueKind
-from somics._core.messages import examples, warn
+from somics._core.matrix import ValueKind
+from somics._core.messages import warn
 from somics._core.stats.profiles import Profiles, levels, shares
-from somics._slots.maps import StoredMap, StoredMetaclusters
+from somics._slots.maps import StoredMetaclusters
 from somics._slots.resolve import Data, describe, obs_column
 
 TOTAL = "total"
 
 
-def finite_summary(stored: StoredMap) -> Summary:
-    """Summarise the map's layer, or name the features that hold infinities."""
-    summary = stored.matrix().summary()
-    if len(summary.infinite):
-        raise ValueError(f"These features hold infinite values: {examples(stored.adata.var_names[summary.infinite])}.")
-    return summary
-
-
 def metacluster_profiles(data: Data, clusters: StoredMetaclusters, depth: str | None = TOTAL) -> Profiles:
     """Return shares of counts, or levels for signed data and for `depth=None`."""
-    summary = finite_summary(clusters.map)
+    summary = clusters.map.summary()
     arguments = clusters.map.matrix(), summary, clusters.of_feature, len(clusters.names)
     if depth not in (None, TOTAL):
         column = obs_column(data, clusters.map.adata, depth)

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 from anndata import AnnData
 
-from somics._core.matrix import Matrix, Summary
+from somics._core.matrix import Matrix
 from somics._core.messages import check_choice, examples, warn
 from somics._core.parallel import threads
 from somics._core.tensor.hosvd import hosvd
@@ -195,14 +194,6 @@ def _reduce(
     matrix = Matrix(values(adata, layer)).columns(mask)
     names = adata.var_names if mask.all() else adata.var_names[mask]
     try:
-        return reduce_modality(matrix, finite_summary(matrix, names), scaling, n_comps, loadings=loadings)
+        return reduce_modality(matrix, matrix.summary().check_finite(names), scaling, n_comps, loadings=loadings)
     except ValueError as error:
         raise ValueError(f"Cannot decompose {describe(name)}. {error}") from None
-
-
-def finite_summary(matrix: Matrix, names: pd.Index) -> Summary:
-    """Summarize the values, and refuse infinite ones by name."""
-    summary = matrix.summary()
-    if len(summary.infinite):
-        raise ValueError(f"These features hold infinite values: {examples(names[summary.infinite])}.")
-    return summary

@@ -18,7 +18,6 @@ from somics._slots import tensor as slots
 from somics._slots.resolve import Data, Mods, Seed, cell_positions, describe, modalities, obs_column, seed
 from somics._slots.results import MissingStepError, find, store
 from somics._slots.traits import Covariates, covariate_names, trait_design
-from somics.tl._tensor import finite_summary
 
 type Scores = tuple[np.ndarray, np.ndarray]  # each feature's score and p-value
 
@@ -144,7 +143,7 @@ def _trait_scores(
 ) -> Scores | None:
     part = tensor.reductions[name]
     matrix, position = part.matrix(), cell_positions(part.adata.obs_names, tensor.data.obs_names)
-    features = Comparable.of(matrix, finite_summary(matrix, part.adata.var_names), part.mask)
+    features = Comparable.of(matrix, matrix.summary().check_finite(part.adata.var_names), part.mask)
     usable = (features.values.cell_scale > 0) & (position >= 0)
     if obs_column(tensor.data, part.adata, trait)[usable].nunique() < 2:
         warn(f"The trait {trait!r} is constant in the cells of {describe(name)}, so none of its features is selected.")

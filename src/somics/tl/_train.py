@@ -166,8 +166,7 @@ def _check_metric(metric: str, use_rep: str | None, n_cells: int, lattice: Latti
 
 def _check_values(summary: Summary, adata: AnnData, mask: np.ndarray, metric: str, mod: str) -> None:
     where, names = resolve.describe(mod), adata.var_names[mask]
-    if len(summary.infinite):
-        raise ValueError(f"Features of {where} hold infinite values: {examples(names[summary.infinite])}.")
+    summary.check_finite(names)
     if metric != "denoised" and summary.feature_missing.any():
         raise ValueError(
             f"Features of {where} hold NaN, which only the default metric reads as unobserved: "

@@ -3,7 +3,7 @@
 from somics._core.matrix.biwhiten import biwhiten
 from somics._core.matrix.blocks import Block, with_data
 from somics._core.matrix.denoise import Denoised, denoise
-from somics._core.matrix.groups import feature_group_means
+from somics._core.matrix.groups import group_means
 from somics._core.matrix.matrix import Matrix
 from somics._core.matrix.normalize import normalize
 from somics._core.matrix.scaled import ScaledMatrix
@@ -20,7 +20,7 @@ __all__ = [
     "ValueKind",
     "biwhiten",
     "denoise",
-    "feature_group_means",
+    "group_means",
     "normalize",
     "truncated_svd",
     "with_data",

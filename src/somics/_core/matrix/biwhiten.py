@@ -16,21 +16,27 @@ from somics._core.matrix.summary import Summary, ValueKind
 
 MIN_CELLS = 3
 _SINKHORN_PASSES = 3
+_RARELY_OBSERVED = 0.05
 # A share of x² that counts as variance, so that rounding error is never scaled up to look like signal.
 _VARIANCE_FLOOR = 1e-7
 
 
-def biwhiten(matrix: Matrix, summary: Summary) -> ScaledMatrix:
+def biwhiten(matrix: Matrix, summary: Summary, *, spare_memory: bool = True) -> ScaledMatrix:
     """Return the matrix without its level, scaled so that each feature's squares add up to the number of cells.
 
     The values go through `normalize` first. Signed values keep their level, as it is their signal. Empty cells,
     constant features and features seen in fewer than `MIN_CELLS` cells get a scale of 0.
+
+    Centring signed calls takes a copy of the values. With `spare_memory`, very sparse calls instead lose what is
+    expected of each feature's mean at each cell's coverage, which removes the same factor and leaves a little more noise.
     """
     has_missing, signed = bool(summary.feature_missing.any()), summary.kind == ValueKind.SIGNED
     usable = ~summary.constant & ((summary.feature_observed if has_missing else summary.feature_nonzero) >= MIN_CELLS)
+    keep_calls = spare_memory and summary.zeros_are_unobserved and summary.observed_share < _RARELY_OBSERVED
+    matrix, summary = normalize(matrix, summary, keep_calls=keep_calls)
+    usable &= summary.feature_squares > 0
     if not usable.any():
         raise ValueError(f"No feature varies and is seen in at least {MIN_CELLS} cells.")
-    matrix, summary = normalize(matrix, summary)
 
     cell_level = np.zeros(matrix.shape[0]) if signed else summary.cell_sum / summary.cell_sum.mean()
     # Level and squared scale side by side, since the kernel reads both for every entry.
@@ -48,7 +54,10 @@ def biwhiten(matrix: Matrix, summary: Summary) -> ScaledMatrix:
         if not signed:
             variance += np.square(level, dtype=np.float64) * (cell_weight @ cell_level**2)
         np.divide(np.count_nonzero(cell_weight), variance, out=weight, where=usable)
-    return ScaledMatrix(matrix, np.sqrt(cell_weight), np.sqrt(weight), None if signed else (cell_level, level.copy()))
+    offset = None if signed else (cell_level, level.copy())
+    if keep_calls:
+        offset = summary.cell_nonzero / summary.cell_nonzero.sum(), summary.feature_sum.astype(np.float32)
+    return ScaledMatrix(matrix, np.sqrt(cell_weight), np.sqrt(weight), offset)
 
 
 def _sinkhorn_pass(block: Block, cell_level: np.ndarray, features: np.ndarray, level_energy: float) -> Parts:

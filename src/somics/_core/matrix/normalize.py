@@ -7,23 +7,28 @@ from somics._core.matrix.matrix import Matrix
 from somics._core.matrix.summary import Summary
 
 
-def normalize(matrix: Matrix, summary: Summary) -> tuple[Matrix, Summary]:
+def normalize(matrix: Matrix, summary: Summary, *, keep_calls: bool = False) -> tuple[Matrix, Summary]:
     """Return the matrix, ready for many passes, and its new summary.
 
     Counts and other linear values are brought to the median depth and go through log1p, as in scanpy. With NaN, each
-    feature is centred on its observed values and the rest is 0. Other values stay as they are.
+    feature is centred on its observed values and the rest is 0. So it is with signed calls, unless `keep_calls`: else the
+    strongest factor would be coverage, as a cell that sees more sites repeats more of their means.
     """
     if summary.feature_missing.any():
         matrix = matrix.transform(_center_observed, shared=[summary.feature_sum / summary.feature_observed.clip(1)])
+    elif summary.zeros_are_unobserved and not keep_calls:
+        means = (summary.feature_sum / summary.feature_nonzero.clip(1)).astype(np.float32)
+        matrix = matrix.transform(_center_stored, shared=[means])
     elif summary.kind.is_linear:
-        matrix = matrix.transform(_log_normalize, per_cell=[summary.depth_factors()])
+        matrix = matrix.transform(log_normalize, per_cell=[summary.depth_factors()])
     else:
         return matrix.cached(), summary
     matrix = matrix.cached()
     return matrix, matrix.summary()
 
 
-def _log_normalize(block: Block, factors: np.ndarray) -> Block:
+def log_normalize(block: Block, factors: np.ndarray) -> Block:
+    """Multiply each cell by its factor, and take log1p."""
     values = np.repeat(factors.astype(np.float32), np.diff(block.indptr))
     values *= block.data
     return with_data(block, np.log1p(values, out=values))
@@ -31,3 +36,18 @@ def _log_normalize(block: Block, factors: np.ndarray) -> Block:
 
 def _center_observed(block: Block, means: np.ndarray) -> Block:
     return as_block(np.nan_to_num(block.toarray() - means.astype(np.float32)))
+
+
+def _center_stored(block: Block, means: np.ndarray) -> Block:
+    values = means[block.indices]
+    return with_data(block, np.subtract(block.data, values, out=values))
+
+
+def undo_log(block: Block) -> Block:
+    """Undo log1p."""
+    return with_data(block, np.expm1(block.data))
+
+
+def without_missing(block: Block) -> Block:
+    """Read NaN as 0."""
+    return with_data(block, np.nan_to_num(block.data))

@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Self
 
 import numpy as np
+import pandas as pd
 from numba import njit, uint64
 
 from somics._core.matrix.blocks import Block
+from somics._core.messages import examples
 
-# log1p of a count stays far below this, and linear normalised values nearly always pass it.
+# log1p of a count stays far below this.
 _MAX_LOG_VALUE = 25.0
+_MOSTLY_OBSERVED = 0.95
 
 
 class ValueKind(StrEnum):
@@ -51,6 +55,26 @@ class Summary:
         return np.divide(depth, self.cell_sum, out=np.zeros(len(has_depth)), where=has_depth)
 
     @property
+    def observed_share(self) -> float:
+        """The share of non-zero entries, among the cells and features that have any."""
+        return self.cell_nonzero.sum() / max(
+            np.count_nonzero(self.cell_nonzero) * np.count_nonzero(self.feature_nonzero), 1
+        )
+
+    @property
+    def zeros_are_unobserved(self) -> bool:
+        """Whether these are signed calls with gaps, such as methylation. Z-scores and log-ratios are hardly ever 0."""
+        return (
+            self.kind is ValueKind.SIGNED and not self.feature_missing.any() and self.observed_share <= _MOSTLY_OBSERVED
+        )
+
+    def check_finite(self, names: pd.Index) -> Self:
+        """Refuse infinite values by the names of their features."""
+        if len(self.infinite):
+            raise ValueError(f"These features hold infinite values: {examples(names[self.infinite])}.")
+        return self
+
+    @property
     def constant(self) -> np.ndarray:
         """Whether each feature has one value wherever it is observed. Cells without any value do not count."""
         n_cells = np.minimum(self.feature_observed, np.count_nonzero(self.cell_nonzero))
@@ -63,7 +87,7 @@ def _accumulate(
     indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, cells: np.ndarray, sums: np.ndarray, counts: np.ndarray
 ) -> None:
     for row in range(len(cells)):
-        total, n_values, low, high, fractional = 0.0, 0, 0.0, 0.0, False
+        total, n_values, low, high, fractional = 0.0, 0, np.inf, 0.0, False
         for entry in range(uint64(indptr[row]), uint64(indptr[row + 1])):
             column, value = uint64(indices[entry]), np.float64(data[entry])
             if np.isnan(value):
@@ -101,6 +125,16 @@ def combine(cells: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> Summary:
     elif not fractional.any():
         kind = ValueKind.COUNTS
     else:
-        kind = ValueKind.LOG if high.max() < _MAX_LOG_VALUE else ValueKind.LINEAR
+        kind = ValueKind.LINEAR if _are_linear(total, low, high) else ValueKind.LOG
     infinite = np.flatnonzero(np.isinf(sums[:, 1]))
     return Summary(total, nonzero.astype(np.int64), sums[:, 0], sums[:, 1], counts[:, 0], counts[:, 1], infinite, kind)
+
+
+def _are_linear(total: np.ndarray, low: np.ndarray, high: np.ndarray) -> bool:
+    """Tell normalised counts from their logarithms, by each cell's sum and its smallest and largest value."""
+    if high.max() >= _MAX_LOG_VALUE:
+        return True
+    # The smallest value of a sparse cell is one read, and all others are whole multiples of it.
+    ratios = (high / low)[high > low]
+    whole = len(ratios) > 0 and np.mean(np.abs(ratios - ratios.round()) < 1e-5 * ratios) > 0.9
+    return bool(whole or np.ptp(total[total > 0]) < 1e-4 * total.max())

@@ -10,7 +10,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from somics._core.matrix import Block, Matrix, Summary, ValueKind, with_data
-from somics._core.stats.profiles import group_sums, undo_log, without_missing
+from somics._core.matrix.groups import group_sums
+from somics._core.matrix.normalize import undo_log, without_missing
 
 ALPHA = 0.01
 MIN_CORRELATION = 0.05
@@ -32,7 +33,7 @@ def covariation(matrix: Matrix, summary: Summary, group: np.ndarray, n_groups: i
     signed = summary.kind is ValueKind.SIGNED
     if signed or summary.kind is ValueKind.LOG:
         matrix = matrix.transform(without_missing if signed else undo_log)
-    sums = group_sums(matrix, group, n_groups)
+    sums, _ = group_sums(matrix, group, n_groups)
     depth = np.ones(len(sums)) if signed else sums.sum(axis=1, dtype=np.float64)
     inverse = np.divide(1, depth, out=np.zeros(len(depth)), where=depth > 0)
     profiles = sums[:, :-1]

@@ -63,7 +63,7 @@ def radius_schedule(lattice: Lattice, n_points: int, n_epochs: int) -> np.ndarra
 def train_batch(
     points: Points, lattice: Lattice, radii: np.ndarray, start: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the codebook after one epoch for each radius, and each epoch's quantization error.
+    """Return the codebook after one epoch for each radius, and the quantization error after each but the last.
 
     Units start as the points at the positions `start`. While the radius is wide, units are means of many points and
     differ only along the leading principal axes, so with many dimensions those epochs run on the axes alone.
@@ -71,13 +71,13 @@ def train_batch(
     n_rough = len(radii) - _FINE_EPOCHS if points.n_dims > _MANY_DIMS else 0
     if n_rough <= 0:
         codebook = points.take(start).dense()
-        return codebook, _epochs(points, lattice, radii, codebook, rng)
+        return codebook, _epochs(points, lattice, radii, codebook, rng)[1:]
     sketch, left_out = points.sketch()
     rough = sketch.take(start).dense()
     errors = _epochs(sketch, lattice, radii[:n_rough], rough, rng, left_out)
     codebook = np.zeros((lattice.n_units, points.n_dims), dtype=np.float32)
     move_units(points, best_units(sketch, rough).unit, Neighborhood.gaussian(lattice, radii[n_rough - 1]), codebook)
-    return codebook, np.concatenate([errors, _epochs(points, lattice, radii[n_rough:], codebook, rng)])
+    return codebook, np.concatenate([errors[1:], _epochs(points, lattice, radii[n_rough:], codebook, rng)])
 
 
 def _epochs(
@@ -88,6 +88,7 @@ def _epochs(
     rng: np.random.Generator,
     left_out: np.ndarray | None = None,
 ) -> np.ndarray:
+    """Train `codebook` in place, and return the quantization error before each epoch."""
     errors = np.empty(len(radii))
     for epoch, radius in enumerate(progress(radii, "Training")):
         size = int(_POINTS_PER_NEIGHBORHOOD * max(lattice.n_units / (2 * np.pi * radius**2), _MIN_NEIGHBORHOODS))

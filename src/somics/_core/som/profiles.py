@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from somics._core.matrix import Matrix, ValueKind, feature_group_means, with_data
+from somics._core.matrix import Matrix, ValueKind, group_means, with_data
 from somics._core.matrix.blocks import Block
 from somics._core.matrix.matrix import Parts
 from somics._core.som.lattice import Lattice
@@ -24,7 +24,7 @@ def metacluster_scores(
     matrix: Matrix, codes: np.ndarray, n_metaclusters: int, kind: ValueKind, depth: float | None = None
 ) -> tuple[np.ndarray, float | None]:
     """Return each cell's mean value in each metacluster, and the depth that linear values were brought to."""
-    means, totals = feature_group_means(matrix, codes, n_metaclusters)
+    means, totals = group_means(matrix, codes, n_metaclusters)
     if not kind.is_linear or not totals.any():
         return means, None
     depth = depth or float(np.median(totals[totals > 0]))
@@ -37,7 +37,7 @@ def unit_means(matrix: Matrix, units: np.ndarray, lattice: Lattice, groups: sp.c
     A unit with no value takes the mean of the nearest units that have one.
     """
     if groups is None:
-        means = feature_group_means(matrix, units, lattice.n_units)[0]
+        means = group_means(matrix, units, lattice.n_units)[0]
         means[:, np.bincount(units[units >= 0], minlength=lattice.n_units) == 0] = np.nan
         return _fill_from_neighbors(means, lattice)
     on_map = np.flatnonzero(units >= 0)

@@ -93,7 +93,7 @@ def train(points: Points, lattice: Lattice, recipe: Recipe, seed: int) -> tuple[
     for codebook, radii, by_epoch in progress(run(points, lattice, recipe, generators), "Trials", recipe.n_trials):
         trial = Map.of(points, lattice, codebook)
         if not errors or trial.quantization_error < min(errors):
-            best = trial
+            best, by_epoch = trial, np.append(by_epoch[: len(radii) - 1], trial.quantization_error)
             history = pd.DataFrame(
                 {"epoch": np.arange(len(radii)) + 1, "radius": radii, "quantization_error": by_epoch}
             )

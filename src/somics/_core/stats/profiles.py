@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.sparse as sp
 
 from somics._core.matrix import Block, Matrix, Summary, ValueKind, with_data
+from somics._core.matrix.groups import group_sums
+from somics._core.matrix.normalize import undo_log
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ def shares(
 ) -> Profiles:
     """Return each group's share of a cell's counts, or of its `depth`. A feature in no group has `group` -1."""
     linear = matrix.transform(undo_log) if summary.kind is ValueKind.LOG else matrix
-    sums = group_sums(linear, group, n_groups)
+    sums, _ = group_sums(linear, group, n_groups)
     overall = summary.cell_sum / matrix.shape[1]
     if depth is None:
         depth = sums.sum(axis=1, dtype=np.float64)
@@ -39,14 +40,10 @@ def shares(
 def levels(matrix: Matrix, summary: Summary, group: np.ndarray, n_groups: int) -> Profiles:
     """Return each group's mean over the features that were observed in a cell."""
     signed, sizes = summary.kind is ValueKind.SIGNED, np.bincount(group % (n_groups + 1), minlength=n_groups + 1)
-    if summary.feature_missing.any():
-        observed = sizes.astype(np.float32) - group_sums(matrix.transform(_missing), group, n_groups)
-        matrix = matrix.transform(without_missing)
-    elif signed and (summary.feature_squares <= summary.feature_nonzero).all():  # -1 to 1, so 0 is "unobserved"
-        observed = group_sums(matrix.transform(_stored), group, n_groups)
-    else:
-        observed = np.broadcast_to(sizes, (matrix.shape[0], n_groups + 1))
-    sums = group_sums(matrix, group, n_groups)
+    sums, missing = group_sums(matrix, group, n_groups)
+    observed = sizes.astype(np.float32) - missing
+    if summary.zeros_are_unobserved:
+        observed = group_sums(matrix.transform(_stored), group, n_groups)[0]
     # A cell that says nothing of a group gets the common mean, which favours no trait.
     common = sums.sum(axis=0, dtype=np.float64) / np.maximum(observed.sum(axis=0), 1)
     values = np.divide(sums, observed, out=np.tile(common.astype(np.float32), (len(sums), 1)), where=observed > 0)
@@ -76,30 +73,6 @@ def depth_error(profiles: Profiles, basis: np.ndarray, n_noisy: np.ndarray) -> n
     explained = overlap @ np.linalg.pinv(basis.T @ basis, hermitian=True) @ overlap / spread
     sampling = np.minimum(profiles.unit_noise * np.mean(1 / profiles.coverage[seen]), profiles.values.var(axis=0))
     return explained * n_noisy * sampling / spread
-
-
-def group_sums(matrix: Matrix, group: np.ndarray, n_groups: int) -> np.ndarray:
-    """Return cells × (groups + 1); the last column sums the features of no group."""
-    (sums,), _ = matrix.scan(_block_sums, shared=[(group % (n_groups + 1)).astype(np.int32), n_groups + 1])
-    return sums
-
-
-def _block_sums(block: Block, group: np.ndarray, n_columns: int) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    # Entries that share a position are added up when the array is made dense.
-    relabelled = (block.data.astype(np.float64), group[block.indices], block.indptr)
-    return [sp.csr_array(relabelled, shape=(block.shape[0], n_columns)).toarray().astype(np.float32)], []
-
-
-def undo_log(block: Block) -> Block:
-    return with_data(block, np.expm1(block.data))
-
-
-def _missing(block: Block) -> Block:
-    return with_data(block, np.isnan(block.data))
-
-
-def without_missing(block: Block) -> Block:
-    return with_data(block, np.nan_to_num(block.data))
 
 
 def _stored(block: Block) -> Block:

@@ -13,12 +13,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from somics._core.matrix import Block, Matrix, ScaledMatrix, Summary, ValueKind
-from somics._core.matrix.biwhiten import MIN_CELLS
+from somics._core.matrix.biwhiten import MIN_CELLS, biwhiten
 from somics._core.matrix.matrix import Parts
-from somics._core.matrix.normalize import _log_normalize
+from somics._core.matrix.normalize import log_normalize, undo_log
 from somics._core.stats.design import Design
-from somics._core.stats.profiles import undo_log
-from somics._core.tensor.whitening import whiten
 
 _LINEAR_READS = 20  # shares are linear up to about this many reads of a shallow cell
 _SHALLOW_QUANTILE = 0.9
@@ -39,7 +37,7 @@ class Comparable:
     def of(cls, matrix: Matrix, summary: Summary, mask: np.ndarray) -> Self:
         """Prepare the features in the mask. Shares are of all features, and log1p is undone first."""
         if summary.kind is ValueKind.SIGNED:
-            whitened = whiten(matrix, summary)
+            whitened = biwhiten(matrix, summary, spare_memory=False)
             return cls(replace(whitened, feature_scale=whitened.feature_scale * mask), None)
         if summary.kind is ValueKind.LOG:
             matrix = matrix.transform(undo_log)
@@ -56,7 +54,7 @@ class Comparable:
         factors = self.values.cell_scale / fold
         (smallest,), _ = matrix.scan(_smallest_values)
         one_read = np.quantile((smallest * factors)[design.cells], _SHALLOW_QUANTILE)
-        compressed = matrix.transform(_log_normalize, per_cell=[factors / (_LINEAR_READS * one_read)]).cached()
+        compressed = matrix.transform(log_normalize, per_cell=[factors / (_LINEAR_READS * one_read)]).cached()
         # Counts in the features that rose do not steady the others.
         weights = np.sqrt(self.summary.cell_nonzero * fold.clip(max=1))
         return ScaledMatrix(compressed, ones, self.values.feature_scale), weights

@@ -6,10 +6,9 @@ from typing import Literal, get_args
 import numpy as np
 from numba import njit
 
-from somics._core.matrix import Block, Matrix, ScaledMatrix, Summary, denoise, truncated_svd
+from somics._core.matrix import Block, Matrix, ScaledMatrix, Summary, biwhiten, denoise, truncated_svd
 from somics._core.matrix.matrix import Parts
-from somics._core.stats.profiles import without_missing
-from somics._core.tensor.whitening import whiten
+from somics._core.matrix.normalize import without_missing
 
 type Scaling = Literal["denoised", "standardize", "l1", "none"]
 
@@ -30,7 +29,7 @@ class Reduction:
 def reduce_modality(matrix: Matrix, summary: Summary, scaling: Scaling, n_comps: int, *, loadings: bool) -> Reduction:
     """Scale a matrix and take its SVD. Denoised scores are in units of the noise, and shrunk where they are near it."""
     if scaling == "denoised":
-        scaled = whiten(matrix, summary, spare_memory=True)
+        scaled = biwhiten(matrix, summary)
         del summary  # of ten million features, it is large
         denoised = denoise(scaled, n_comps)
         cells, values = denoised.cells, denoised.values

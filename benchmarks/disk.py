@@ -64,7 +64,8 @@ def case(path):
 def main(scratch):
     path = scratch / "million.h5ad"
     density = isolated(write_input, path)
-    title = f"{N_CELLS:,} cells × {N_FEATURES:,} features, {density:.1%} non-zero, from a {path.stat().st_size / 1e9:.1f} GB file"
+    gigabytes = path.stat().st_size / 1e9
+    title = f"{N_CELLS:,} cells × {N_FEATURES:,} features, {density:.1%} non-zero, from a {gigabytes:.1f} GB file"
     table(title, "Step", "Time", "Peak memory of the process", "Passes")
     rows, size, ari = isolated(case, path)
     for cells in rows:

@@ -72,4 +72,5 @@ def describe_machine():
 
     blas = threadpool_info()[0]
     memory = psutil.virtual_memory().total / 2**30
-    return f"{platform.machine()}, {psutil.cpu_count()} cores, {memory:.0f} GiB, {blas['internal_api']} ({blas.get('architecture')})"
+    kernel = f"{blas['internal_api']} ({blas.get('architecture')})"
+    return f"{platform.machine()}, {psutil.cpu_count()} cores, {memory:.0f} GiB, {kernel}"

@@ -52,7 +52,7 @@ def run(arguments, output):
 
 def test_demo_finds_the_planted_network(tmp_path, capsys):
     assert main(["demo", "--output", str(tmp_path)]) == 0
-    precision, recall = re.search(r"all .* precision (\S+), recall (\S+)", capsys.readouterr().out).groups()
+    precision, recall = re.search(r"all factors .* precision (\S+), recall (\S+)", capsys.readouterr().out).groups()
     assert float(precision) >= 0.9
     assert float(recall) >= 0.7
     assert {"maps.png", "network.png", "report.html"} <= {path.name for path in tmp_path.iterdir()}

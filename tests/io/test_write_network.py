@@ -11,7 +11,7 @@ ODD = '=1+<b>&"é/'
 @pytest.fixture(scope="module")
 def mdata():
     mdata = som.tl.network(enriched(), copy=True)
-    mdata["rna"].var.rename(index={"Tf1": ODD}, inplace=True)
+    mdata["rna"].var = mdata["rna"].var.rename(index={"Tf1": ODD})
     return mdata
 
 

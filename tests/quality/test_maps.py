@@ -27,9 +27,7 @@ def test_planted_programs_are_recovered(planted, workload, target, seed):
         som.tl.train(adata, layer=layer)
         som.tl.metacluster(adata)
         auc = roc_auc_score(adata.var["program"] >= 0, adata.varm["som"]["strength"])
-        print(
-            f"{workload}, {layer or 'log'}: ARI {recovery(adata):.3f}, k {n_metaclusters(adata)}, strength AUC {auc:.3f}"
-        )
+        print(workload, layer, f"ARI {recovery(adata):.3f}, k {n_metaclusters(adata)}, strength AUC {auc:.3f}")
         assert recovery(adata) >= target
         assert auc > 0.9
 

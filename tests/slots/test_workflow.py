@@ -179,6 +179,37 @@ def test_an_interrupted_step_leaves_the_object_as_it_was(complete, name, monkeyp
     assert all(mdata[mod].var.equals(complete[mod].var) for mod in mdata.mod)
 
 
+def test_a_modality_keeps_its_own_results_outside_the_mudata(complete):
+    mdata = complete.copy()
+    som.tl.enrich_motifs(mdata["atac"])
+    som.tl.enrich_motifs(mdata, groupby="metacluster")
+    alone, inside = som.get.motif_enrichment(mdata["atac"]), som.get.motif_enrichment(mdata, groupby="metacluster")
+    assert_same_table(alone.assign(mod="atac"), inside)
+    for name in "features", "associations", "stability", "region_enrichment", "motif_sites":
+        assert len(ACCESSORS[name](mdata["atac"]))
+
+
+def test_data_without_structure_reach_an_empty_network():
+    mdata = simulation()
+    shape = mdata["atac"].shape
+    mdata["atac"].X = np.random.default_rng(0).poisson(0.5, shape)
+    all_steps = steps(mdata.uns["simulation"])
+    for name in "train", "metacluster", "associate", "link", "scan_motifs", "enrich_motifs", "enrich_regions":
+        all_steps[name](mdata)
+    with pytest.warns(UserWarning, match="empty.*every linked metacluster is noise"):
+        som.tl.network(mdata)
+    assert som.get.motif_enrichment(mdata).empty
+    assert not som.get.linked_metaclusters(mdata)["dynamic"].any()
+
+
+def test_a_trait_that_chose_the_features_is_called_circular(complete):
+    mdata = complete.copy()
+    som.tl.train(mdata, mod="rna", mask_var="tensor_selected")
+    som.tl.metacluster(mdata, mod="rna")
+    with pytest.warns(UserWarning, match="circular"):
+        som.tl.associate(mdata, "time", mod="rna")
+
+
 def test_two_keys_sit_side_by_side(complete):
     mdata = complete.copy()
     som.tl.train(mdata, metric="euclidean", key_added="plain")

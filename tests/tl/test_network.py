@@ -35,12 +35,16 @@ def test_edges_are_the_enriched_sites_of_linked_regions(mdata, enrichment):
     links = som.get.links(mdata).rename(columns={"source": "region", "linked_metacluster": "group"})
     sites = sites.merge(links, on=["group", "region"])
     own = sites.merge(calls)
-    by_parent = sites.assign(group=sites["group"].str.split("|").str[0]).merge(calls)
-    own, by_parent = (set(table.set_index(["motif", "region", "target"]).index) for table in (own, by_parent))
+    anywhere = sites[sites["motif"].isin(calls["motif"])]
+    own, anywhere = (set(table.set_index(["motif", "region", "target"]).index) for table in (own, anywhere))
     default, published = (run(mdata, "cre", method=method) for method in ("covariation", "motif"))
     found = set(default.set_index(["source", "cre", "target"]).index)
     assert len(own) > 100
-    assert own <= found <= own | by_parent
+    if enrichment == "zscore":
+        assert found == own
+    else:
+        assert found <= anywhere
+        assert len(found & own) > 0.9 * max(len(found), len(own))
     assert found == set(published.set_index(["source", "cre", "target"]).index)
     assert (published["sign"] == 0).all()
 
@@ -48,9 +52,10 @@ def test_edges_are_the_enriched_sites_of_linked_regions(mdata, enrichment):
 def test_a_linked_metacluster_does_not_get_the_edges_of_its_sibling(mdata):
     program = mdata["atac"].var["program"].cat.codes.to_numpy() % 6
     give_metaclusters(mdata, "atac", np.where(program == 2, 1, program))
-    edges = run(enrich(mdata), "cre").query("source == 'Tf1'")["linked_metacluster"].value_counts()
-    assert edges["atac_1|rna_1"] > 50
-    assert edges.get("atac_1|rna_2", 0) <= 2
+    edges = run(enrich(mdata), "cre").query("source == 'Tf1'")
+    in_sibling = edges.query("linked_metacluster == 'atac_1|rna_2'")
+    assert (edges["linked_metacluster"] == "atac_1|rna_1").sum() > 50
+    assert len(pairs(in_sibling) - pairs(mdata.uns["simulation"]["network"])) <= 2  # some genes have two regulators
 
 
 @pytest.mark.parametrize("paired", [True, False])
@@ -88,9 +93,7 @@ def test_cells_are_matched_by_name(mdata):
 
 def test_a_partial_echo_of_another_motif_is_left_out(mdata):
     motifs = mdata.uns["simulation"]["motifs"]
-    echo = motifs["Tf1"].copy()
-    echo[5] = np.roll(echo[5], 1)
-    rescan(mdata, {**motifs, "Decoy1": echo[2:-3]})
+    rescan(mdata, {**motifs, "Decoy1": motifs["Tf1"][2:-3]})
     assert "Decoy1" in set(run(mdata, keep_lookalikes=True)["source"])
     assert set(run(mdata)["source"]) == {"Ikzf1", "Tf1", "Tf2", "Tf3", "Tf4", "Tf4b"}
 

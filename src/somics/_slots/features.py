@@ -90,6 +90,11 @@ def gene_labels(adata: AnnData, gene_symbols: str | None = None) -> pd.Index:
     return names.where(pd.isna(symbols), symbols).astype(str)
 
 
+def feature_labels(adata: AnnData, gene_symbols: str | None) -> pd.Index:
+    """Return `gene_labels` for one of several modalities, of which only some have the column `gene_symbols`."""
+    return gene_labels(adata, gene_symbols if gene_symbols in adata.var else None)
+
+
 def _column(adata: AnnData, candidates: tuple[str, ...]) -> str | None:
     present = {str(column).casefold(): column for column in adata.var.columns}
     return next((present[name] for name in candidates if name in present), None)

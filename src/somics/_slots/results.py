@@ -113,8 +113,8 @@ def store(data: Data, drafts: Sequence[Draft], *, drop: Iterable[Result] = ()) -
     new = [(draft, _entry(draft)) for draft in drafts]
     owned = [{attr: storable(getattr(draft, attr)) for attr in ("obsm", "varm")} for draft in drafts]
     stored = list(_all(data))
-    places = {(draft.holder, draft.key, _place(draft.step, draft.label)) for draft in drafts}
-    replaced = [old for old in stored if (old.holder, old.key, _place(old.step, old.label)) in places]
+    places = {(draft.holder, draft.key, _place(draft)) for draft in drafts}
+    replaced = [old for old in stored if (old.holder, old.key, _place(old)) in places]
     outdated = _with_dependants(stored, [*replaced, *drop])
     _check_keys_are_free(data, drafts, stored)
 
@@ -143,8 +143,14 @@ def _missing(step: str, key: str, mod: str) -> MissingStepError:
     )
 
 
-def _place(step: str, label: Mapping[str, str]) -> str | None:
+def _swap_mod(label: Mapping[str, str], old: str, new: str) -> dict[str, str]:
+    """Swap a modality's name. It does not store its own, since it can also be used alone or under another name."""
+    return {name: new if (name, value) == ("mod", old) else value for name, value in label.items()}
+
+
+def _place(item: Result | Draft) -> str | None:
     """Return the name under `"steps"`, or None for the top level."""
+    step, label = item.step, _swap_mod(item.label, item.holder, LONE)
     if step in ROOT_STEPS:
         return None
     # The hash keeps labels apart that differ only in case or past the cut, on any file system.
@@ -165,6 +171,7 @@ def _all(data: Data) -> Iterator[Result]:
                 if "record" in entry:
                     record = json.loads(entry["record"])
                     record["built_on"] = frozenset((mod or holder, mark) for mod, mark in record["built_on"])
+                    record["label"] = _swap_mod(record["label"], LONE, holder)
                     yield Result(key=key, holder=holder, content=entry, **record)
 
 
@@ -194,7 +201,7 @@ def _entry(draft: Draft) -> dict[str, Any]:
     entry = storable({"params": draft.params, **draft.content})
     record = {
         "step": draft.step,
-        "label": dict(draft.label),
+        "label": _swap_mod(draft.label, draft.holder, LONE),
         "built_on": [
             [LONE if base.holder == draft.holder else base.holder, _fingerprint(base)] for base in draft.built_on
         ],
@@ -229,7 +236,7 @@ def _remove(holder: Data, result: Result) -> None:
         for name in names:
             if name in getattr(holder, attr):
                 del getattr(holder, attr)[name]
-    slot, place = holder.uns[result.key], _place(result.step, result.label)
+    slot, place = holder.uns[result.key], _place(result)
     if place is None:
         slot = {name: slot[name] for name in _SHARED if name in slot}
     else:
@@ -240,7 +247,7 @@ def _remove(holder: Data, result: Result) -> None:
 
 def _write(holder: Data, draft: Draft, entry: dict[str, Any], aligned: Mapping[str, Mapping[str, Any]]) -> None:
     # New dicts all the way down: a subset of this object may share the old ones.
-    slot, place = dict(holder.uns.get(draft.key, {})), _place(draft.step, draft.label)
+    slot, place = dict(holder.uns.get(draft.key, {})), _place(draft)
     slot |= entry if place is None else {"steps": {**slot.get("steps", {}), place: entry}}
     holder.uns = {**holder.uns, draft.key: {**slot, "format_version": FORMAT_VERSION}}
     for attr, entries in aligned.items():

@@ -1,4 +1,4 @@
-"""From the names of `obs` columns to the design of a test."""
+"""From the names of `obs` columns to the design of a test, or to groups to show."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,9 @@ from somics._core.stats.design import Design, build_design
 from somics._slots.resolve import Data, obs_column
 
 type Covariates = str | Sequence[str] | None
+
+_MAX_NUMBERS_AS_GROUPS = 12
+_N_RANGES = 5
 
 
 def covariate_names(covariates: Covariates) -> list[str]:
@@ -35,3 +38,16 @@ def trait_design(
         reference=reference,
         usable=usable,
     )
+
+
+def is_measurement(column: pd.Series) -> bool:
+    """Whether a column holds numbers with too many values for each to be a group."""
+    return column.dtype.kind in "iuf" and column.nunique() > _MAX_NUMBERS_AS_GROUPS
+
+
+def binned(column: pd.Series) -> pd.Series:
+    """Return a column to show as groups: measurements are cut into ranges of equal size."""
+    if not is_measurement(column):
+        return column.astype(str) if column.dtype == object else column
+    numbers = column.astype(float)
+    return pd.qcut(numbers.where(np.isfinite(numbers)), _N_RANGES, duplicates="drop")

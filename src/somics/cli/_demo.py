@@ -5,6 +5,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from mudata import MuData
 from sklearn.metrics import adjusted_rand_score
 
@@ -67,16 +68,22 @@ def _tensor(mdata: MuData) -> list[str]:
 
 
 def _network(mdata: MuData) -> list[str]:
-    found, planted = (
-        set(zip(edges["source"], edges["target"], strict=True))
-        for edges in (get.network(mdata), mdata.uns["simulation"]["network"])
-    )
-    from_root = ({edge for edge in edges if edge[0] == _ROOT} for edges in (found, planted))
-    return [
-        "Network, against the planted TF-to-gene edges",
-        f"  all  {_against(found, planted, 'edges')}",
-        f"  {_ROOT}, whose mRNA is flat: {_against(*from_root, name='edges')}",
-    ]
+    truth, edges = mdata.uns["simulation"], get.network(mdata)
+    tfs = truth["tfs"]["name"]
+    twins = tfs[truth["tfs"]["role"] == "twin"]
+    lines = ["Network, against the planted TF-to-gene edges"]
+    for name, sources in {
+        f"{_ROOT}, whose mRNA is flat": [_ROOT],
+        "all factors with a motif of their own": tfs.drop(twins.index),
+        f"with {', '.join(twins)}, which shares a motif and is ranked low, not removed": tfs,
+    }.items():
+        found, planted = (table[table["source"].isin(sources)] for table in (edges, truth["network"]))
+        lines.append(f"  {name}: {_against(_pairs(found), _pairs(planted), 'edges')}")
+    return lines
+
+
+def _pairs(edges: pd.DataFrame) -> set[tuple[str, str]]:
+    return set(zip(edges["source"], edges["target"], strict=True))
 
 
 def _against(found: set, planted: set, name: str) -> str:

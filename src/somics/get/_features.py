@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from somics._core.messages import examples
-from somics._slots.features import gene_labels
+from somics._slots.features import feature_labels
 from somics._slots.links import linked_genes
 from somics._slots.maps import StoredMetaclusters, stored_metaclusters
 from somics._slots.resolve import Data, Mods
@@ -58,7 +58,7 @@ def _members(data: Data, stored: StoredMetaclusters, wanted: list[str], gene_sym
             "mod": stored.map.mod,
             "metacluster": stored.names[codes],
             "feature": adata.var_names,
-            "symbol": gene_labels(adata, gene_symbols if gene_symbols in adata.var else None),
+            "symbol": feature_labels(adata, gene_symbols),
             **{column: placed[column].to_numpy() for column in ("unit", "distance", "strength")},
             "linked_genes": "" if genes is None else genes.array,
         },

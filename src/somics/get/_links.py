@@ -105,7 +105,8 @@ def linked_metaclusters(
     ``noise``
         Whether either metacluster holds mostly features without signal.
     ``dynamic``
-        Whether both metaclusters are associated with the trait. Missing if no trait has been tested in both.
+        Whether both metaclusters are associated with the trait, and neither is noise. Missing if no trait has been
+        tested in both.
     ``source_mod``, ``target_mod``
         The modalities.
     """
@@ -151,4 +152,5 @@ def _dynamic(
         return pd.array([pd.NA] * len(table), dtype="boolean")
     sides = table[["source_metacluster", "target_metacluster"]]
     by_trait = [sides.isin(associated(mdata, key, name, alpha, min_effect)).all(axis=1) for name in traits]
-    return np.any(by_trait, axis=0)
+    # Noise features are grouped by how their noise leans, which then passes for a response to the trait.
+    return np.any(by_trait, axis=0) & ~stored.noise

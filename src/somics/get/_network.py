@@ -86,7 +86,7 @@ def network(
     networks, tables = stored_networks(mdata, key, mod), []
     for stored in networks:
         if reason := stored.result["why_empty"]:
-            warn(f"The network is empty: {reason}")
+            warn(reason)
         edges = stored.edges
         if tf_only:
             edges = edges[edges["target"].isin(stored.tfs)]

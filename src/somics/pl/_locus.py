@@ -10,7 +10,7 @@ from mudata import MuData
 
 from somics import get
 from somics._slots import motifs, network
-from somics._slots.features import region_coordinates
+from somics._slots.features import feature_labels, region_coordinates
 from somics._slots.links import StoredLinks, stored_links
 from somics._slots.resolve import obs_column
 from somics._slots.results import find
@@ -22,7 +22,6 @@ from somics.pl._values import (
     as_groups,
     as_names,
     default_trait,
-    feature_labels,
     feature_values,
     find_features,
     group_label,

@@ -11,6 +11,7 @@ from matplotlib.colors import Colormap, ListedColormap, Normalize
 from somics._core.messages import examples
 from somics._core.som import hexagons
 from somics._core.som.lattice import ROW_HEIGHT, Lattice
+from somics._slots.features import feature_labels
 from somics._slots.maps import StoredMap, StoredMetaclusters, stored_maps, stored_metaclusters
 from somics._slots.resolve import Data, Mods, has_obs_column
 from somics._slots.results import find
@@ -18,7 +19,7 @@ from somics.pl import _colors
 from somics.pl._canvas import NORMAL, SMALL, Drawn, Target, colorbar, dots, finish, label, legend, panels, titled
 from somics.pl._labels import name_points, shorten
 from somics.pl._map_layers import BUILT_IN, SUMMARY, Comparison, Layer, map_layer
-from somics.pl._values import Names, as_names, feature_labels, find_features
+from somics.pl._values import Names, as_names, find_features
 
 
 def map(

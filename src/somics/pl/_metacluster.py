@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.transforms import blended_transform_factory
 
+from somics._slots.features import feature_labels
 from somics._slots.maps import stored_metaclusters
 from somics._slots.resolve import Data, Mods, obs_column
 from somics.pl._canvas import CHARACTER, LINE, Drawn, colorbar, dots, finish, inches_from, label, legend, note, panels
@@ -14,7 +15,6 @@ from somics.pl._heatmap import draw_table
 from somics.pl._values import (
     as_groups,
     default_trait,
-    feature_labels,
     feature_values,
     find_metacluster,
     standardize,

@@ -13,6 +13,7 @@ from mudata import MuData
 from somics import get
 from somics._core.genome.symbols import first_match
 from somics._core.messages import examples
+from somics._slots.features import feature_labels
 from somics._slots.maps import StoredMap
 from somics._slots.network import stored_networks
 from somics._slots.resolve import obs_column
@@ -25,7 +26,6 @@ from somics.pl._values import (
     as_names,
     check_groups,
     default_trait,
-    feature_labels,
     feature_values,
 )
 

@@ -10,15 +10,13 @@ from somics._core.genome.symbols import first_match
 from somics._core.matrix import ValueKind
 from somics._core.messages import examples
 from somics._slots.associations import tested_traits
-from somics._slots.features import gene_identifiers, gene_labels
+from somics._slots.features import gene_identifiers
 from somics._slots.maps import StoredMap, StoredMetaclusters
 from somics._slots.motifs import StoredScan
 from somics._slots.resolve import Data, has_obs_column
+from somics._slots.traits import binned
 
 type Names = str | float | Sequence[str] | Sequence[float]
-
-_MAX_NUMBERS_AS_GROUPS = 12
-_N_RANGES = 5
 
 
 def as_names(names: Names | None) -> list[str]:
@@ -33,8 +31,7 @@ def is_continuous(column: pd.Series) -> bool:
 
 def as_groups(column: pd.Series) -> pd.Categorical:
     """Return a column as groups named by text. Numbers with many values are cut into ranges of equal size."""
-    if is_continuous(column) and column.nunique() > _MAX_NUMBERS_AS_GROUPS:
-        column = pd.qcut(column, _N_RANGES, duplicates="drop", precision=2)
+    column = binned(column)
     groups = pd.Categorical(column)
     return groups.rename_categories(
         [str(name).removesuffix(".0") if is_continuous(column) else str(name) for name in groups.categories]
@@ -76,11 +73,6 @@ def default_trait(data: Data, key: str, mod: str) -> str | None:
 def find_features(adata: AnnData, names: Sequence[str], gene_symbols: str | None) -> np.ndarray:
     """Return the position in `var` of features given by name, id or symbol, or -1."""
     return first_match(names, gene_identifiers(adata, gene_symbols if gene_symbols in adata.var else None))
-
-
-def feature_labels(adata: AnnData, gene_symbols: str | None) -> pd.Index:
-    """Return each feature's name to show. Regions have no symbols, so `gene_symbols` may be another modality's."""
-    return gene_labels(adata, gene_symbols if gene_symbols in adata.var else None)
 
 
 def find_metacluster(stored: dict[str, StoredMetaclusters], name: str) -> tuple[StoredMetaclusters, int]:

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from somics._core.messages import examples, logger
+from somics._core.messages import examples, logger, warn
 from somics._core.parallel import threads
 from somics._core.stats.contrasts import contrast_tests
 from somics._core.stats.design import Design
@@ -9,7 +9,7 @@ from somics._core.stats.fdr import benjamini_hochberg
 from somics._core.stats.profiles import Profiles, depth_error
 from somics._slots.associations import association_draft
 from somics._slots.maps import StoredMetaclusters, stored_metaclusters
-from somics._slots.resolve import Data, Mods, PerMod, for_modality, obs_column
+from somics._slots.resolve import Data, Mods, PerMod, describe, for_modality, obs_column
 from somics._slots.results import store
 from somics._slots.traits import Covariates, covariate_names, trait_design
 from somics.tl._profiles import TOTAL, metacluster_profiles
@@ -83,6 +83,8 @@ def associate[D: Data](
     tables, overall = {}, {}
     with threads(n_jobs):
         for name, clusters in clustered.items():
+            if clusters.map.result.params.get("selected_for") == trait:
+                warn(f"The features of {describe(name)} were selected for {trait!r}, so testing it again is circular.")
             profiles = metacluster_profiles(data, clusters, depths[name])
             design = trait_design(
                 data,

@@ -88,7 +88,6 @@ def enrich_motifs(
     for groups in feature_groups(data, groupby or default_groupby(data, key), mod=mod, key=key, among=scans):
         scan = scans[groups.mod]
         regions = background_regions(groups, scan.scanned)
-        tested_groups(groups, regions, include_noise)
         with threads(n_jobs):
             if method == "matched":
                 model = MatchedModel.fit(scan.best[regions], *scan.regions[["length", "gc"]].to_numpy()[regions].T)

@@ -3,6 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
+from somics._core.messages import warn
 from somics._core.stats.calls import adjust, adjust_children
 from somics._core.stats.matched import MatchedModel
 from somics._slots.enrichment import Level
@@ -26,9 +27,12 @@ def tested_groups(groups: Groups, regions: np.ndarray, include_noise: bool) -> t
     members = groups.members[:, regions]
     filled = np.diff(members.indptr) > 0
     codes = np.flatnonzero(filled & (include_noise | ~groups.noise))
+    if not filled.any():
+        raise ValueError(
+            f"Every {groups.groupby!r} group of {describe(groups.mod)} is empty, or none of it was scanned."
+        )
     if not len(codes):
-        cause = "is noise; pass `include_noise=True`" if filled.any() else "is empty, or none of it was scanned"
-        raise ValueError(f"Every {groups.groupby!r} group of {describe(groups.mod)} {cause}.")
+        warn(f"Every {groups.groupby!r} group of {describe(groups.mod)} is noise; `include_noise=True` tests noise.")
     return codes, members[codes]
 
 

@@ -11,6 +11,7 @@ from somics._slots.groups import LINKED
 from somics._slots.links import StoredLinks, stored_links
 from somics._slots.motifs import stored_scans
 from somics._slots.network import network_draft
+from somics._slots.resolve import describe
 from somics._slots.results import store
 from somics.io._motifs import MotifToTf, read_motifs
 from somics.tl._network_covariation import weigh_edges
@@ -33,19 +34,19 @@ def network(
 ) -> MuData | None:
     r"""Turn the enriched motif sites of linked regions into TF → region → gene edges.
 
-    A site of a detected factor gives an edge if its motif is enriched in the linked metacluster, or if it is enriched
-    in the region's metacluster and the site is strong. The score is
-    :math:`P \cdot c \cdot \sqrt{w(r_\text{TF})\, w(r_\text{gene})\, w(r_\text{region})}`: the chance :math:`P` that
-    the site is no accident, the factor's claim :math:`c` against others with a site at the same place, and weights from
-    0.25 to 1 for the correlation of the factor, the target and the region's metacluster with the target's metacluster.
-    Co-variation orders and signs the edges; it never removes one.
+    A site of a detected factor gives an edge if its motif is enriched in a metacluster of the link, and the probability
+    :math:`P` that it is bound, rather than there by chance, is at least 2/3. The score is
+    :math:`P \cdot c \cdot \sqrt{w(r_\text{TF})\, w(r_\text{gene})\, w(r_\text{region})}`, with the factor's claim
+    :math:`c` against others with a site at the same place, and weights from 0.25 to 1 for the correlation of the
+    factor, the target and the region's metacluster with the target's metacluster. Co-variation orders and signs the
+    edges; it never removes one. After ``enrich_motifs(method="zscore")``, every enriched site is an edge, as published.
 
     Parameters
     ----------
     mdata
         Data after :func:`somics.tl.enrich_motifs` on linked metaclusters.
     method
-        ``"motif"`` gives the same edges as published: ranked by their motif's enrichment alone, with a sign of 0.
+        ``"motif"`` gives the same edges without co-variation: the score is :math:`P` and the sign 0.
     trait
         For cells that lack RNA: the ``obs`` column through whose groups regions are compared with genes. By default
         the trait that :func:`somics.tl.associate` tested, if there is just one.
@@ -54,7 +55,7 @@ def network(
     min_fraction
         The share of cells in which a factor must be detected. It need not be on the map.
     keep_lookalikes
-        Keep a motif whose enrichment is only a partial echo of another detected factor's sites. Motifs that find about
+        Keep sites that are only a partial echo of another detected factor's better motif. Motifs that find about
         the same sites always stay, and so do all after ``enrich_motifs(method="zscore")``.
     gene_symbols
         The ``var`` column of symbols.
@@ -95,9 +96,10 @@ def network(
             edges = motif_edges(enrichment, links, scan, factors, keep_lookalikes)
             if method == "covariation" and len(edges):
                 edges = weigh_edges(mdata, edges, links, summary, used_trait)
-        reason = "" if len(edges) else why_empty(enrichment, scan, motifs, named, factors)
-        if reason:
-            warn(f"The network is empty: {reason}")
+        reason = ""
+        if edges.empty:
+            cause = why_empty(enrichment, scan, motifs, named, factors)
+            warn(reason := f"The network is empty for {describe(scan.mod)}: {cause}")
         params = {"method": method, "trait": used_trait, "min_fraction": min_fraction}
         params |= {"keep_lookalikes": keep_lookalikes, "gene_symbols": gene_symbols}
         drafts.append(network_draft(links, enrichment.result, edges, factors["source"].unique(), reason, params))

@@ -7,15 +7,16 @@ import pandas as pd
 import scipy.sparse as sp
 
 from somics._core.genome.motif import Motif
+from somics._core.genome.sites import Sites
 from somics._core.genome.symbols import match_genes
 from somics._core.messages import examples, logger
-from somics._core.network.evidence import lookalikes, overlap_clusters, site_probability
-from somics._slots.enrichment import StoredEnrichment
+from somics._core.network.binding import bound_probability, echoes, overlap_clusters
+from somics._core.stats.matched import MatchedModel
+from somics._slots.enrichment import Level, StoredEnrichment
 from somics._slots.links import StoredLinks
 from somics._slots.motifs import StoredScan
 
-MIN_PROBABILITY = 0.75  # of a site whose motif is enriched only in the region's metacluster
-HALF_STRENGTH = 10  # the -log10 p of an enrichment that scores 0.5
+MIN_PROBABILITY = 2 / 3  # twice as likely bound as not
 
 
 def factor_genes(motifs: Sequence[Motif], identifiers: pd.DataFrame) -> pd.DataFrame:
@@ -33,17 +34,18 @@ def factor_genes(motifs: Sequence[Motif], identifiers: pd.DataFrame) -> pd.DataF
 def motif_edges(
     enrichment: StoredEnrichment, links: StoredLinks, scan: StoredScan, factors: pd.DataFrame, keep_lookalikes: bool
 ) -> pd.DataFrame:
-    """Return a row per factor, enriched site and target, scored by enrichment. Overlapping sites share `cluster`."""
-    pairs, calls = links.pairs.rename(columns={"source": "region"}), _calls(enrichment, links, factors["motif"])
-    sites = _called_sites(calls, enrichment, pairs, (len(links.names), scan.adata.n_vars), scan)
-    sites = sites[calls["own"].to_numpy()[sites["call"]] | (sites["probability"] >= MIN_PROBABILITY)]
-    if not keep_lookalikes and enrichment.method == "matched" and (echoes := lookalikes(calls, sites)).any():
-        names = examples(scan.ids[calls["motif"][echoes].unique()])
-        logger.info("Left out where they only echo the sites of a better motif: %s.", names)
-        sites = sites[~echoes[sites["call"]]]
-    edges = sites.merge(factors, on="motif").merge(pairs[["linked", "region", "target"]], on=["linked", "region"])
-    strength = -np.log10(calls["pval"].to_numpy()[edges["call"]])
-    return edges.assign(score=strength / (strength + HALF_STRENGTH), sign=0, correlation=0)
+    """Return a row per factor, link and site, with the `probability` that it is bound and its overlap `cluster`."""
+    calls = enrichment.calls()
+    motifs = np.intersect1d(
+        np.concatenate([level.significant.nonzero()[1] for level in enrichment.levels]), factors["motif"]
+    )
+    if enrichment.method == "zscore":
+        sites = _published_sites(calls, enrichment, links, scan, motifs)
+    else:
+        sites = _likely_sites(calls, enrichment.levels[0], links, scan, motifs, keep_lookalikes)
+    pairs = links.pairs.rename(columns={"source": "region"})[["linked", "region", "target"]]
+    edges = sites.join(pairs, on="link").merge(factors, on="motif")
+    return edges.assign(score=edges["probability"], sign=0, correlation=0)
 
 
 def why_empty(
@@ -54,6 +56,8 @@ def why_empty(
     tfs = examples(dict.fromkeys(tf for code in enriched for tf in motifs[code].tfs))
     if not scan.best.nnz:
         return "`scan_motifs` found no site. Check the genome and the motifs, or raise `threshold`."
+    if not len(tests.size):
+        return "every linked metacluster is noise. Try `use_rep` in `train`, or `include_noise` in `enrich_motifs`."
     if not len(enriched):
         return (
             f"`enrich_motifs` found no enriched motif in {len(tests.size):,} linked metaclusters with a median of "
@@ -63,48 +67,65 @@ def why_empty(
         return f"the factors of the enriched motifs ({tfs}) are not among the genes. See `motif_to_tf`, `gene_symbols`."
     if not detected["motif"].isin(enriched).any():
         return f"the factors of the enriched motifs ({tfs}) are not detected. See `min_fraction`."
-    return "the regions with enriched sites, or their genes, have been removed since `enrich_motifs`."
+    return "no site of an enriched motif is likely to be bound, in the regions that are still linked."
 
 
-def _calls(enrichment: StoredEnrichment, links: StoredLinks, motifs: pd.Series) -> pd.DataFrame:
-    """Return the pairs of linked metacluster and motif that are enriched on their `own`, or whose parent is."""
-    *above, level = enrichment.levels
-    parent, candidate = links.source_codes[level.codes], level.significant
-    if above:
-        in_parent = above[0].significant[np.searchsorted(above[0].codes, parent)]
-        candidate = candidate | (in_parent & (level.tests.fold > 1))
-    cells = np.nonzero(candidate & np.isin(np.arange(candidate.shape[1]), motifs))
-    tests = {name: getattr(level.tests, name)[cells] for name in ("observed", "fold", "pval")}
-    groups = {"linked": level.codes[cells[0]], "parent": parent[cells[0]], "motif": cells[1]}
-    return pd.DataFrame({**groups, **tests, "own": level.significant[cells]})
-
-
-def _called_sites(
-    calls: pd.DataFrame, enrichment: StoredEnrichment, pairs: pd.DataFrame, shape: tuple[int, int], scan: StoredScan
+def _likely_sites(
+    calls: pd.DataFrame, parents: Level, links: StoredLinks, scan: StoredScan, motifs: np.ndarray, keep_lookalikes: bool
 ) -> pd.DataFrame:
-    members = sp.csr_array((np.ones(len(pairs), dtype=bool), (pairs["linked"], pairs["region"])), shape=shape)
-    linked, motifs = np.repeat(np.arange(shape[0]), np.diff(members.indptr)), calls["motif"].unique()
-    call_of = np.full((shape[0], len(scan.ids)), -1, dtype=np.int32)
-    call_of[calls["linked"], calls["motif"]] = np.arange(len(calls))
-    if enrichment.method == "zscore":
-        found, _, qvalues = scan.grouped_sites(members, motifs)
-        counted = qvalues < enrichment.result.params["max_qval"]
-    else:
-        found = scan.sites(motifs, members.indices)
-        counted = np.ones(len(found), dtype=bool)
-    call = call_of[linked[found.region], found.motif]
-    kept = np.flatnonzero(counted & (call >= 0))
+    """Return the sites that are likely bound, where a metacluster of the link has the motif enriched."""
+    regions, linked = links.pairs["source"].to_numpy(), links.pairs["linked"].to_numpy()
+    rows, columns = links.source_codes[linked], links.target_codes[linked]
+    shape = len(links.source.names), len(links.target.names)
+    cells = rows * shape[1] + columns
+    n_links = np.bincount(cells, scan.scanned[regions], np.prod(shape)).reshape(shape)
+    in_row, in_column = (np.zeros((size, len(scan.ids)), dtype=bool) for size in shape)
+    in_row[parents.codes] = parents.significant
+    in_row[links.source_codes[calls["group"]], calls["term"]] = True
+    in_column[links.target_codes[calls["group"]], calls["term"]] = True
 
-    member, motif, call = found.region[kept], found.motif[kept], call[kept]
-    # One more site, both seen and expected, keeps a small group's fold from running away.
-    fold = ((calls["observed"] + 1) / (calls["observed"] / calls["fold"] + 1)).to_numpy()
-    return pd.DataFrame(
-        {
-            "call": call,
-            "linked": linked[member],
-            "region": members.indices[member],
-            "motif": motif,
-            "cluster": overlap_clusters(member, found.offset[kept], scan.table["width"].to_numpy()[motif]),
-            "probability": site_probability(fold[call], scan.pvalues(found)[kept], scan.result.params["threshold"]),
-        }
+    found = scan.sites(motifs, regions)
+    sites = _site_table(found, scan)
+    _, first, pair = np.unique(found.region.astype(np.int64) * len(scan.ids) + found.motif, True, True)
+    link, motif = found.region[first], found.motif[first]
+    # 2 ** score is the likelihood ratio of a window, and a region's chance of a site stands for its number of windows.
+    ratios = 2 ** found.log_odds(scan.matrices) * scan.result.params["threshold"]
+    ratios /= _chance_of_site(scan, motifs, regions[link], motif)[pair]
+    ratio = np.bincount(pair, ratios, len(first))
+    probability = bound_probability(ratio, motif, cells[link], n_links)
+    if not keep_lookalikes:
+        family = rows[link] * len(scan.ids) + motif
+        ratios[echoes(probability * np.log1p(ratio), family, pair, sites["cluster"].to_numpy())] = 0
+        probability = bound_probability(np.bincount(pair, ratios, len(first)), motif, cells[link], n_links)
+    enriched = in_row[rows[link], motif] | in_column[columns[link], motif]
+    likely = (enriched & (probability >= MIN_PROBABILITY))[pair] & (ratios > 0)
+    return sites.assign(probability=probability[pair])[likely]
+
+
+def _chance_of_site(scan: StoredScan, motifs: np.ndarray, region: np.ndarray, motif: np.ndarray) -> np.ndarray:
+    """Return the share of regions of like GC content and length that have a site, for pairs of region and motif."""
+    if not len(region):
+        return np.empty(0)
+    scanned = np.flatnonzero(scan.scanned)
+    model = MatchedModel.fit(scan.best[scanned][:, motifs], *scan.regions[["length", "gc"]].to_numpy()[scanned].T)
+    return model.rates[model.cells[np.searchsorted(scanned, region)], np.searchsorted(motifs, motif)]
+
+
+def _published_sites(
+    calls: pd.DataFrame, enrichment: StoredEnrichment, links: StoredLinks, scan: StoredScan, motifs: np.ndarray
+) -> pd.DataFrame:
+    """Return every site that passes the q-value in a linked metacluster in which its motif is enriched."""
+    pairs, shape = links.pairs, (len(links.names), scan.adata.n_vars)
+    members = sp.csr_array((np.ones(len(pairs), dtype=bool), (pairs["linked"], pairs["source"])), shape=shape)
+    found, group, qvalues = scan.grouped_sites(members, motifs)
+    sites = _site_table(found, scan).assign(group=group, source=members.indices[found.region]).drop(columns="link")
+    sites = sites.assign(probability=1 - qvalues)[qvalues < enrichment.result.params["max_qval"]].merge(
+        calls.rename(columns={"term": "motif"})
     )
+    sites = sites.merge(pairs[["linked", "source"]].rename(columns={"linked": "group"}).reset_index(names="link"))
+    return sites[["link", "motif", "cluster", "probability"]]
+
+
+def _site_table(found: Sites, scan: StoredScan) -> pd.DataFrame:
+    cluster = overlap_clusters(found.region, found.offset, scan.table["width"].to_numpy()[found.motif])
+    return pd.DataFrame({"link": found.region, "motif": found.motif, "cluster": cluster})

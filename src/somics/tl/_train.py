@@ -16,6 +16,7 @@ from somics._slots import resolve
 from somics._slots.map_drafts import map_draft
 from somics._slots.resolve import Data, Mask, Mods, PerMod, Seed
 from somics._slots.results import Draft, store
+from somics._slots.tensor import selected_for
 
 
 def train(
@@ -113,6 +114,7 @@ def train(
             mask = resolve.feature_mask(adata, pick(mask_var))
             lattice = _lattice(pick(shape), pick(topology, "torus"), mask, name)
             params = {"metric": pick(metric, "denoised"), "use_rep": pick(use_rep), "layer": pick(layer), "rng": seed}
+            params["selected_for"] = selected_for(adata, pick(mask_var))
             _check_metric(params["metric"], params["use_rep"], adata.n_obs, lattice)
             cells = None if params["use_rep"] is None else resolve.representation(data, adata, params["use_rep"])
             matrix = Matrix(resolve.values(adata, params["layer"])).columns(mask)

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from somics._core.matrix import Matrix
+from somics._core.network.binding import bound_probability, overlap_clusters
 from somics._core.network.covariation import covariation
-from somics._core.network.evidence import overlap_clusters
 
 
 @settings(derandomize=True, max_examples=50, deadline=None)
@@ -18,6 +18,19 @@ def test_clusters_are_the_connected_sets_of_overlapping_sites(sites):
     assert {frozenset(np.flatnonzero(cluster == code)) for code in cluster} == set(
         map(frozenset, nx.connected_components(graph))
     )
+
+
+def test_bound_probabilities_are_calibrated():
+    rng, n_links = np.random.default_rng(0), np.full((4, 4), 500)
+    cell = np.repeat(np.arange(16), 500)
+    bound = rng.random(len(cell)) < np.select([cell == 0, cell < 4, cell % 4 == 0], [0.6, 0.1, 0.1], 0.01)
+    # A tenth of all regions have a chance site; every bound one has a site, which tends to be stronger.
+    strength, has_site = rng.normal(2 * bound, 1), bound | (rng.random(len(cell)) < 0.1)
+    ratio = np.exp(2 * strength - 2) / 0.1
+    probability = bound_probability(ratio[has_site], np.zeros(has_site.sum(), int), cell[has_site], n_links)
+    for low, high in (0, 0.2), (0.2, 0.8), (0.8, 1):
+        chosen = (probability > low) & (probability <= high)
+        assert probability[chosen].mean() == pytest.approx(bound[has_site][chosen].mean(), abs=0.08)
 
 
 def correlate(counts, group):

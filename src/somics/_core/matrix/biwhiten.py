@@ -28,7 +28,7 @@ def biwhiten(matrix: Matrix, summary: Summary, *, spare_memory: bool = True) -> 
     constant features and features seen in fewer than `MIN_CELLS` cells get a scale of 0.
 
     Centring signed calls takes a copy of the values. With `spare_memory`, very sparse calls instead lose what is
-    expected of each feature's mean at each cell's coverage, which removes the same factor and leaves a little more noise.
+    expected of each feature's mean at each cell's coverage: the same factor, at a little more noise.
     """
     has_missing, signed = bool(summary.feature_missing.any()), summary.kind == ValueKind.SIGNED
     usable = ~summary.constant & ((summary.feature_observed if has_missing else summary.feature_nonzero) >= MIN_CELLS)

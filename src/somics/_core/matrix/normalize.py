@@ -11,8 +11,8 @@ def normalize(matrix: Matrix, summary: Summary, *, keep_calls: bool = False) -> 
     """Return the matrix, ready for many passes, and its new summary.
 
     Counts and other linear values are brought to the median depth and go through log1p, as in scanpy. With NaN, each
-    feature is centred on its observed values and the rest is 0. So it is with signed calls, unless `keep_calls`: else the
-    strongest factor would be coverage, as a cell that sees more sites repeats more of their means.
+    feature is centred on its observed values and the rest is 0. So it is with signed calls, unless `keep_calls`: else
+    the strongest factor would be coverage, as a cell that sees more sites repeats more of their means.
     """
     if summary.feature_missing.any():
         matrix = matrix.transform(_center_observed, shared=[summary.feature_sum / summary.feature_observed.clip(1)])

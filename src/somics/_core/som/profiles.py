@@ -50,10 +50,10 @@ def unit_means(matrix: Matrix, units: np.ndarray, lattice: Lattice, groups: sp.c
 def _unit_sums(block: Block, groups: sp.csr_array, members: sp.csr_array) -> Parts:
     by_group, missing = sp.csr_array(groups.T), np.isnan(block.data)
     if not missing.any():
-        sums = (by_group @ block @ members).toarray()
+        sums = (by_group @ (block @ members)).toarray()
         return [], [sums, np.zeros_like(sums)]
     return [], [
-        (by_group @ with_data(block, data) @ members).toarray() for data in (np.nan_to_num(block.data), missing)
+        (by_group @ (with_data(block, data) @ members)).toarray() for data in (np.nan_to_num(block.data), missing)
     ]
 
 

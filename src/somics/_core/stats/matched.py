@@ -80,7 +80,9 @@ class MatchedModel:
 
         rate = np.minimum(expected / np.maximum(size, 1)[:, None], 1)
         parts = slices(len(size), _TASK_SIZE)
-        pval = np.vstack(list(thread_map(lambda part: bdtrc(observed[part] - 1, size[part, None], rate[part]), parts)))
+        pval = np.vstack(
+            [rate[:0], *thread_map(lambda part: bdtrc(observed[part] - 1, size[part, None], rate[part]), parts)]
+        )
 
         total = np.bincount(self.cells) @ self.rates  # equals the observed total, as the model has an intercept
         # Half a region stands in for none, so that a property seen only inside the group has a finite fold.

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 import pandas as pd
-from anndata import AnnData
 
 from somics import get
-from somics._slots.features import gene_labels, holds_regions, region_coordinates
+from somics._slots.features import feature_labels, holds_regions, region_coordinates
 from somics._slots.links import linked_genes, stored_links
 from somics._slots.maps import stored_maps, stored_metaclusters
 from somics._slots.resolve import Data, modalities
@@ -14,11 +13,6 @@ from somics._slots.results import find
 
 _N_TOP_FEATURES = 5
 _COORDINATES = ["chrom", "start", "end"]
-
-
-def symbol_column(adata: AnnData, gene_symbols: str | None) -> str | None:
-    """Return `gene_symbols` for a modality that has the column."""
-    return gene_symbols if gene_symbols in adata.var else None
 
 
 def feature_table(data: Data, key: str, mods: Sequence[str], gene_symbols: str | None) -> pd.DataFrame:
@@ -58,7 +52,7 @@ def with_symbols(table: pd.DataFrame, mod: str, name: str, symbol: str, features
 def _names(data: Data, mod: str, gene_symbols: str | None) -> pd.DataFrame:
     """Return each feature's name, and its symbol if that differs."""
     adata = modalities(data)[mod]
-    names, labels = adata.var_names, gene_labels(adata, symbol_column(adata, gene_symbols))
+    names, labels = adata.var_names, feature_labels(adata, gene_symbols)
     return pd.DataFrame({"mod": mod, "feature": names, "symbol": labels.where(labels != names, "")})
 
 

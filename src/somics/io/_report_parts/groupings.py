@@ -9,12 +9,11 @@ import pandas as pd
 from somics._core.messages import examples
 from somics._slots.resolve import Data, modalities, obs_column
 from somics._slots.results import Result
+from somics._slots.traits import binned, is_measurement
 
 MAX_COLUMNS = 8
 MAX_GROUPS = 50
 MAX_CHOSEN_GROUPS = 200
-_MAX_NUMERIC_LEVELS = 12
-_N_BINS = 5
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ def choose_columns(data: Data, results: list[Result], groupby: str | Sequence[st
     holders = [*modalities(data).values(), data]
     present = {name: column for holder in holders for name, column in holder.obs.items() if isinstance(name, str)}
     pulled = {f"{mod}:{name}" for mod, adata in modalities(data).items() for name in adata.obs}
-    labels = [name for name, column in present.items() if name not in pulled and not _is_measurement(column)]
+    labels = [name for name, column in present.items() if name not in pulled and not is_measurement(column)]
     sizes = {name: _n_groups(data, name) for name in dict.fromkeys([*traits, *labels]) if name in present}
     usable = [name for name, n in sizes.items() if 2 <= n <= (MAX_CHOSEN_GROUPS if name in traits else MAX_GROUPS)]
     columns = usable[:MAX_COLUMNS]
@@ -51,7 +50,7 @@ def groupings(data: Data, cells_of: Data, columns: list[str]) -> list[Grouping]:
     """Return the groups of a modality's cells, or of all cells. A column that none of them has is left out."""
     found = []
     for name in columns:
-        column = _as_groups(obs_column(data, cells_of, name))
+        column = binned(obs_column(data, cells_of, name))
         codes, levels = pd.factorize(column, sort=True)
         if len(levels):
             found.append(Grouping(name, [_label(level) for level in levels], codes, _colors(data, name, levels)))
@@ -59,20 +58,7 @@ def groupings(data: Data, cells_of: Data, columns: list[str]) -> list[Grouping]:
 
 
 def _n_groups(data: Data, name: str) -> int:
-    return max(_as_groups(obs_column(data, adata, name)).nunique() for adata in modalities(data).values())
-
-
-def _is_measurement(column: pd.Series) -> bool:
-    return column.dtype.kind in "iuf" and column.nunique() > _MAX_NUMERIC_LEVELS
-
-
-def _as_groups(column: pd.Series) -> pd.Series:
-    if column.dtype == object:
-        return column.astype(str)
-    if not _is_measurement(column):
-        return column
-    numbers = column.astype(float)
-    return pd.qcut(numbers.where(np.isfinite(numbers)), _N_BINS, duplicates="drop")
+    return max(binned(obs_column(data, adata, name)).nunique() for adata in modalities(data).values())
 
 
 def _label(level: object) -> str:

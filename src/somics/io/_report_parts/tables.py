@@ -16,7 +16,7 @@ from somics._slots.motifs import stored_scans
 from somics._slots.network import stored_networks
 from somics._slots.resolve import LONE, Data, modalities
 from somics._slots.results import find
-from somics.io._report_parts.features import feature_table, metacluster_table, symbol_column, with_symbols
+from somics.io._report_parts.features import feature_table, metacluster_table, with_symbols
 from somics.io._report_parts.tensor import has_tensor
 
 MAX_FEATURES = 200_000  # also for links
@@ -86,7 +86,7 @@ def _of_features(data: Data, key: str, features: pd.DataFrame, n_jobs: int | Non
 
 def _of_enrichment(data: Data, key: str, gene_symbols: str | None) -> Iterator[_Table]:
     if find(data, "enrich_gene_sets", key):
-        by_mod = {mod: symbol_column(adata, gene_symbols) for mod, adata in modalities(data).items()}
+        by_mod = {mod: gene_symbols for mod, adata in modalities(data).items() if gene_symbols in adata.var}
         symbols = by_mod.get(LONE, by_mod)
         tests = get.gene_set_enrichment(data, alpha=ALPHA, genes=True, gene_symbols=symbols, key=key)
         long = tests["genes"].str.len() > _MAX_GENES_TEXT
@@ -128,8 +128,8 @@ def _of_network(data: Data, key: str, gene_symbols: str | None) -> Iterator[_Tab
         return
     networks = stored_networks(data, key)
     if all(network.edges.empty for network in networks):
-        reason = networks[0].result["why_empty"].replace("`", "") or "its features were removed from the data."
-        yield _Table("network", "Network", f"The network is empty: {reason}", pd.DataFrame({"source": []}))
+        reason = networks[0].result["why_empty"].replace("`", "") or "The network's features were removed."
+        yield _Table("network", "Network", reason, pd.DataFrame({"source": []}))
         return
     about = "Transcription factors and their targets. The sign is 1 for activation, −1 for repression, 0 if unknown."
     edges = get.network(data, gene_symbols=gene_symbols, key=key)

@@ -21,7 +21,6 @@ CASES = {
     "paralogues": {"library": HOCOMOCO, "n_decoys": 400},
 }
 KNOWN_MISSES = {
-    ("twins", "precision"): "factors that share a motif are ordered, never removed",
     ("paralogues", "precision"): "factors that share a motif are ordered, never removed",
 }
 
@@ -99,6 +98,6 @@ def test_recall(figures):
     check(figures, "recall", figures["recall"] >= 0.7)
 
 
-@pytest.mark.parametrize("baseline", ["correlation", "motif", "published recall"])
+@pytest.mark.parametrize("baseline", ["correlation", "motif", "published"])
 def test_average_precision_beats(figures, baseline):
     check(figures, baseline, figures["ap"] > figures[baseline])

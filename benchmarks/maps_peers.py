@@ -42,7 +42,7 @@ def numpy_online(features, lattice, n_steps):
     rng = np.random.default_rng(0)
     weights = features[rng.choice(len(features), lattice.n_units)]
     (x, _), row = lattice.positions.T, np.arange(lattice.n_units) // lattice.cols
-    apart = np.hypot(lattice.gap_x(x[:, None] - x), lattice.gap_y(row[:, None] - row)).astype(np.float32)
+    apart = lattice.steps(row[:, None] - row, x[:, None] - x).astype(np.float32)
     radius = max(lattice.rows, lattice.cols) / 2
     pull = np.exp(-(apart**2) / (2 * (radius + 1) ** 2))
     for step, feature in enumerate(features[rng.integers(len(features), size=n_steps)]):

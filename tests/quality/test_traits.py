@@ -1,5 +1,6 @@
 """Calibration and power of `tl.associate`. Run with -s to see the figures."""
 
+import anndata as ad
 import mudata
 import numpy as np
 import pandas as pd
@@ -105,3 +106,20 @@ def test_six_signed_samples_with_a_numeric_trait(data_dir):
     print(f"\nB3 time course: {len(called)} of {len(table)} metaclusters follow the hours")
     assert len(called)
     assert not table.isna().any(axis=None)
+
+
+@pytest.mark.parametrize(("n_cells", "seed"), [(600, 0), (600, 1), (3000, 2)])
+@pytest.mark.filterwarnings("ignore:In the data")
+def test_noise_that_the_map_sorted_along_the_trait_is_not_called(n_cells, seed):
+    group, program = np.arange(n_cells) % 6, np.where(np.arange(2000) < 300, np.arange(2000) // 50, -1)
+    counts = np.random.default_rng(seed).poisson(np.where(group[:, None] == program, 1.5, 0.5))
+    adata = ad.AnnData(counts, obs=pd.DataFrame({"group": group.astype(str)}, index=np.arange(n_cells).astype(str)))
+    som.tl.train(adata)
+    som.tl.metacluster(adata)
+    som.tl.associate(adata, "group")
+    planted = pd.Series(program >= 0, adata.var_names).groupby(adata.var["som_metacluster"].astype(str)).mean()
+    called = som.get.associations(adata).groupby("metacluster")["padj"].min() < 0.05
+    noise = called[planted.index[planted == 0]]
+    print(f"{n_cells} cells: {noise.sum()} of {len(noise)} metaclusters of pure noise are called")
+    assert called[adata.var["som_metacluster"][program >= 0].astype(str)].mean() > 0.95
+    assert noise.sum() <= 1

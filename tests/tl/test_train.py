@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist
 
 import somics as som
@@ -52,7 +53,7 @@ def test_stored_measures_agree_with_the_weights(metric, mean_count):
 def plain_online_trial(features, rows, cols, n_epochs, rng):
     half = features[np.sort(rng.choice(len(features), len(features) // 2, replace=False))]
     weights = half[rng.choice(len(half), rows * cols, replace=False)]
-    apart, first_radius = hex_distances(rows, cols, True), max(rows, cols) / 2
+    apart, first_radius = shortest_path(np.isclose(hex_distances(rows, cols, True), 1)), max(rows, cols) / 2
     order = np.concatenate([rng.permutation(len(half)) for _ in range(n_epochs)])
     for step, feature in enumerate(half[order]):
         decay = np.exp(-step * np.log(first_radius) / len(order))
@@ -133,7 +134,7 @@ def test_constant_and_rare_features_stay_off_the_map(adata, caplog):
     som.tl.metacluster(adata)
     assert np.flatnonzero(adata.varm["som"]["unit"] < 0).tolist() == [0, 1, 2, 3]
     assert np.flatnonzero(adata.var["som_metacluster"].isna()).tolist() == [0, 1, 2, 3]
-    assert "3 features" in caplog.text
+    assert "too few cells: 3" in caplog.text
     assert all(np.isfinite(part).all(axis=None) for part in [adata.varm["som"], *adata.obsm.values()])
 
 

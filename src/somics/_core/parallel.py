@@ -11,10 +11,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from warnings import catch_warnings
 
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
-from tqdm.auto import tqdm
+from tqdm import TqdmWarning
+
+with catch_warnings(action="ignore", category=TqdmWarning):  # without ipywidgets, a notebook gets a bar of text
+    from tqdm.auto import tqdm
 
 _pool: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("pool", default=None)
 

@@ -82,7 +82,13 @@ def metacluster_draft(stored: StoredMap, found: Metaclusters, params: Mapping[st
             "table": pd.DataFrame({**table, "strength": strength, "noise": noise}),
             "aic": found.curve,
             "diagnostics": diagnose(
-                stored.lattice, stored.codebook, stored.result["u_matrix"], found.of_unit, tried, noise
+                stored.lattice,
+                stored.codebook,
+                stored.result["u_matrix"],
+                found.of_unit,
+                tried,
+                noise,
+                int(on_map.sum()),
             ),
             "depth": depth,
         },

@@ -14,8 +14,8 @@ from somics._slots.resolve import Data, Mods
 
 def features(
     data: Data,
-    *,
     metacluster: str | int | Sequence[str] | None = None,
+    *,
     mod: Mods = None,
     gene_symbols: str | None = None,
     key: str = "som",

@@ -1,12 +1,15 @@
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from somics._core.messages import examples, logger, warn
 from somics._core.parallel import threads
-from somics._core.stats.contrasts import contrast_tests
+from somics._core.stats.contrasts import ContrastTests, contrast_tests
 from somics._core.stats.design import Design
 from somics._core.stats.fdr import benjamini_hochberg
-from somics._core.stats.profiles import Profiles, depth_error
+from somics._core.stats.profiles import Profiles, depth_error, without_selection
 from somics._slots.associations import association_draft
 from somics._slots.maps import StoredMetaclusters, stored_metaclusters
 from somics._slots.resolve import Data, Mods, PerMod, describe, for_modality, obs_column
@@ -95,7 +98,7 @@ def associate[D: Data](
                 reference=reference,
                 usable=profiles.coverage > 0,
             )
-            tables[name], overall[name] = _test(design, profiles, _depth_error(clusters, profiles))
+            tables[name], overall[name] = _test(design, profiles, clusters)
     for family in (tables, overall):
         adjusted = pd.concat(family)[["pval"]].apply(benjamini_hochberg)
         for name, table in family.items():
@@ -115,27 +118,30 @@ def associate[D: Data](
     return data if copy else None
 
 
-def _depth_error(clusters: StoredMetaclusters, profiles: Profiles) -> np.ndarray:
-    basis, group = clusters.map.basis, clusters.of_feature
-    if basis is None:
-        return np.zeros(len(clusters.names))
-    noise = 1 - clusters.map.features["strength"].to_numpy()
-    return depth_error(profiles, basis, np.bincount(group[group >= 0], noise[group >= 0], len(clusters.names)))
-
-
-def _test(design: Design, profiles: Profiles, error: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _test(design: Design, profiles: Profiles, clusters: StoredMetaclusters) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the rows of the metaclusters, and those of the global change."""
-    tables, none = [], np.zeros(1)
-    for values, *noise in (profiles.values, profiles.unit_noise, error), (profiles.overall[:, None], none, none):
-        tests = contrast_tests(design, values, profiles.coverage, *noise)
-        rows = pd.MultiIndex.from_product([range(values.shape[1]), design.groups], names=["metacluster", "group"])
-        table = rows.to_frame(index=False)
-        for column in ("effect", "baseline", "difference", "pval"):
-            table[column] = getattr(tests, column).T.ravel()
-        if profiles.ratio_scale:
-            table.insert(5, "log2_fold_change", _log2_fold(table["baseline"], table["baseline"] + table["difference"]))
-        tables.append(table)
-    return tables[0], tables[1].drop(columns="metacluster")
+    test = partial(contrast_tests, design, coverage=profiles.coverage, unit_noise=profiles.unit_noise)
+    if (basis := clusters.map.basis) is None:
+        tests = test(profiles.values, depth_error=np.zeros(len(clusters.names)))
+    else:
+        n_features, strength = clusters.describe()[["n_features", "strength"]].to_numpy().T
+        error = depth_error(profiles, basis, n_features * (1 - strength))
+        tests = test(profiles.values, depth_error=error)
+        unselected = test(without_selection(profiles, basis, strength), depth_error=error)
+        confirmed = np.where(unselected.difference * tests.difference > 0, unselected.pval, 1)
+        tests = replace(tests, pval=np.maximum(tests.pval, confirmed))
+    overall = contrast_tests(design, profiles.overall[:, None], profiles.coverage, np.zeros(1), np.zeros(1))
+    return _table(tests, design, profiles), _table(overall, design, profiles).drop(columns="metacluster")
+
+
+def _table(tests: ContrastTests, design: Design, profiles: Profiles) -> pd.DataFrame:
+    rows = pd.MultiIndex.from_product([range(tests.pval.shape[1]), design.groups], names=["metacluster", "group"])
+    table = rows.to_frame(index=False)
+    for column in ("effect", "baseline", "difference", "pval"):
+        table[column] = getattr(tests, column).T.ravel()
+    if profiles.ratio_scale:
+        table.insert(5, "log2_fold_change", _log2_fold(table["baseline"], table["baseline"] + table["difference"]))
+    return table
 
 
 def _log2_fold(before: pd.Series, after: pd.Series) -> pd.Series:

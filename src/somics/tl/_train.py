@@ -11,7 +11,7 @@ from somics._core.parallel import threads
 from somics._core.som import training
 from somics._core.som.lattice import Lattice
 from somics._core.som.profiles import check_weights_fit
-from somics._core.som.space import LITTLE_STRUCTURE, METRICS, feature_space
+from somics._core.som.space import METRICS, feature_space
 from somics._slots import resolve
 from somics._slots.map_drafts import map_draft
 from somics._slots.resolve import Data, Mask, Mods, PerMod, Seed
@@ -180,11 +180,11 @@ def _report(draft: Draft, n_left_out: int) -> None:
     where = resolve.describe(draft.holder)
     if n_left_out:
         logger.warning(
-            f"{n_left_out:,} features of {where} are constant or seen in too few cells, and stay off the map."
+            f"Features of {where} that stay off the map, as constant or seen in too few cells: {n_left_out:,}."
         )
     if draft.content["little_structure"] and draft.params["use_rep"] is None:
         warn(
-            f"There is little structure in {where}: {draft.content['n_signal_components']} components stand above the "
-            f"noise, fewer than {LITTLE_STRUCTURE}. Metaclusters will be coarse or follow noise. If another modality "
-            "describes these cells better, borrow its components with `use_rep`, such as use_rep='rna:X_som_basis'."
+            f"There is little structure in {where}: only {draft.content['n_signal_components']} of the components are "
+            "above the noise. Metaclusters will be few, or follow noise. If another modality describes the same cells "
+            "better, borrow its components with use_rep='<modality>:X_som_basis'."
         )

@@ -53,17 +53,18 @@ def test_each_diagnostic_fails_on_its_own_fault():
     row, col = np.divmod(np.arange(144), 12)
     tiles = row // 3 * 4 + col // 3
 
-    def failed(labels=tiles, tried=range(2, 40), step=0.1):
+    def failed(labels=tiles, tried=range(2, 40), step=0.1, n_features=430):
         table = diagnose(
-            lattice, codebook, np.full(144, step), labels, np.array(tried), np.zeros(labels.max() + 1, bool)
+            lattice, codebook, np.full(144, step), labels, np.array(tried), np.zeros(labels.max() + 1, bool), n_features
         )
         assert ((table["advice"] == "") == table["passed"]).all()
         return table["check"][~table["passed"]].tolist()
 
     assert failed() == []
     assert failed(tried=range(2, 17)) == failed(tried=range(16, 30)) == ["k_inside_range"]
-    assert failed(labels=np.concatenate([[16, 17, 18], tiles[3:]])) == ["few_single_units"]
-    assert failed(labels=col) == ["none_spans_map"]
+    assert failed(labels=np.concatenate([[16, 17, 18], tiles[3:]]), n_features=2000) == ["few_single_units"]
+    assert failed(labels=col) == []
+    assert failed(labels=col, n_features=100) == ["none_spans_map"]
     assert failed(step=2.4) == ["smooth_map"]
 
 

@@ -52,5 +52,7 @@ def somatic_dimensionality(codebook: np.ndarray, basis: np.ndarray | None) -> in
     cells = np.linspace(0, n_cells - 1, min(n_cells, _MAX_CELLS_IN_TREE)).astype(int)
     # For a low-rank map, these few columns are as far apart as the cells' weights on all units.
     profiles = codebook[:, cells].T if basis is None else basis[cells] @ np.linalg.qr(codebook, mode="r").T
-    tree = linkage(profiles, method="complete")
+    if basis is None and (codebook >= 0).all():  # SOMatic weighs units alike; signed ones have no level to divide by
+        profiles = profiles / codebook.mean(axis=1).clip(np.finfo(np.float32).tiny)
+    tree = linkage(profiles, method="average")
     return int(fcluster(tree, 0.3 * tree[-1, 2], criterion="distance").max())

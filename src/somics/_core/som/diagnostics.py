@@ -4,14 +4,13 @@ import numpy as np
 import pandas as pd
 
 from somics._core.som.lattice import Lattice
+from somics._core.som.training import default_shape
 
 _NOISE_STRENGTH = 0.35  # of the strongest metacluster
 _CLEAR_STRENGTH = 0.5
 _MAX_SINGLE_UNIT_SHARE = 0.1
 _MAX_ROUGHNESS = 0.75
-# With few metaclusters or few units, spanning the map and large steps between neighbours are unavoidable.
-_MIN_K_FOR_SPAN = 10
-_MIN_UNITS_FOR_ROUGHNESS = 100
+_MIN_UNITS_FOR_ROUGHNESS = 100  # with fewer, large steps between neighbours are unavoidable
 
 
 def is_noise(strength: np.ndarray, n_signal: int | None) -> np.ndarray:
@@ -31,8 +30,14 @@ def diagnose(
     labels: np.ndarray,
     tried: np.ndarray,
     noise: np.ndarray,
+    n_features: int,
 ) -> pd.DataFrame:
-    """Return one row for each check: `check`, `passed` and, if it did not, `advice`."""
+    """Return one row for each check: `check`, `passed` and, if it did not, `advice`.
+
+    On a map of the default size, a dominant program spans it and an odd feature makes a unit of its own. So the size is
+    blamed only where it departs from the default, or where the number of metaclusters was fixed.
+    """
+    usual_units = np.prod(default_shape(n_features))
     sizes = np.bincount(labels)
     k, shape = len(sizes), (lattice.rows, lattice.cols)
     at_top, at_bottom = k == tried.max() < lattice.n_units, k == tried.min() > 2
@@ -47,11 +52,11 @@ def diagnose(
             f"The best number of metaclusters, {k}, is on the edge of its range; try n_clusters={wider}.",
         ),
         "few_single_units": (
-            n_single > max(1, _MAX_SINGLE_UNIT_SHARE * k),
+            n_single > max(1, _MAX_SINGLE_UNIT_SHARE * k) and (lattice.n_units < usual_units or len(tried) == 1),
             f"{n_single} of {k} metaclusters are one unit, so the map is too small; train with a shape above {shape}.",
         ),
         "none_spans_map": (
-            lattice.wraps and k >= _MIN_K_FOR_SPAN and lattice.rows >= _MIN_K_FOR_SPAN and len(spanning) > 0,
+            lattice.wraps and k > 1 and len(spanning) > 0 and lattice.n_units > 1.5 * usual_units,
             f"A metacluster reaches every row, so the map may be too large; train with a shape below {shape}.",
         ),
         "smooth_map": (

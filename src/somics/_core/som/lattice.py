@@ -79,6 +79,11 @@ class Lattice:
         """Return the length of an offset in rows, the short way round."""
         return self._gap(row_difference, self.rows) * ROW_HEIGHT
 
+    def steps(self, row_difference: np.ndarray, x_difference: np.ndarray) -> np.ndarray:
+        """Return the number of steps between two units. Each step to another row also goes half a unit sideways."""
+        rows = self._gap(row_difference, self.rows)
+        return np.maximum(rows, rows / 2 + self.gap_x(x_difference))
+
     def _gap(self, difference: np.ndarray, period: int) -> np.ndarray:
         length = np.abs(difference)
         return np.minimum(length, period - length) if self.wraps else length

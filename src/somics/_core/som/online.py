@@ -28,15 +28,12 @@ def train_online(
 ) -> Iterator[tuple[int, float]]:
     """Train `codebook` in place. Every few steps, yield the epoch and those steps' summed distance to their units.
 
-    The radius is a hard cut-off on a Gaussian whose width stays at the first radius + 1. The learning rate falls by
-    the same factor as the radius.
+    Distances count steps between hexagons. The radius is a hard cut-off on a Gaussian whose width stays at the
+    first radius + 1. The learning rate falls by the same factor as the radius.
     """
     radius = first_radius(lattice)
-    # Squared gaps between units, by their difference in rows and in half columns.
-    down = lattice.gap_y(np.arange(lattice.rows)) ** 2
-    across = lattice.gap_x(np.arange(2 * lattice.cols) / 2) ** 2
-    squared_gaps = down[:, None] + across
-    pull = np.exp(-squared_gaps / (2 * (radius + 1) ** 2))
+    apart = lattice.steps(np.arange(lattice.rows)[:, None], np.arange(2 * lattice.cols) / 2)  # by rows and half columns
+    pull = np.exp(-(apart**2) / (2 * (radius + 1) ** 2))
     for epoch in range(n_epochs):
         order = rng.permutation(len(points))
         for steps in slices(len(points), steps_per_call(codebook)):
@@ -44,18 +41,16 @@ def train_online(
             shown = points.take(order[steps]).dense()
             yield (
                 epoch,
-                _steps(
-                    shown, (radius * decay) ** 2, LEARNING_RATE * decay, squared_gaps, pull, points.spherical, codebook
-                ),
+                _steps(shown, radius * decay, LEARNING_RATE * decay, apart, pull, points.spherical, codebook),
             )
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
 def _steps(
     points: np.ndarray,
-    squared_radii: np.ndarray,
+    radii: np.ndarray,
     rates: np.ndarray,
-    squared_gaps: np.ndarray,
+    apart: np.ndarray,
     pull: np.ndarray,
     spherical: bool,
     codebook: np.ndarray,
@@ -73,15 +68,15 @@ def _steps(
                 best, least = unit, distance
         total += np.sqrt(least)
 
-        best_row, reach = best // n_cols, squared_radii[step] + 1e-9
+        best_row, reach = best // n_cols, radii[step] + 1e-9
         best_x = 2 * (best % n_cols) + best_row % 2
         for row in range(n_rows):
             rows_apart = abs(row - best_row)
-            if squared_gaps[rows_apart, 0] > reach:
+            if apart[rows_apart, 0] > reach:
                 continue
             for col in range(n_cols):
                 x_apart = abs(2 * col + row % 2 - best_x)
-                if squared_gaps[rows_apart, x_apart] > reach:
+                if apart[rows_apart, x_apart] > reach:
                     continue
                 unit, rate, length = (
                     row * n_cols + col,

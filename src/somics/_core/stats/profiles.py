@@ -8,6 +8,8 @@ from somics._core.matrix import Block, Matrix, Summary, ValueKind, with_data
 from somics._core.matrix.groups import group_sums
 from somics._core.matrix.normalize import undo_log
 
+_STRENGTH_OF_NOISE = 0.15  # strength stops at 0, so its mean over pure noise is about this
+
 
 @dataclass(frozen=True)
 class Profiles:
@@ -55,6 +57,22 @@ def levels(matrix: Matrix, summary: Summary, group: np.ndarray, n_groups: int) -
         unit_noise=np.full(n_groups, np.inf if signed else 0),
         ratio_scale=summary.kind in {ValueKind.COUNTS, ValueKind.LINEAR},
     )
+
+
+def without_selection(profiles: Profiles, basis: np.ndarray, strength: np.ndarray) -> np.ndarray:
+    """Return the values without what each group owes to how its members were chosen.
+
+    Features are grouped by their loadings on `basis`, so even pure noise adds up along it, and follows any trait that
+    the basis follows. Of a group's variation along the basis, only the share that its mean `strength` tells is kept.
+    """
+    seen = profiles.coverage > 0
+    basis = basis[seen]
+    basis -= basis.mean(axis=0)
+    signal = ((strength - _STRENGTH_OF_NOISE) / (1 - _STRENGTH_OF_NOISE)).clip(0, 1)
+    slopes = np.linalg.pinv(basis.T @ basis, rtol=1e-5, hermitian=True) @ (basis.T @ profiles.values[seen])
+    values = profiles.values.copy()
+    values[seen] -= basis @ (slopes * (1 - signal)).astype(np.float32)
+    return values
 
 
 def depth_error(profiles: Profiles, basis: np.ndarray, n_noisy: np.ndarray) -> np.ndarray:

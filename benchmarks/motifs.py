@@ -21,9 +21,11 @@ def case(tool, n_regions):
     adata = ad.AnnData(var=pd.DataFrame(index=[f"20:{start}-{start + WIDTH}" for start in starts]))
     sequences = [letters[start : start + WIDTH] for start in starts]
 
+    with_pseudocounts = {m.id: (m.probabilities * m.n_sites + 0.025) / (m.n_sites + 0.1) for m in motifs}  # as in FIMO
+
     def scan():
         if tool == "memelite":
-            return scan_with_memelite(sequences, {motif.id: motif.probabilities for motif in motifs})
+            return scan_with_memelite(sequences, with_pseudocounts)
         som.tl.scan_motifs(adata, {"20": letters}, motifs, background="uniform")
         return len(som.get.motif_sites(adata))
 

@@ -107,11 +107,13 @@ def test_euclidean_map_far_from_the_origin(adata):
     )
 
 
-@pytest.mark.parametrize("form", ["z-scores", "tiny", "missing", "blocks"])
+@pytest.mark.parametrize("form", ["z-scores", "log CPM", "tiny", "missing", "blocks"])
 def test_other_kinds_of_values(adata, form):
     values, rng = np.log1p(adata.X.toarray()), np.random.default_rng(0)
     if form == "z-scores":
         values = (values - values.mean(axis=0)) / values.std(axis=0)
+    elif form == "log CPM":
+        values = np.log2((np.expm1(values) + 0.5) / np.expm1(values).sum(axis=1, keepdims=True) * 2000)
     elif form == "tiny":
         values *= 1e-12
     elif form == "missing":
@@ -123,6 +125,22 @@ def test_other_kinds_of_values(adata, form):
     som.tl.metacluster(adata, n_clusters=6)
     assert recovery(adata) > 0.85
     assert np.isfinite(adata.obsm["som_scores"]).all(axis=None)
+
+
+def test_counts_per_million_give_the_map_of_the_counts():
+    adata = programs(mean_count=0.5)
+    per_million = ad.AnnData(1e6 * adata.X.toarray() / np.asarray(adata.X.sum(axis=1)))
+    for each in adata, per_million:
+        som.tl.train(each)
+    np.testing.assert_allclose(per_million.varm["som"]["strength"], adata.varm["som"]["strength"], atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("factor", "message"), [(0, "No feature varies"), (1e20, "out of range"), (1e-25, "out of range")]
+)
+def test_values_that_cannot_be_mapped(adata, factor, message):
+    with pytest.raises(ValueError, match=message):
+        som.tl.train(ad.AnnData(adata.X * factor))
 
 
 def test_constant_and_rare_features_stay_off_the_map(adata, caplog):
@@ -160,6 +178,20 @@ def test_another_modality_lends_its_cells():
     som.tl.metacluster(mdata, mod="atac", n_clusters=6)
     assert recovery(mdata["atac"]) > alone
 
+    at_once = md.MuData({"atac": sparse[::-1].copy(), "rna": programs(seed=1)})
+    som.tl.train(at_once, use_rep={"atac": "rna:X_som_basis"})
+    np.testing.assert_array_equal(at_once["atac"].varm["som"]["unit"], mdata["atac"].varm["som"]["unit"])
+
+
+def test_signed_methylation_is_sorted_by_program_and_not_by_mean_or_coverage():
+    rng, adata = np.random.default_rng(0), programs(300, 600)
+    odds = np.exp(rng.normal(0, 1, 300) + rng.normal(0, 1.5, (600, 6))[:, adata.var["program"]])
+    observed = rng.random(odds.shape) < rng.uniform(0.1, 0.6, (600, 1))
+    adata.X = sp.csr_matrix(np.where(rng.random(odds.shape) < odds / (1 + odds), 1.0, -1.0) * observed)
+    som.tl.train(adata)
+    som.tl.metacluster(adata, n_clusters=6)
+    assert recovery(adata) > 0.9
+
 
 def test_a_view_is_trained_without_touching_its_parent(adata):
     som.tl.train(adata, shape=(4, 4))
@@ -177,7 +209,7 @@ def test_a_view_is_trained_without_touching_its_parent(adata):
         ({"shape": 5}, "two integers"),
         ({"metric": "manhattan"}, "metric must be"),
         ({"train_fraction": 0}, "train_fraction"),
-        ({"n_epochs": 0}, "at least 1"),
+        ({"n_epochs": 0}, "from 1 to"),
         ({"layer": "spliced"}, "No layer"),
         ({"use_rep": "X_pca"}, "No entry"),
         ({"mask_var": np.zeros(400, bool)}, "leaves no feature"),

@@ -158,11 +158,15 @@ def representation(data: Data, adata: AnnData, use_rep: str) -> np.ndarray:
     ]
     for holder, entry in places:
         if entry in holder.obsm:
-            found = holder.obsm[entry]
-            found = np.asarray(found.toarray() if hasattr(found, "toarray") else found, dtype=np.float32)
-            position = cell_positions(adata.obs_names, holder.obs_names)
-            if (position < 0).all():
-                raise ValueError(f"use_rep={use_rep!r} describes other cells: no cell name is shared.")
-            return np.where(position[:, None] >= 0, found.reshape(len(found), -1)[position], np.nan)
+            return for_cells(holder.obsm[entry], holder.obs_names, adata.obs_names)
     known = [*adata.obsm, *(f"{key}:{entry}" for key, other in modalities(data).items() if key for entry in other.obsm)]
     raise KeyError(f"No entry {use_rep!r} in obsm. There are {examples(known, 10)}.")
+
+
+def for_cells(embedding: Any, names: pd.Index, cells: pd.Index) -> np.ndarray:
+    """Return the rows of an embedding of the cells `names` for other `cells`, with NaN for those that it lacks."""
+    position = cell_positions(cells, names)
+    if (position < 0).all():
+        raise ValueError("`use_rep` describes other cells: no cell name is shared.")
+    dense = np.asarray(embedding.toarray() if hasattr(embedding, "toarray") else embedding, dtype=np.float32)
+    return np.where(position[:, None] >= 0, dense.reshape(len(dense), -1)[position], np.nan)

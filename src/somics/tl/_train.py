@@ -1,8 +1,10 @@
 """Training maps."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 
 from somics._core.matrix import Matrix, Summary
@@ -14,9 +16,24 @@ from somics._core.som.profiles import check_weights_fit
 from somics._core.som.space import METRICS, feature_space
 from somics._slots import resolve
 from somics._slots.map_drafts import map_draft
+from somics._slots.maps import basis_key
 from somics._slots.resolve import Data, Mask, Mods, PerMod, Seed
 from somics._slots.results import Draft, store
 from somics._slots.tensor import selected_for
+
+
+@dataclass(frozen=True)
+class _Job:
+    """One modality's checked arguments."""
+
+    mod: str
+    adata: AnnData
+    matrix: Matrix
+    mask: np.ndarray
+    lattice: Lattice
+    free_shape: bool  # whether the shape is to follow the number of features that turn out to be usable
+    recipe: training.Recipe
+    params: dict[str, Any]
 
 
 def train(
@@ -102,50 +119,69 @@ def train(
     >>> mdata = som.datasets.simulate()
     >>> som.tl.train(mdata, shape={"rna": (20, 30)})
     """
-    seed = resolve.seed(rng)
-    drafts = []
-    with threads(n_jobs):
-        jobs = []  # all arguments are checked before the long work
-        for name, adata in resolve.modalities(data, mod).items():
-            pick = resolve.picker(data, name)
-            method = pick(algorithm, "batch")
-            epochs = training.DEFAULT_EPOCHS.get(method, 1) if pick(n_epochs) is None else pick(n_epochs)
-            recipe = training.Recipe(method, epochs, pick(n_trials, 1), pick(train_fraction, 1.0))
-            mask = resolve.feature_mask(adata, pick(mask_var))
-            lattice = _lattice(pick(shape), pick(topology, "torus"), mask, name)
-            params = {"metric": pick(metric, "denoised"), "use_rep": pick(use_rep), "layer": pick(layer), "rng": seed}
-            params["selected_for"] = selected_for(adata, pick(mask_var))
-            _check_metric(params["metric"], params["use_rep"], adata.n_obs, lattice)
-            cells = None if params["use_rep"] is None else resolve.representation(data, adata, params["use_rep"])
-            matrix = Matrix(resolve.values(adata, params["layer"])).columns(mask)
-            jobs.append((name, adata, recipe, mask, lattice, params, cells, matrix, pick(shape) is None))
+    seed, jobs = resolve.seed(rng), []
+    for name, adata in resolve.modalities(data, mod).items():  # all arguments are checked before the long work
+        pick = resolve.picker(data, name)
+        method, epochs = pick(algorithm, "batch"), pick(n_epochs)
+        epochs = training.DEFAULT_EPOCHS.get(method, 1) if epochs is None else epochs
+        recipe = training.Recipe(method, epochs, pick(n_trials, 1), pick(train_fraction, 1.0))
+        mask = resolve.feature_mask(adata, pick(mask_var))
+        lattice = _lattice(pick(shape), pick(topology, "torus"), mask, name)
+        params = {"metric": pick(metric, "denoised"), "use_rep": pick(use_rep), "layer": pick(layer), "rng": seed}
+        params["selected_for"] = selected_for(adata, pick(mask_var))
+        _check_metric(params["metric"], params["use_rep"], adata.n_obs, lattice)
+        matrix = Matrix(resolve.values(adata, params["layer"])).columns(mask)
+        jobs.append(_Job(name, adata, matrix, mask, lattice, pick(shape) is None, recipe, params))
 
-        for name, adata, recipe, mask, lattice, params, cells, matrix, free_shape in jobs:
-            matrix = matrix.cached()
-            summary = matrix.summary()
-            _check_values(summary, adata, mask, params["metric"], name)
-            space = feature_space(matrix, params["metric"], cells, summary)
-            if free_shape:
-                lattice = Lattice(*training.default_shape(len(space.points)), lattice.topology)
-            trained, history, errors = training.train(space.points, lattice, recipe, seed)
-            drafts.append(
-                map_draft(
-                    adata,
-                    name,
-                    key_added,
-                    trained=trained,
-                    space=space,
-                    mask=mask,
-                    kind=summary.kind,
-                    params=params | asdict(recipe),
-                    history=history,
-                    trial_errors=errors,
-                )
-            )
-            _report(drafts[-1], int(np.count_nonzero(~space.on_map)))
+    # A modality can borrow the basis that another gets in this same call.
+    lenders = {f"{job.mod}:{basis_key(key_added)}": job for job in jobs if job.params["use_rep"] is None}
+    cells = {
+        job.mod: resolve.representation(data, job.adata, name)
+        for job in jobs
+        if (name := job.params["use_rep"]) is not None and name not in lenders
+    }
+    drafts: dict[str, Draft] = {}
+    with threads(n_jobs):
+        for job in sorted(jobs, key=lambda job: job.params["use_rep"] in lenders):
+            if lender := lenders.get(job.params["use_rep"]):
+                cells[job.mod] = _borrow(drafts[lender.mod], lender.adata, job.adata)
+            drafts[job.mod] = _run(job, cells.get(job.mod), key_added)
     data = data.copy() if copy else data
-    store(data, drafts)
+    store(data, list(drafts.values()))
     return data if copy else None
+
+
+def _borrow(lent: Draft, lender: AnnData, adata: AnnData) -> np.ndarray:
+    if basis_key(lent.key) not in lent.obsm:
+        raise ValueError(
+            f"The map of {resolve.describe(lent.holder)} has no basis to lend: only the denoised metric has."
+        )
+    return resolve.for_cells(lent.obsm[basis_key(lent.key)], lender.obs_names, adata.obs_names)
+
+
+def _run(job: _Job, representation: np.ndarray | None, key: str) -> Draft:
+    matrix, metric = job.matrix.cached(), job.params["metric"]
+    summary = matrix.summary()
+    _check_values(summary, job.adata.var_names[job.mask], metric, job.mod)
+    space = feature_space(matrix, metric, representation, summary)
+    lattice = (
+        Lattice(*training.default_shape(len(space.points)), job.lattice.topology) if job.free_shape else job.lattice
+    )
+    trained, history, errors = training.train(space.points, lattice, job.recipe, job.params["rng"])
+    draft = map_draft(
+        job.adata,
+        job.mod,
+        key,
+        trained=trained,
+        space=space,
+        mask=job.mask,
+        kind=summary.kind,
+        params=job.params | asdict(job.recipe),
+        history=history,
+        trial_errors=errors,
+    )
+    _report(draft, int(np.count_nonzero(~space.on_map)))
+    return draft
 
 
 def _lattice(shape: tuple[int, int] | None, topology: str, mask: np.ndarray, mod: str) -> Lattice:
@@ -166,12 +202,11 @@ def _check_metric(metric: str, use_rep: str | None, n_cells: int, lattice: Latti
         check_weights_fit(n_cells, lattice.n_units, "Use the default metric, which is low-rank, or a smaller shape.")
 
 
-def _check_values(summary: Summary, adata: AnnData, mask: np.ndarray, metric: str, mod: str) -> None:
-    where, names = resolve.describe(mod), adata.var_names[mask]
+def _check_values(summary: Summary, names: pd.Index, metric: str, mod: str) -> None:
     summary.check_finite(names)
     if metric != "denoised" and summary.feature_missing.any():
         raise ValueError(
-            f"Features of {where} hold NaN, which only the default metric reads as unobserved: "
+            f"Features of {resolve.describe(mod)} hold NaN, which only the default metric reads as unobserved: "
             f"{examples(names[summary.feature_missing > 0])}."
         )
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from somics._core.matrix.blocks import Block, as_block, with_data
 from somics._core.matrix.matrix import Matrix
-from somics._core.matrix.summary import Summary
+from somics._core.matrix.summary import Summary, ValueKind
 
 
 def normalize(matrix: Matrix, summary: Summary, *, keep_calls: bool = False) -> tuple[Matrix, Summary]:
@@ -12,19 +12,27 @@ def normalize(matrix: Matrix, summary: Summary, *, keep_calls: bool = False) -> 
 
     Counts and other linear values are brought to the median depth and go through log1p, as in scanpy. With NaN, each
     feature is centred on its observed values and the rest is 0. So it is with signed calls, unless `keep_calls`: else
-    the strongest factor would be coverage, as a cell that sees more sites repeats more of their means.
+    the strongest factor would be coverage, as a cell that sees more sites repeats more of their means. Signed
+    values with a raised level are centred too.
     """
-    if summary.feature_missing.any():
+    if summary.feature_missing.any() or summary.has_raised_level:
         matrix = matrix.transform(_center_observed, shared=[summary.feature_sum / summary.feature_observed.clip(1)])
     elif summary.zeros_are_unobserved and not keep_calls:
         means = (summary.feature_sum / summary.feature_nonzero.clip(1)).astype(np.float32)
         matrix = matrix.transform(_center_stored, shared=[means])
     elif summary.kind.is_linear:
-        matrix = matrix.transform(log_normalize, per_cell=[summary.depth_factors()])
+        matrix = matrix.transform(log_normalize, per_cell=[summary.depth_factors(_depth_in_reads(summary))])
     else:
         return matrix.cached(), summary
     matrix = matrix.cached()
     return matrix, matrix.summary()
+
+
+def _depth_in_reads(summary: Summary) -> float | None:
+    """Return the median depth of values such as CPM, whose log1p would tell little more than zero from not zero."""
+    if summary.kind is ValueKind.COUNTS:
+        return None
+    return float(np.median((summary.cell_sum / summary.cell_least.clip(min=1))[summary.cell_sum > 0]))
 
 
 def log_normalize(block: Block, factors: np.ndarray) -> Block:

@@ -13,7 +13,9 @@ from somics._core.messages import examples
 
 # log1p of a count stays far below this.
 _MAX_LOG_VALUE = 25.0
+_MAX_SIZE = 1e15
 _MOSTLY_OBSERVED = 0.95
+_RAISED_LEVEL = 0.5  # of a mean over its root mean square, which averages about 0 for z-scores and log-ratios
 
 
 class ValueKind(StrEnum):
@@ -36,6 +38,7 @@ class Summary:
 
     cell_sum: np.ndarray
     cell_nonzero: np.ndarray
+    cell_least: np.ndarray  # the smallest value that is not 0; infinite for an empty cell
     feature_sum: np.ndarray
     feature_squares: np.ndarray
     feature_nonzero: np.ndarray
@@ -51,7 +54,7 @@ class Summary:
     def depth_factors(self, depth: float | None = None) -> np.ndarray:
         """Return what brings each cell's sum to `depth`; by default, to the median of the cells that have any."""
         has_depth = self.cell_sum > 0
-        depth = depth or np.median(self.cell_sum[has_depth])
+        depth = depth or (np.median(self.cell_sum[has_depth]) if has_depth.any() else 0)
         return np.divide(depth, self.cell_sum, out=np.zeros(len(has_depth)), where=has_depth)
 
     @property
@@ -68,10 +71,22 @@ class Summary:
             self.kind is ValueKind.SIGNED and not self.feature_missing.any() and self.observed_share <= _MOSTLY_OBSERVED
         )
 
+    @property
+    def has_raised_level(self) -> bool:
+        """Whether signed values are amounts all the same, as log CPM are: most features lie well to one side of 0."""
+        if self.kind is not ValueKind.SIGNED or self.zeros_are_unobserved:
+            return False
+        seen = self.feature_squares > 0
+        heights = self.feature_sum[seen] / np.sqrt(self.feature_squares[seen] * self.feature_observed[seen])
+        return bool(seen.any() and abs(heights.mean()) > _RAISED_LEVEL)
+
     def check_finite(self, names: pd.Index) -> Self:
-        """Refuse infinite values by the names of their features."""
+        """Refuse infinite values by the names of their features, and values whose squares leave single precision."""
         if len(self.infinite):
             raise ValueError(f"These features hold infinite values: {examples(names[self.infinite])}.")
+        size = np.sqrt(self.feature_squares.max())
+        if size > _MAX_SIZE or 0 < size < 1 / _MAX_SIZE:
+            raise ValueError(f"Values of about {size:.0e} are out of range. Rescale them toward 1.")
         return self
 
     @property
@@ -127,7 +142,9 @@ def combine(cells: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> Summary:
     else:
         kind = ValueKind.LINEAR if _are_linear(total, low, high) else ValueKind.LOG
     infinite = np.flatnonzero(np.isinf(sums[:, 1]))
-    return Summary(total, nonzero.astype(np.int64), sums[:, 0], sums[:, 1], counts[:, 0], counts[:, 1], infinite, kind)
+    return Summary(
+        total, nonzero.astype(np.int64), low, sums[:, 0], sums[:, 1], counts[:, 0], counts[:, 1], infinite, kind
+    )
 
 
 def _are_linear(total: np.ndarray, low: np.ndarray, high: np.ndarray) -> bool:

@@ -10,6 +10,7 @@ from somics._core.messages import check_choice
 
 ROW_HEIGHT = np.sqrt(3) / 2
 MAX_UNITS = 40_000
+MAX_SIDE = 1_000
 
 # (rows, half-columns) to the six neighbours, anticlockwise from the right when y grows with the row
 _STEPS = np.array([(0, 2), (1, 1), (1, -1), (0, -2), (-1, -1), (-1, 1)])
@@ -27,9 +28,10 @@ class Lattice:
         check_choice("topology", self.topology, ["torus", "plane"])
         if self.rows < 1 or self.cols < 1:
             raise ValueError(f"A map needs at least one row and one column, not shape {self.rows, self.cols}.")
-        if self.n_units > MAX_UNITS:
+        if self.n_units > MAX_UNITS or max(self.rows, self.cols) > MAX_SIDE:
             raise ValueError(
-                f"A map of {self.n_units:,} units is over the limit of {MAX_UNITS:,}; use a smaller shape."
+                f"A map of {self.rows:,} × {self.cols:,} units is over the limit of {MAX_UNITS:,} in all and "
+                f"{MAX_SIDE:,} on a side; use a smaller shape."
             )
         if self.wraps and self.rows % 2 and self.rows > 1:
             raise ValueError(

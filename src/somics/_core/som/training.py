@@ -14,6 +14,7 @@ from somics._core.som.online import first_radius, steps_per_call, train_online
 from somics._core.som.points import Points, best_units
 
 DEFAULT_EPOCHS = {"batch": 20, "online": 10}
+MAX_EPOCHS, MAX_TRIALS = 100_000, 10_000
 _LARGEST_DEFAULT_MAP = 2400
 _TRIALS_AT_A_TIME = 16
 
@@ -29,8 +30,9 @@ class Recipe:
 
     def __post_init__(self) -> None:
         check_choice("algorithm", self.algorithm, DEFAULT_EPOCHS)
-        if self.n_epochs < 1 or self.n_trials < 1:
-            raise ValueError(f"n_epochs and n_trials must be at least 1, not {self.n_epochs} and {self.n_trials}.")
+        for name, count, limit in ("n_epochs", self.n_epochs, MAX_EPOCHS), ("n_trials", self.n_trials, MAX_TRIALS):
+            if not (isinstance(count, int | np.integer) and 1 <= count <= limit):
+                raise ValueError(f"{name} must be a whole number from 1 to {limit:,}, not {count!r}.")
         if not 0 < self.train_fraction <= 1:
             raise ValueError(f"train_fraction must be above 0 and at most 1, not {self.train_fraction}.")
 

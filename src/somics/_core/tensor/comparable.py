@@ -12,9 +12,8 @@ from typing import Self
 import numpy as np
 import scipy.sparse as sp
 
-from somics._core.matrix import Block, Matrix, ScaledMatrix, Summary, ValueKind
+from somics._core.matrix import Matrix, ScaledMatrix, Summary, ValueKind
 from somics._core.matrix.biwhiten import MIN_CELLS, biwhiten
-from somics._core.matrix.matrix import Parts
 from somics._core.matrix.normalize import log_normalize, undo_log
 from somics._core.stats.design import Design
 
@@ -52,7 +51,7 @@ class Comparable:
             return self.values, ones
         fold = _composition(self.values, self.summary, design)
         factors = self.values.cell_scale / fold
-        (smallest,), _ = matrix.scan(_smallest_values)
+        smallest = np.nan_to_num(self.summary.cell_least, posinf=0)
         one_read = np.quantile((smallest * factors)[design.cells], _SHALLOW_QUANTILE)
         compressed = matrix.transform(log_normalize, per_cell=[factors / (_LINEAR_READS * one_read)]).cached()
         # Counts in the features that rose do not steady the others.
@@ -77,9 +76,3 @@ def _composition(shares: ScaledMatrix, summary: Summary, design: Design) -> np.n
     common = deviations <= _OUTLYING * np.median(deviations, axis=0)
     fold = 1 + len(trait) * trait @ ((changes * common).sum(axis=0) / (totals * common).sum(axis=0))
     return ((averaging > 0).T @ fold).clip(1 / _MAX_FOLD, _MAX_FOLD)
-
-
-def _smallest_values(block: Block) -> Parts:
-    smallest, filled = np.zeros(block.shape[0]), np.diff(block.indptr) > 0
-    smallest[filled] = np.minimum.reduceat(block.data, block.indptr[:-1][filled])
-    return [smallest], []

@@ -113,6 +113,13 @@ def test_gaps_are_counted_once():
     assert found == [EXPECTED[0], "", "NNNNN", GENOME["chr2"][490:]]
 
 
+def test_one_short_contig_is_not_a_wrong_assembly():
+    with pytest.warns(UserWarning, match="past the end of 'chr2'; that contig may be cut short.$"):
+        read(GENOME, [*NAMES, "chr2:600-700", "chr2:700-800"])
+    with pytest.warns(UserWarning, match="assembly is probably wrong"):  # no other contig shows that it fits
+        read(GENOME, ["chr2:0-9", "chr2:9-20", "chr2:20-30", "chr2:600-700", "chr2:700-800"])
+
+
 def test_regions_past_the_end_point_to_the_assembly():
     with pytest.warns(UserWarning, match="assembly is probably wrong"):
         read(GENOME, [*NAMES, "chr2:600-700", "chrM:600-700"])

@@ -1,8 +1,6 @@
 """FASTA and 2bit files as named sequences. Nothing is ever written beside them."""
 
-import gzip
 import re
-import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
@@ -13,7 +11,7 @@ from typing import Any, BinaryIO
 
 from somics._core.messages import import_extra
 from somics._core.parallel import progress
-from somics.io._tables import FilePath, line_error
+from somics.io._tables import FilePath, is_gzipped, line_error, open_bytes
 
 type Genome = FilePath | Mapping[str, Any]
 
@@ -79,13 +77,9 @@ def _two_bit(path: Path) -> Iterator[dict[str, Record]]:
         }
 
 
-def _is_compressed(path: Path) -> bool:
-    return path.suffix.lower() in {".gz", ".bgz"}
-
-
 def _has_index(path: Path) -> bool:
     """Whether samtools' index is there, and is not older than the file."""
-    indexes = [Path(f"{path}{suffix}") for suffix in ([".fai", ".gzi"] if _is_compressed(path) else [".fai"])]
+    indexes = [Path(f"{path}{suffix}") for suffix in ([".fai", ".gzi"] if is_gzipped(path) else [".fai"])]
     return all(index.is_file() and index.stat().st_mtime >= path.stat().st_mtime for index in indexes)
 
 
@@ -94,20 +88,16 @@ def _streamed(path: Path) -> Iterator[dict[str, Record]]:
     batch: dict[str, Record] = {}
     n_bases = 0
     checksums: dict[str, int] = {}
-    opener: Any = gzip.open if _is_compressed(path) else open
-    try:
-        with opener(path, "rb") as handle:
-            for name, sequence in _fasta_records(handle, path):
-                checksum = hash((len(sequence), sequence[:_BLOCK_BYTES].upper()))
-                if checksums.setdefault(name, checksum) != checksum:
-                    raise ValueError(f"{path} holds different sequences under the name {name!r}.")
-                batch[name] = _record(sequence)
-                n_bases += len(sequence)
-                if n_bases >= _BATCH_BASES:
-                    yield batch
-                    batch, n_bases = {}, 0
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise ValueError(f"{path} is not a whole gzip file: {error}.") from None
+    with open_bytes(path) as handle:
+        for name, sequence in _fasta_records(handle, path):
+            checksum = hash((len(sequence), sequence[:_BLOCK_BYTES].upper()))
+            if checksums.setdefault(name, checksum) != checksum:
+                raise ValueError(f"{path} holds different sequences under the name {name!r}.")
+            batch[name] = _record(sequence)
+            n_bases += len(sequence)
+            if n_bases >= _BATCH_BASES:
+                yield batch
+                batch, n_bases = {}, 0
     yield batch
 
 

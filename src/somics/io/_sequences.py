@@ -36,7 +36,7 @@ def read_sequences(genome: Genome, names: pd.Index, regions: pd.DataFrame | None
         elif names.isin(batch.keys()).any() or look_like_regions(pd.Index(batch.keys())):
             whole |= {name: record.read(0, record.length) for name, record in batch.items() if record.length}
 
-    n_past_end = n_on_contigs = 0
+    past_end: dict[str, np.ndarray] = {}
     if regions is None or (whole and not cut):
         letters = _by_name(whole, names, regions, aliases)
         if not any(letters):
@@ -51,10 +51,9 @@ def read_sequences(genome: Genome, names: pd.Index, regions: pd.DataFrame | None
             rows = rows_of[contig]
             for row, sequence in zip(rows, cut[contig, record], strict=True):
                 letters[row] = sequence
-            n_past_end += int((regions["end"].to_numpy()[rows] > lengths[record]).sum())
-            n_on_contigs += len(rows)
+            past_end[contig] = regions["end"].to_numpy()[rows] > lengths[record]
     sequences = Sequences.from_letters(letters)
-    _report_gaps(names[sequences.lengths == 0], len(names), n_past_end, n_on_contigs)
+    _report_gaps(names[sequences.lengths == 0], len(names), past_end)
     return sequences
 
 
@@ -90,15 +89,26 @@ def _by_name(records: dict[str, bytes], names: pd.Index, regions: pd.DataFrame |
     return [found or records.get(by_place.get(place, ""), b"") for found, place in zip(letters, wanted, strict=True)]
 
 
-def _report_gaps(skipped: pd.Index, n_regions: int, n_past_end: int, n_on_contigs: int) -> None:
+def _explain_overrun(past_end: Mapping[str, np.ndarray]) -> str | None:
+    """Tell a file with one contig cut short from another assembly, which changes the length of many."""
+    counts = {contig: int(past.sum()) for contig, past in past_end.items() if past.any()}
+    n_past_end, n_regions = sum(counts.values()), sum(map(len, past_end.values()))
+    if n_past_end <= max(1, _WRONG_ASSEMBLY_SHARE * n_regions):
+        return None
+    if len(counts) == 1 and 2 * n_past_end < n_regions and len(past_end) > 1:
+        return f"{n_past_end:,} regions run past the end of {examples(counts)}; that contig may be cut short."
+    return f"{n_past_end:,} regions run past the end of their contig, so the assembly is probably wrong."
+
+
+def _report_gaps(skipped: pd.Index, n_regions: int, past_end: Mapping[str, np.ndarray]) -> None:
     notes = []
     if len(skipped):
         notes.append(
             f"{len(skipped):,} of {n_regions:,} regions are not in the genome or are all N, and are skipped: "
             f"{examples(skipped, 3)}."
         )
-    if n_past_end > max(1, _WRONG_ASSEMBLY_SHARE * n_on_contigs):
-        notes.append(f"{n_past_end:,} regions run past the end of their contig, so the assembly is probably wrong.")
+    if overrun := _explain_overrun(past_end):
+        notes.append(overrun)
     if len(skipped) == n_regions:
         raise ValueError(" ".join(notes))
     if notes:

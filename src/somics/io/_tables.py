@@ -6,10 +6,11 @@ import re
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from io import TextIOWrapper
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, BinaryIO, TextIO
 
 import numpy as np
 import pandas as pd
@@ -26,20 +27,33 @@ _FORMULA = r"(?=[=@\t\r]|[-+].)"  # what a spreadsheet would run; a lone strand 
 _GROUPED = r"-?\d{1,3}(?:([,. '’\xa0\u202f])\d{3})(?:\1\d{3})*"
 
 
+def is_gzipped(path: Path) -> bool:
+    """Whether the file is named like a gzip or bgzip file."""
+    return path.suffix.lower() in {".gz", ".bgz"}
+
+
+@contextmanager
+def open_bytes(path: FilePath) -> Iterator[BinaryIO]:
+    """Open a file, plain or gzipped. A failure to unpack it inside the block names the file."""
+    path = Path(path).expanduser()
+    opener: Any = gzip.open if is_gzipped(path) else open
+    try:
+        with opener(path, "rb") as handle:
+            yield handle
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise ValueError(f"{path} is not a whole gzip file: {error}.") from None
+
+
 @contextmanager
 def open_text(path: FilePath, errors: str = "strict") -> Iterator[TextIO]:
-    """Open UTF-8 text, plain or gzipped. A failure to unpack or decode it inside the block names the file."""
-    path = Path(path).expanduser()
-    opener: Any = gzip.open if path.suffix.lower() in {".gz", ".bgz"} else open
+    """Open UTF-8 text, plain or gzipped. A failure to decode it inside the block names the file and the line."""
     try:
-        with opener(path, "rt", encoding="utf-8-sig", errors=errors) as handle:
+        with open_bytes(path) as raw, TextIOWrapper(raw, encoding="utf-8-sig", errors=errors) as handle:
             yield handle
     except UnicodeDecodeError:
         with open_text(path, errors="replace") as handle:
             line = next((number for number, text in enumerate(handle, 1) if "\ufffd" in text), 1)
         raise line_error(path, line, "this is not UTF-8 text. Save it as UTF-8; name a gzipped file *.gz") from None
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise ValueError(f"{path} is not a whole gzip file: {error}.") from None
 
 
 def line_error(source: FilePath, line: object, problem: str) -> ValueError:

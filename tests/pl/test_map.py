@@ -22,7 +22,9 @@ def by_unit(adata, values):
 
 
 def cell_means(adata, cells):
-    return by_unit(adata, adata.X.toarray()[np.asarray(cells)].mean(axis=0))
+    counts = adata.X.toarray()
+    depths = counts.sum(axis=1, keepdims=True)
+    return by_unit(adata, (counts / depths * np.median(depths))[np.asarray(cells)].mean(axis=0))
 
 
 def assert_shows(ax, expected):
@@ -38,7 +40,7 @@ def test_modalities_stand_side_by_side_with_each_unit_in_its_place(analysed):
         np.testing.assert_allclose(centres, expected, atol=1e-9)
         assert_shows(ax, cell_means(analysed[mod], np.arange(450)))
         assert ax.get_title() == f"{mod}: all cells"
-        assert tiles(ax).colorbar.ax.get_ylabel() == "mean count"
+        assert tiles(ax).colorbar.ax.get_ylabel().replace("\n", " ") == "mean count at median depth"
 
 
 def test_borders_are_those_of_the_metaclusters(analysed):
@@ -48,8 +50,34 @@ def test_borders_are_those_of_the_metaclusters(analysed):
     assert not len(border_segments(draw(analysed, borders=False)))
 
 
+def test_one_metacluster_stands_out_on_its_own_map(analysed):
+    ax = som.pl.map(analysed, "rna_3", show=False)
+    inside = stored_metaclusters(analysed, "som")["rna"].of_unit == 3
+    np.testing.assert_array_equal(tile_values(ax) == 0, inside)
+
+
+def test_true_and_false_are_named_with_their_column(analysed):
+    rna = analysed["rna"].copy()
+    rna.obs["late"] = rna.obs["hours"] > 8
+    assert [ax.get_title() for ax in draw(rna, "late", mod=None)] == ["late False", "late True"]
+
+
 def test_one_cell(analysed):
     assert_shows(draw(analysed, "cell8"), cell_means(analysed["rna"], [7]))
+
+
+def test_a_group_that_differs_only_in_depth_shows_no_difference(analysed):
+    rna = analysed["rna"].copy()
+    counts = rna.X[:225].toarray()
+    rna.X, rna.obs["run"] = np.vstack([counts, 3 * counts]), np.repeat(["shallow", "deep"], 225)
+    np.testing.assert_allclose(tile_values(draw(rna, "run", mod=None, reference="shallow")), 0, atol=1e-4)
+
+    plain = som.get.weights(rna, space="data", groupby="run")
+    np.testing.assert_allclose(plain.loc["deep"], 3 * plain.loc["shallow"], rtol=1e-5)
+    even = som.get.weights(rna, space="data", groupby="run", common_depth=True)
+    np.testing.assert_allclose(tile_values(draw(rna, "run", mod=None, groups="deep")), even.loc["deep"], rtol=1e-5)
+    with pytest.raises(ValueError, match="space='data'"):
+        som.get.weights(rna, common_depth=True)
 
 
 def test_groups_share_one_scale(analysed):

@@ -6,6 +6,7 @@ from matplotlib.colors import to_hex
 
 import somics as som
 from somics._slots.maps import stored_metaclusters
+from somics.pl._colors import GREY
 from support.plots import marked_cells, tick_names
 
 
@@ -26,6 +27,25 @@ def test_associations_show_effects_and_mark_the_calls(analysed):
     assert set(marked_cells(ax)) == set(tests.query("padj < 0.05 and abs(effect) >= 0.6").index)
     assert tick_names(ax.yaxis) == list(analysed.obs["time"].cat.categories)
     assert ax.images[0].norm(0) == 0.5
+
+
+def test_associations_set_noise_apart(analysed):
+    rna = analysed["rna"].copy()
+    table = stored_metaclusters(rna, "som")[""].table
+    table["noise"] = table["metacluster"].isin(["rna_0", "rna_2"])
+    ax = som.pl.associations(rna, show=False)
+    grey = [name.get_text() for name in ax.get_xticklabels() if name.get_color() == GREY]
+    assert sorted(grey) == sorted(tick_names(ax.xaxis)[-2:]) == ["rna_0", "rna_2"]
+    assert ax.lines[0].get_xdata()[0] == len(table) - 2.5
+    assert "noise" in ax.get_xlabel()
+
+
+def test_the_number_on_a_map_names_its_metacluster(analysed):
+    ax = som.pl.metacluster(analysed, 3, mod="atac", show=False)
+    assert ax.child_axes[0].get_title().startswith("atac_3 ")
+    assert som.pl.embedding(analysed, "3", mod="atac", show=False).get_title() == "atac_3"
+    with pytest.raises(KeyError, match="No metacluster '3'"):
+        som.pl.metacluster(analysed, 3)
 
 
 def test_several_traits_are_told_apart(analysed):

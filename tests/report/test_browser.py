@@ -95,7 +95,7 @@ def test_every_part_opens(page):
 
 
 def test_hover_gives_the_values_of_groups_and_differences(page, analysed):
-    means = som.get.weights(analysed, mod="atac", space="data", groupby="time")
+    means = som.get.weights(analysed, mod="atac", space="data", groupby="time", common_depth=True)
 
     def check(expected):
         for x, y in [(120, 90), (430, 250)]:
@@ -136,7 +136,7 @@ def test_a_click_describes_the_metacluster_and_lights_its_partners(page, analyse
     canvas(page, "rna").click(position={"x": 300, "y": 150})
     members = features[features["metacluster"] == name]
     assert saved_table(card(page, "Features"))["feature"].tolist() == members["feature"].tolist()
-    values = pd.Series(analysed["rna"][:, members.index].X.toarray().mean(axis=1))
+    values = analysed["rna"].obsm["som_scores"][name]
     profile = values.groupby(analysed["rna"].obs["time"].array, observed=True).mean()
     np.testing.assert_allclose(saved_table(card(page, f"Profile · {name}"))["mean"], profile, rtol=1e-5)
     assert set(saved_table(card(page, "Traits"))["metacluster"]) == {name}

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from somics._core.messages import check_choice, examples
 from somics._core.parallel import threads
-from somics._core.som.profiles import check_weights_fit, unit_means
+from somics._core.som.profiles import at_common_depth, check_weights_fit, unit_means
 from somics._slots import resolve
 from somics._slots.maps import stored_maps
 from somics._slots.resolve import Data
@@ -20,6 +20,7 @@ def weights(
     space: str = "model",
     obs: str | Sequence[str] | np.ndarray | None = None,
     groupby: str | None = None,
+    common_depth: bool = False,
     mod: str | None = None,
     key: str = "som",
 ) -> pd.DataFrame:
@@ -30,12 +31,15 @@ def weights(
     data
         An AnnData or MuData with a map.
     space
-        ``"model"``: the codebook. ``"data"``: the mean input of each unit's features, which is what plots show; a unit
-        without features takes the mean of its nearest neighbours.
+        ``"model"``: the codebook. ``"data"``: the mean input of each unit's features; a unit without features takes
+        the mean of its nearest neighbours.
     obs
         The cells, by name, position or mask; by default all.
     groupby
         An `obs` column. The cells of each of its groups are averaged.
+    common_depth
+        With ``space="data"``: first bring counts and other linear values to the median depth of all cells, which is
+        what plots show. Logarithms and signed values stay as they are.
     mod
         The modality, if several have a map.
     key
@@ -46,6 +50,8 @@ def weights(
     Cells (or groups) × units, where unit number = row × columns + column.
     """
     check_choice("space", space, ["model", "data"])
+    if common_depth and space != "data":
+        raise ValueError("common_depth goes with space='data'.")
     stored = resolve.only_one(stored_maps(data, key, mod))
     adata, n_units = stored.adata, stored.lattice.n_units
     cells = np.arange(adata.n_obs) if obs is None else _positions(adata.obs_names, obs)
@@ -60,7 +66,8 @@ def weights(
     if space == "data":
         with threads(None):
             every_cell = obs is None and groupby is None
-            values = unit_means(stored.matrix(), stored.units, stored.lattice, None if every_cell else members)
+            matrix = at_common_depth(stored.matrix())[0] if common_depth else stored.matrix()
+            values = unit_means(matrix, stored.units, stored.lattice, None if every_cell else members)
     else:
         average = (members / members.sum(axis=0)).T.astype(np.float32)
         values = average @ stored.codebook.T if stored.basis is None else (average @ stored.basis) @ stored.codebook.T

@@ -14,7 +14,9 @@ from somics._slots.resolve import LONE, Data, Mods, has_obs_column, modalities, 
 from somics._slots.results import MissingStepError, find
 from somics.pl._canvas import Drawn, Target, colorbar, dots, finish, label, legend, panels
 from somics.pl._colors import FAINT, GREY, SEQUENTIAL, category_colors, scale
-from somics.pl._values import as_groups, as_names, find_metacluster, first_in_obs, is_continuous, standardize, strongest
+from somics.pl._groups import as_groups, first_in_obs, is_continuous
+from somics.pl._names import as_names, find_metacluster, strongest
+from somics.pl._values import standardize
 
 _BASES = ("umap", "tsne", "tensor", "pca", "lsi")
 _N_METACLUSTERS = 5
@@ -74,9 +76,9 @@ def embedding(
             values = obs_column(data, cells, name) if name else pd.Series(np.nan, cells.obs_names)
             views.append((name, "", values, *_coordinates(data, cells, basis, stored)))
         else:
-            clusters = _find(data, key, mod, name)
+            clusters, code = _find(data, key, mod, name)
             where = _coordinates(data, clusters.map.adata, basis, stored)
-            views.append((name, "score", clusters.scores[name], *where))
+            views.append((clusters.names[code], "score", clusters.scores.iloc[:, code], *where))
     axes = panels(ax, len(views), (4.1, 3.3), ncols)
     for panel, (name, meaning, values, coordinates, space) in zip(axes, views, strict=True):
         if max(dimensions) >= coordinates.shape[1]:
@@ -95,9 +97,9 @@ def _default_colors(data: Data, stored: dict[str, StoredMetaclusters]) -> list[s
     return [*as_names(trait), *(name for *_, name in ranked)][: _N_METACLUSTERS + 1] or [""]
 
 
-def _find(data: Data, key: str, mod: Mods, name: str) -> StoredMetaclusters:
+def _find(data: Data, key: str, mod: Mods, name: str) -> tuple[StoredMetaclusters, int]:
     try:
-        return find_metacluster(stored_metaclusters(data, key, mod), name)[0]
+        return find_metacluster(stored_metaclusters(data, key, mod), name)
     except KeyError as error:
         raise type(error)(f"{name!r} is no column of obs. {error.args[0]}") from None
 

@@ -16,7 +16,7 @@ from somics._slots.results import MissingStepError, find, require
 from somics.pl._canvas import Drawn, colorbar, finish, label, legend, note, panels
 from somics.pl._colors import FAINT, GREY, INK, scale
 from somics.pl._heatmap import name_ticks, table_size
-from somics.pl._values import as_names, motif_labels
+from somics.pl._names import as_names, motif_labels
 
 _ACCESSORS = {"motifs": "motif_enrichment", "gene_sets": "gene_set_enrichment", "regions": "region_enrichment"}
 _MAX_GROUPS, _MAX_TERMS = 20, 40

@@ -16,17 +16,10 @@ from somics._slots.resolve import obs_column
 from somics._slots.results import find
 from somics.pl._canvas import SMALL, Drawn, Target, dots, finish, label, legend, note, panels, titled
 from somics.pl._colors import FAINT, GREY, INK, PASTELS, category_colors
+from somics.pl._groups import as_groups, default_trait, group_label
 from somics.pl._labels import shorten
-from somics.pl._values import (
-    Names,
-    as_groups,
-    as_names,
-    default_trait,
-    feature_values,
-    find_features,
-    group_label,
-    motif_labels,
-)
+from somics.pl._names import Names, as_names, find_features, motif_labels
+from somics.pl._values import feature_values
 
 _MAX_MOTIFS = 8
 _ROW = 0.24  # inches
@@ -100,7 +93,7 @@ def locus(
         label(
             panel,
             titled(links.source.map.mod, f"regions linked to {name}"),
-            f"position on {regions['chrom'].iloc[0]} (kb)",
+            f"position on {group_label('chromosome', regions['chrom'].iloc[0])} (kb)",
         )
     return finish(axes, show)
 

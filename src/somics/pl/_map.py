@@ -19,7 +19,7 @@ from somics.pl import _colors
 from somics.pl._canvas import NORMAL, SMALL, Drawn, Target, colorbar, dots, finish, label, legend, panels, titled
 from somics.pl._labels import name_points, shorten
 from somics.pl._map_layers import BUILT_IN, SUMMARY, Comparison, Layer, map_layer
-from somics.pl._values import Names, as_names, find_features
+from somics.pl._names import Names, as_names, find_features
 
 
 def map(
@@ -43,7 +43,8 @@ def map(
 ) -> Drawn:
     """Draw maps, with one hexagon for each unit and the borders of metaclusters.
 
-    Values of cells are those of :func:`somics.get.weights` with ``space="data"``. A grey unit has no value.
+    Values of cells are those of :func:`somics.get.weights` with ``space="data", common_depth=True``: counts are
+    brought to the median depth. A grey unit has no value.
 
     Parameters
     ----------
@@ -56,6 +57,7 @@ def map(
         - a ``var`` column, or ``"strength"``: each unit's mean, or its most common category
         - an ``obs`` column: a map for each group, all on one scale
         - a cell's name
+        - a metacluster's name, to see where it lies
         - a gene set that :func:`somics.tl.enrich_gene_sets` tested
         - a scanned motif, by id, name or factor
     groups
@@ -131,8 +133,9 @@ def _layers(
     found = {(mod, color): map_layer(data, maps[mod], color, comparison) for mod in maps for color in colors}
     if unknown := [color for color in colors if not any(found[mod, color] for mod in maps)]:
         raise KeyError(
-            f"color={unknown[0]!r} is none of {examples(BUILT_IN)}, no column of obs or var, no cell, and no gene set "
-            "or motif of `som.tl.enrich_gene_sets` or `som.tl.scan_motifs`. To point out a feature, use `mark=`."
+            f"color={unknown[0]!r} is none of {examples(BUILT_IN)}, no column of obs or var, no cell or metacluster, "
+            "and no gene set or motif of `som.tl.enrich_gene_sets` or `som.tl.scan_motifs`. "
+            "To point out a feature, use `mark=`."
         )
     return [(maps[mod], layer) for (mod, _), layer in found.items() if layer]
 

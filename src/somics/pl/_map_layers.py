@@ -9,18 +9,19 @@ import scipy.sparse as sp
 from somics._core.matrix import ValueKind
 from somics._core.parallel import threads
 from somics._core.som.hexagons import distinct_shades
-from somics._core.som.profiles import unit_means
+from somics._core.som.profiles import MEAN_NAMES, at_common_depth, unit_means
 from somics._slots import gene_sets, motifs
 from somics._slots.maps import StoredMap, StoredMetaclusters, metacluster_key, stored_metaclusters
 from somics._slots.resolve import Data, has_obs_column, obs_column
 from somics._slots.results import find
 from somics.pl._colors import FAINT, PASTELS, category_colors
-from somics.pl._values import as_groups, as_names, check_groups, group_label, is_continuous, standardize
+from somics.pl._groups import as_groups, check_groups, group_label, is_continuous
+from somics.pl._names import as_names
+from somics.pl._values import standardize
 
 SUMMARY, METACLUSTER, REST = "summary", "metacluster", "rest"
 BUILT_IN = (SUMMARY, "u_matrix", "density", METACLUSTER)
 _MAX_PANELS, _MAX_GROUPS = 60, 500
-_VALUE_NAMES = {ValueKind.COUNTS: "count", ValueKind.LOG: "log value"}
 
 
 @dataclass(frozen=True)
@@ -60,15 +61,15 @@ def map_layer(data: Data, stored: StoredMap, color: str, comparison: Comparison)
         return _groups(stored, as_groups(obs_column(data, adata, color)), color, comparison)
     if color in adata.obs_names:
         return _means(stored, {color: adata.obs_names == color})
-    return _gene_set(data, stored, color) or _motif(data, stored, color)
+    return _one_metacluster(data, stored, color) or _gene_set(data, stored, color) or _motif(data, stored, color)
 
 
 def _means(stored: StoredMap, cells: dict[str, np.ndarray]) -> Layer:
     members = sp.csr_array(np.column_stack(list(cells.values())), dtype=float)
     with threads(None):
-        means = unit_means(stored.matrix(), stored.units, stored.lattice, members)
-    meaning = f"mean {_VALUE_NAMES.get(stored.value_kind, 'value')}"
-    return Layer(dict(zip(cells, means, strict=True)), meaning, centred=stored.value_kind is ValueKind.SIGNED)
+        matrix, kind = at_common_depth(stored.matrix())
+        means = unit_means(matrix, stored.units, stored.lattice, members)
+    return Layer(dict(zip(cells, means, strict=True)), MEAN_NAMES[kind], centred=kind is ValueKind.SIGNED)
 
 
 def _groups(stored: StoredMap, cells: pd.Categorical, column: str, comparison: Comparison) -> Layer | None:
@@ -109,6 +110,19 @@ def _metaclusters(clusters: StoredMetaclusters) -> Layer:
         colors = dict(zip(clusters.names, np.where(clusters.noise, FAINT, shades), strict=True))
         title = f"{len(colors)} metaclusters" + " (grey: noise)" * bool(clusters.noise.any())
     return Layer({title: clusters.of_unit}, METACLUSTER, colors=colors, numbered=True)
+
+
+def _one_metacluster(data: Data, stored: StoredMap, name: str) -> Layer | None:
+    clusters = stored_metaclusters(data, stored.key).get(stored.mod) if find(data, "metacluster", stored.key) else None
+    if clusters is None or name not in clusters.names:
+        return None
+    is_outside = clusters.of_unit != clusters.names.get_loc(name)
+    return Layer(
+        {f"metacluster {name}": is_outside.astype(int)},
+        METACLUSTER,
+        colors={name: PASTELS[1], "others": FAINT},
+        numbered=True,
+    )
 
 
 def _var_column(stored: StoredMap, column: pd.Series) -> Layer:

@@ -11,15 +11,10 @@ from somics._slots.maps import stored_metaclusters
 from somics._slots.resolve import Data, Mods, obs_column
 from somics.pl._canvas import CHARACTER, LINE, Drawn, colorbar, dots, finish, inches_from, label, legend, note, panels
 from somics.pl._colors import BLUE, DIVERGING, INK, category_colors
+from somics.pl._groups import as_groups, default_trait
 from somics.pl._heatmap import draw_table
-from somics.pl._values import (
-    as_groups,
-    default_trait,
-    feature_values,
-    find_metacluster,
-    standardize,
-    strongest,
-)
+from somics.pl._names import find_metacluster, strongest
+from somics.pl._values import feature_values, standardize
 
 _MAX_COLUMNS = 200
 _PROFILE_HEIGHT = 1.0  # inches
@@ -47,7 +42,7 @@ def metacluster(
     data
         The result of :func:`somics.tl.metacluster`.
     name
-        Such as ``"rna_3"``; by default the strongest metacluster.
+        Such as ``"rna_3"``, or ``3`` with ``mod="rna"``; by default the strongest metacluster.
     groupby
         The ``obs`` column that orders the cells. By default a trait that :func:`somics.tl.associate` tested. Without
         one, cells are sorted by their score.
@@ -73,6 +68,7 @@ def metacluster(
     stored = stored_metaclusters(data, key, mod)
     name = strongest(next(iter(stored.values())))[0] if name is None else str(name)
     clusters, code = find_metacluster(stored, name)
+    name = clusters.names[code]
     members = np.flatnonzero(clusters.of_feature == code)
     if not len(members):
         return finish([note(panels(ax, 1, (4, 1))[0], f"{name} has no features left")], show)

@@ -15,7 +15,7 @@ from somics._slots.resolve import Data
 from somics._slots.results import find
 from somics.pl._canvas import Drawn, Target, finish, label, panels
 from somics.pl._labels import shorten
-from somics.pl._values import as_names
+from somics.pl._names import as_names
 
 _N_DEFAULT = 4
 _BASE_COLORS = {"A": "#109648", "C": "#255c99", "G": "#f7b32b", "T": "#d62839"}

@@ -19,15 +19,11 @@ from somics._slots.network import stored_networks
 from somics._slots.resolve import obs_column
 from somics.pl._canvas import NORMAL, SMALL, Drawn, colorbar, finish, inches_from, label, legend, note, panels
 from somics.pl._colors import DIVERGING, FAINT, GREY, INK, scale
+from somics.pl._groups import as_groups, check_groups, default_trait
 from somics.pl._labels import shorten
+from somics.pl._names import as_names
 from somics.pl._network_layout import excerpt, layout
-from somics.pl._values import (
-    as_groups,
-    as_names,
-    check_groups,
-    default_trait,
-    feature_values,
-)
+from somics.pl._values import feature_values
 
 _SIGNS: dict[int, tuple[str, str, ArrowStyle, Any]] = {
     1: ("activates", "#1b7837", ArrowStyle("-|>", head_length=5, head_width=2.2), "-"),

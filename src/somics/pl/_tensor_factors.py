@@ -14,8 +14,9 @@ from somics._slots.results import find
 from somics._slots.tensor import StoredTensor, stored_selections, stored_tensor
 from somics.pl._canvas import Drawn, Target, colorbar, dots, finish, label, legend, panels
 from somics.pl._colors import DIVERGING, INK, category_colors, palette, scale
+from somics.pl._groups import as_groups, first_in_obs
 from somics.pl._heatmap import draw_table, mark_cells, table_size
-from somics.pl._values import as_groups, first_in_obs, standardize
+from somics.pl._values import standardize
 
 _N_BOXES = 4
 

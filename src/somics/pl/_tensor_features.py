@@ -50,7 +50,7 @@ def tensor_features(
     selection = next(iter(stored_selections(mdata, key, trait, mod).values()))
     if not selection.mods:
         raise MissingStepError(f"No features of {mod!r} were scored. Run `som.tl.tensor_select` for them first.")
-    axes, named = panels(ax, len(selection.mods), (5.5, 3.6), ncols=3), []
+    axes, named = panels(ax, len(selection.mods), (5.5, 3.6), ncols=2 if len(selection.mods) == 4 else 3), []
     for panel, name in zip(axes, selection.mods, strict=True):
         table = selection.features(name).reset_index(drop=True)
         scores, selected = table["score"], table["selected"]

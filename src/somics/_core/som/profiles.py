@@ -9,6 +9,13 @@ from somics._core.matrix.matrix import Parts
 from somics._core.som.lattice import Lattice
 
 MAX_WEIGHTS = 2**29
+# What a mean of the values of `at_common_depth` is called in a picture.
+MEAN_NAMES = {
+    ValueKind.COUNTS: "mean count at median depth",
+    ValueKind.LINEAR: "mean value at median depth",
+    ValueKind.LOG: "mean log value",
+    ValueKind.SIGNED: "mean value",
+}
 
 
 def check_weights_fit(n_cells: int, n_units: int, way_out: str) -> None:
@@ -31,6 +38,24 @@ def metacluster_scores(
     return means * (depth / np.where(totals > 0, totals, np.inf)).astype(np.float32)[:, None], depth
 
 
+def at_common_depth(matrix: Matrix) -> tuple[Matrix, ValueKind]:
+    """Return the values, linear ones brought to the median depth so that cells can be compared, and their kind."""
+    summary = matrix.summary()
+    if summary.kind.is_linear and summary.cell_sum.any():
+        matrix = matrix.transform(_scale_cells, per_cell=[summary.depth_factors()])
+    return matrix, summary.kind
+
+
+def _scale_cells(block: Block, factors: np.ndarray) -> Block:
+    return with_data(block, block.data * np.repeat(factors.astype(np.float32), np.diff(block.indptr)))
+
+
+def membership(codes: np.ndarray, n_groups: int) -> sp.csr_array:
+    """Return items × groups, with a 1 for each item's group. The code -1 is no group."""
+    items = np.flatnonzero(codes >= 0)
+    return sp.csr_array((np.ones(len(items)), (items, codes[items])), shape=(len(codes), n_groups))
+
+
 def unit_means(matrix: Matrix, units: np.ndarray, lattice: Lattice, groups: sp.csr_array | None = None) -> np.ndarray:
     """Return the mean observed value of each unit's features in each cell, or in each group of cells × groups.
 
@@ -40,8 +65,7 @@ def unit_means(matrix: Matrix, units: np.ndarray, lattice: Lattice, groups: sp.c
         means = group_means(matrix, units, lattice.n_units)[0]
         means[:, np.bincount(units[units >= 0], minlength=lattice.n_units) == 0] = np.nan
         return _fill_from_neighbors(means, lattice)
-    on_map = np.flatnonzero(units >= 0)
-    members = sp.csr_array((np.ones(len(on_map)), (on_map, units[on_map])), shape=(len(units), lattice.n_units))
+    members = membership(units, lattice.n_units)
     _, (sums, missing) = matrix.scan(_unit_sums, per_cell=[groups], shared=[members])
     observed = np.outer(groups.sum(axis=0), members.sum(axis=0)) - missing
     return _fill_from_neighbors(np.divide(sums, observed, out=np.full(sums.shape, np.nan), where=observed > 0), lattice)

@@ -1,7 +1,7 @@
 // Draws a map with its title and colour bar, the same for the screen and for a download.
 
 const TITLE_HEIGHT = 22;
-const LEGEND_HEIGHT = 40;
+const LEGEND_HEIGHT = 56;
 const N_OUTLINED_LINKS = 3;
 const HEXAGON_RADIUS = 1 / Math.sqrt(3);
 // Side i lies between corners i and i + 1, and faces neighbour i. On a canvas, y runs downwards.
@@ -59,7 +59,7 @@ function drawMap(canvas, som, layout, { layer, highlighted, borders, scale }) {
     context,
     caption(som, layer, highlighted),
     layout.width / 2,
-    layout.height - (layer.scale ? 7 : 24),
+    layout.height - (layer.scale ? 7 : 40),
     centred,
   );
 }
@@ -133,8 +133,8 @@ function drawMark(context, layout, { unit, label }) {
 
 function drawColorBar(context, { width, height }, { scale, label }) {
   const y = height - 25;
-  const barWidth = Math.min(160, width / 5);
-  const left = width * 0.58;
+  const barWidth = Math.min(200, width / 3);
+  const left = (width - barWidth) / 2;
   const gradient = context.createLinearGradient(left, 0, left + barWidth, 0);
   scale.stops.forEach((color, i) => gradient.addColorStop(i / (scale.stops.length - 1), color));
   context.fillStyle = gradient;
@@ -142,6 +142,5 @@ function drawColorBar(context, { width, height }, { scale, label }) {
   const low = (scale.clipsLow ? "≤ " : "") + formatNumber(scale.low);
   drawText(context, (scale.clipsHigh ? "≥ " : "") + formatNumber(scale.high), left + barWidth + 5, y);
   drawText(context, low, left - 5, y, { align: "right" });
-  const end = left - 20 - context.measureText(low).width;
-  drawText(context, label, end, y, { align: "right", bold: true, width: end });
+  drawText(context, label, width / 2, y - 17, { align: "center", bold: true, width });
 }

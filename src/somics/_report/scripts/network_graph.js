@@ -2,9 +2,9 @@
 
 const GRAPH = { ring: 195, root: 34, node: 7, letter: 9.8, maxLetters: 16, maxRegulators: 8, maxTargets: 42 };
 const EDGE_STYLES = new Map([
-  [1, { color: RED, name: "activates", tip: "M-9 -4.5L0 0L-9 4.5z" }],
-  [-1, { color: BLUE, name: "represses", tip: "M-2.5 -6H0V6H-2.5z" }],
-  [0, { color: "#8a95a1", name: "no sign", tip: "M-5 -2.5H0V2.5H-5z" }],
+  [1, { color: "#1b7837", name: "activates", tip: "M-9 -4.5L0 0L-9 4.5z" }],
+  [-1, { color: "#762a83", name: "represses", tip: "M-2.5 -6H0V6H-2.5z" }],
+  [0, { color: "#8a95a1", name: "sign unknown", tip: "M-5 -2.5H0V2.5H-5z" }],
 ]);
 
 /** `regulators` and `targets` are rows of the network, best first. */
@@ -90,7 +90,7 @@ function graphLegend(y) {
   return entries.map(([symbol, name], i) =>
     svg(
       "g",
-      { transform: `translate(${[-240, -120, 5, 100, 165][i]} ${y})` },
+      { transform: `translate(${[-245, -135, -20, 110, 170][i]} ${y})` },
       symbol,
       svg("text", { x: 14, fill: INK }, name),
     ),

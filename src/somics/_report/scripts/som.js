@@ -1,15 +1,12 @@
 // One modality's map: where its units lie, and what they hold.
 
 const ROW_HEIGHT = Math.sqrt(3) / 2;
-const VALUE_LABELS = { counts: "mean count", log: "mean log value", linear: "mean value", signed: "mean value" };
 
 class Som {
   constructor(content, features) {
     Object.assign(this, content);
     this.units = range(this.rows * this.cols);
     this.features = features.where({ mod: this.mod });
-    this.valueLabel = VALUE_LABELS[this.valueKind];
-    this.signed = this.mean.some((value) => value < 0);
     this.shift = { cols: 0, rows: 0 };
   }
 

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from somics._core.matrix import ValueKind
 from somics._core.som.hexagons import distinct_shades
-from somics._core.som.profiles import unit_means
+from somics._core.som.profiles import MEAN_NAMES, at_common_depth, membership, unit_means
 from somics._slots.maps import StoredMap, StoredMetaclusters, stored_maps, stored_metaclusters
 from somics._slots.resolve import Data
 from somics._slots.results import find
@@ -29,7 +30,6 @@ def describe_maps(data: Data, key: str, columns: list[str]) -> list[dict[str, An
             "neighbors": stored.lattice.neighbors,
             "density": stored.density,
             "uMatrix": np.asarray(stored.result["u_matrix"]),
-            "valueKind": stored.value_kind.value,
             "advice": _advice(stored, clustered.get(mod)),
             **_metaclusters(clustered.get(mod)),
             **_means(stored, groupings(data, stored.adata, columns)),
@@ -60,14 +60,17 @@ def _advice(stored: StoredMap, clusters: StoredMetaclusters | None) -> list[str]
 
 
 def _means(stored: StoredMap, by: list[Grouping]) -> dict[str, Any]:
-    """Return the mean of each unit in all cells and in each group, from one pass over the matrix."""
+    """Return the mean of each unit in all cells and in each group, and what the values are."""
     cells = stored.adata.obs_names
     if len(cells) <= MAX_GROUPS:
         by = [*by, Grouping("each cell or sample", cells.tolist(), np.arange(len(cells)), None)]
-    members = [sp.csr_array(np.ones((len(cells), 1))), *map(_membership, by)]
-    means = unit_means(stored.matrix(), stored.units, stored.lattice, sp.hstack(members, format="csr"))
+    members = [sp.csr_array(np.ones((len(cells), 1))), *(membership(one.codes, len(one.groups)) for one in by)]
+    matrix, kind = at_common_depth(stored.matrix())
+    means = unit_means(matrix, stored.units, stored.lattice, sp.hstack(members, format="csr"))
     overall, *by_group = np.split(means, np.cumsum([part.shape[1] for part in members])[:-1])
     return {
+        "valueLabel": MEAN_NAMES[kind],
+        "signed": kind is ValueKind.SIGNED,
         "mean": overall,
         "groupings": [
             {
@@ -80,9 +83,3 @@ def _means(stored: StoredMap, by: list[Grouping]) -> dict[str, Any]:
             for grouping, part, values in zip(by, members[1:], by_group, strict=True)
         ],
     }
-
-
-def _membership(grouping: Grouping) -> sp.csr_array:
-    cells = np.flatnonzero(grouping.codes >= 0)
-    shape = len(grouping.codes), len(grouping.groups)
-    return sp.csr_array((np.ones(len(cells)), (cells, grouping.codes[cells])), shape=shape)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from somics._core.som.profiles import membership
 from somics._slots import gene_sets, motifs
 from somics._slots.maps import StoredMap
 from somics._slots.resolve import Data
@@ -23,9 +24,7 @@ MAX_VALUES = 4_000_000  # of one overlay, so that a very large map takes fewer n
 
 def describe_overlays(data: Data, stored: StoredMap) -> list[dict[str, Any]]:
     """Return the overlays that this map has."""
-    on_map = np.flatnonzero(stored.units >= 0)
-    shape = len(stored.units), stored.lattice.n_units
-    in_unit = sp.csr_array((np.ones(len(on_map), np.float32), (on_map, stored.units[on_map])), shape=shape)
+    in_unit = membership(stored.units, stored.lattice.n_units).astype(np.float32)
     overlays = [_var_columns(stored, in_unit), *_motifs(data, stored, in_unit), *_gene_sets(data, stored, in_unit)]
     return [overlay for overlay in overlays if overlay["names"]]
 

@@ -25,6 +25,7 @@ def files(tmp_path_factory):
     (folder / "human.gmt").write_text("set\t\tTP53\tMYC\n")
     (folder / "broken.h5mu").write_text("not HDF5")
     mdata.obs[["hours"]].rename(columns={"hours": "age"}).to_csv(folder / "cells.csv")
+    (folder / "pairs.csv").write_text("source,target\nchr1:100-600,TP53\n")
     write_10x(mdata, folder)
     return folder
 
@@ -107,6 +108,10 @@ def test_somatic_files(data_dir, tmp_path, monkeypatch):
         ("both.h5mu --genome genome.fa", "go together"),
         ("both.h5mu --genome genome.fa --motifs genes.gtf", "genes.gtf"),
         ("both.h5mu --shape dna=4x4", "No modality 'dna'"),
+        ("both.h5mu --pairs pairs.csv", "No target of pairs.csv"),
+        ("both.h5mu --shape 2x2 --n-clusters 9", "1 to 4 metaclusters"),
+        ("both.h5mu --layer counts", "No layer 'counts'"),
+        ("both.h5mu --covariate hours", "need a trait"),
     ],
 )
 def test_bad_input_is_one_line_before_training(files, tmp_path, monkeypatch, capsys, arguments, cause):
@@ -116,6 +121,20 @@ def test_bad_input_is_one_line_before_training(files, tmp_path, monkeypatch, cap
     assert cause in printed.splitlines()[-1]
     assert "Training" not in printed
     assert not list(tmp_path.iterdir())
+
+
+def test_a_sample_sheet_replaces_the_old_trait_in_every_step(files, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    mdata = md.read_h5mu(files / "both.h5mu")
+    hours = mdata.obs["hours"].copy()
+    mdata.obs[["hours", "sample"]].drop_duplicates().to_csv("samples.csv", index=False)
+    for holder in mdata, *mdata.mod.values():
+        holder.obs["hours"] = 1.0
+    mdata.write("old.h5mu")
+    assert run("old.h5mu --traits samples.csv --sample-key sample --shape 3x4 --topology plane", "out") == 0
+    result = md.read_h5mu("out/result.h5mu")
+    assert result["rna"].obs["hours"].tolist() == hours.tolist()
+    assert som.get.tensor_factors(result, trait="hours")["selected"].any()
 
 
 def test_an_existing_result_is_never_replaced(files, tmp_path):

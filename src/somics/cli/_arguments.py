@@ -45,6 +45,7 @@ def parser() -> ArgumentParser:
     maps.add_argument("--layer", action="append", type=_named, default=[], metavar="[MOD=]LAYER")
     maps.add_argument("--metric", default="denoised", choices=["denoised", "euclidean", "cosine", "correlation"])
     maps.add_argument("--algorithm", default="batch", choices=["batch", "online"])
+    maps.add_argument("--topology", default="torus", choices=["torus", "plane"])
     maps.add_argument("--n-epochs", type=int)
     maps.add_argument("--n-trials", type=int, default=1)
     maps.add_argument("--train-fraction", type=float, default=1.0)
@@ -80,7 +81,7 @@ def _at_least_zero(text: str) -> int:
 
 
 def _named(text: str) -> tuple[str | None, str]:
-    named = re.fullmatch(r"([\w.-]+)=(.+)", text)
+    named = re.fullmatch(r"([^=/\\]+)=(.+)", text)
     return (named[1], named[2]) if named else (None, text)
 
 

@@ -9,14 +9,17 @@ import mudata
 import pandas as pd
 
 from somics import io
-from somics._core.messages import examples
+from somics._core.messages import examples, warn
 from somics._slots.features import holds_regions
+from somics._slots.resolve import describe, has_obs_column, obs_column
 from somics.io._somatic_files import read_traits
 
 type Named[T] = Sequence[tuple[str | None, T]]
 
 
-def read_inputs(inputs: Named[Path], samples: Named[Path], traits: Named[Path]) -> tuple[mudata.MuData, list[str]]:
+def read_inputs(
+    inputs: Named[Path], samples: Named[Path], traits: Named[Path], sample_key: str | None
+) -> tuple[mudata.MuData, list[str]]:
     """Return the data, and the names of the traits that were added from tables."""
     for _, path in [*inputs, *samples, *traits]:
         if not path.exists():
@@ -33,7 +36,7 @@ def read_inputs(inputs: Named[Path], samples: Named[Path], traits: Named[Path]) 
             mods |= found
         mdata = mudata.MuData(mods)
     by_modality(mdata, samples)
-    columns = [_add_traits(mdata.mod[mod], path) for mod, path in by_modality(mdata, traits).items()]
+    columns = [_add_traits(mdata, mod, path, sample_key) for mod, path in by_modality(mdata, traits).items()]
     return mdata, list(dict.fromkeys(name for names in columns for name in names))
 
 
@@ -73,11 +76,21 @@ def _default_name(adata: anndata.AnnData) -> str:
     return "atac" if holds_regions(adata) else "rna"
 
 
-def _add_traits(adata: anndata.AnnData, path: Path) -> list[str]:
-    table: pd.DataFrame = read_traits(path, adata.obs_names.tolist())
-    if not adata.obs_names.isin(table.index).any():
-        raise ValueError(f"{path} names {examples(table.index, 3)}, but the cells are {examples(adata.obs_names, 3)}.")
+def _add_traits(mdata: mudata.MuData, mod: str, path: Path, sample_key: str | None) -> list[str]:
+    """Add the columns of a table, whose rows are cells or else the samples in `sample_key`."""
+    adata = mdata.mod[mod]
+    cells = samples = adata.obs_names
+    if sample_key and has_obs_column(mdata, adata, sample_key):
+        samples = pd.Index(obs_column(mdata, adata, sample_key).convert_dtypes().astype(str))
+    table = read_traits(path, cells.union(samples.dropna().unique(), sort=False).tolist())
+    rows = cells if cells.isin(table.index).any() else samples
+    if len(lacking := rows[~rows.isin(table.index)].unique()):
+        warn(f"{path} has no traits for {examples(lacking, 3)} of {describe(mod)}.")
     table = table.astype(dict.fromkeys(table.select_dtypes(bool), "boolean"))
     for column in table:
-        adata.obs[column] = table[column].reindex(adata.obs_names)
+        if column in mdata.obs:  # steps on all modalities at once would read these old values first
+            for other in mdata.mod.values():
+                other.obs[column] = obs_column(mdata, other, column)
+            del mdata.obs[column]
+        adata.obs[column] = table[column].reindex(rows).array
     return list(table.columns)

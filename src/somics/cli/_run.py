@@ -9,10 +9,19 @@ from mudata import MuData
 
 from somics import io, tl
 from somics._core.genome.linking import on_contigs_of
+from somics._core.genome.names import look_like_regions
 from somics._core.genome.symbols import match_genes
 from somics._core.messages import examples
-from somics._slots.features import gene_identifiers, gene_modalities, region_coordinates, region_modalities
-from somics._slots.resolve import obs_column
+from somics._core.som.lattice import Lattice
+from somics._core.som.metaclusters import candidate_sizes
+from somics._slots.features import (
+    gene_identifiers,
+    gene_modalities,
+    holds_regions,
+    region_coordinates,
+    region_modalities,
+)
+from somics._slots.resolve import obs_column, values
 from somics._slots.results import find
 from somics._slots.traits import trait_design
 from somics.cli._inputs import by_modality, read_inputs
@@ -49,12 +58,13 @@ def main(arguments: Namespace) -> None:
 
 
 def _read_and_check(arguments: Namespace) -> _Inputs:
-    mdata, from_tables = read_inputs(arguments.inputs, arguments.samples, arguments.traits)
-    for values in arguments.shape, arguments.n_clusters, arguments.layer:
-        by_modality(mdata, values)
+    mdata, from_tables = read_inputs(arguments.inputs, arguments.samples, arguments.traits, arguments.sample_key)
+    _check_maps(mdata, arguments)
     traits = arguments.trait or [
         name for name in from_tables if name not in {arguments.sample_key, *arguments.covariate}
     ]
+    if not traits and (arguments.covariate or arguments.sample_key):
+        raise ValueError("--covariate and --sample-key need a trait to test. Name one with --trait.")
     for trait in traits:
         known = [adata for adata in mdata.mod.values() if obs_column(mdata, adata, trait).notna().any()]
         for adata in known or mdata.mod.values():
@@ -68,7 +78,30 @@ def _read_and_check(arguments: Namespace) -> _Inputs:
     libraries = [io.read_gene_sets(path) for path in arguments.gene_sets]
     for library, path in zip(libraries, arguments.gene_sets, strict=True):
         _check_names(mdata, library["target"], path)
-    return _Inputs(mdata, traits, genes, arguments.pairs and read_pairs(arguments.pairs), libraries)
+    pairs = arguments.pairs and read_pairs(arguments.pairs)
+    if pairs is not None:
+        _check_pairs(mdata, pairs, arguments.pairs)
+    return _Inputs(mdata, traits, genes, pairs, libraries)
+
+
+def _check_maps(mdata: MuData, arguments: Namespace) -> None:
+    for mod, layer in by_modality(mdata, arguments.layer).items():
+        values(mdata.mod[mod], layer)
+    sizes = by_modality(mdata, arguments.n_clusters)
+    for mod, (rows, cols) in by_modality(mdata, arguments.shape).items():
+        candidate_sizes(sizes.get(mod), Lattice(rows, cols, arguments.topology).n_units, mdata.mod[mod].n_vars)
+
+
+def _check_pairs(mdata: MuData, pairs: pd.DataFrame, path: Path) -> None:
+    for side in "source", "target":
+        names = pd.Index(pairs[side].unique())
+        if not any(
+            (holds_regions(adata, mod) and look_like_regions(names)) or len(match_genes(names, gene_identifiers(adata)))
+            for mod, adata in mdata.mod.items()
+        ):
+            raise ValueError(
+                f"No {side} of {path} ({examples(names, 3)}) is in the data ({examples(mdata.var_names, 3)})."
+            )
 
 
 def _check_names(mdata: MuData, names: pd.Series, path: Path) -> None:
@@ -87,7 +120,8 @@ def _analyse(inputs: _Inputs, arguments: Namespace) -> None:
             tl.scan_motifs(mdata, arguments.genome, arguments.motifs, motif_to_tf=arguments.motif_to_tf, n_jobs=n_jobs)
     with stage("Training maps"):
         recipe = {
-            name: getattr(arguments, name) for name in ("metric", "algorithm", "n_epochs", "n_trials", "train_fraction")
+            name: getattr(arguments, name)
+            for name in ("metric", "algorithm", "topology", "n_epochs", "n_trials", "train_fraction")
         }
         tl.train(
             mdata, shape=by_modality(mdata, arguments.shape), layer=layer, rng=arguments.seed, n_jobs=n_jobs, **recipe

@@ -10,6 +10,7 @@ from somics._core.messages import examples, warn
 from somics._core.som.lattice import MAX_UNITS, Lattice
 from somics._core.som.metaclusters import MAX_METACLUSTERS
 from somics.io._tables import (
+    MISSING,
     FilePath,
     find_first_row,
     head_lines,
@@ -79,7 +80,7 @@ def read_traits(path: FilePath, samples: list[str] | None) -> pd.DataFrame:
     start = find_first_row(head_lines(path), 2)
     if start is None:
         raise line_error(path, 1, "expected a header of traits, then a sample's name and its values on each line")
-    cells = read_cells(path, 0, start[1])
+    cells = _names_first(read_cells(path, 0, start[1]), samples or [])
     is_sample = cells[0].isin(samples).to_numpy() if samples else np.arange(len(cells)) > 0
     if not is_sample.any():
         raise ValueError(f"{path} has none of the samples ({examples(samples or [], 3)}): {examples(cells[0], 3)}.")
@@ -95,7 +96,7 @@ def read_traits(path: FilePath, samples: list[str] | None) -> pd.DataFrame:
         raise line_error(path, header.name, "each trait needs a name of its own")
     if not safe.equals(names):
         warn(f"{path}: replaced '/' by '_' in the names of traits, as an .h5ad file cannot hold it there.")
-    traits = pd.DataFrame({name: _typed(rows[column]) for column, name in safe.items()}, index=rows.index)
+    traits = pd.DataFrame({name: _typed(rows[column], path) for column, name in safe.items()}, index=rows.index)
     return traits.set_axis(rows[0].rename(None))
 
 
@@ -139,6 +140,12 @@ def read_metaclusters(path: FilePath, lattice: Lattice) -> np.ndarray:
     return table[units.argsort(), 2].astype(np.int32)
 
 
+def _names_first(cells: pd.DataFrame, samples: list[str]) -> pd.DataFrame:
+    """Move the column that names the most samples to the front."""
+    names = max(cells.columns, key=lambda column: cells[column].drop_duplicates().isin(samples).sum())
+    return cells[[names, *cells.columns.drop(names)]].set_axis(cells.columns, axis=1)
+
+
 def _header(above: pd.DataFrame, rows: pd.DataFrame) -> pd.Series:
     """Pick the header from the lines above the first sample, which can also be titles or samples of another run."""
     full = above[above.notna().sum(axis=1) >= rows.notna().sum(axis=1).max() - 1]
@@ -152,9 +159,13 @@ def _hold_numbers(rows: pd.DataFrame) -> np.ndarray:
     return np.any([rows[column].str.fullmatch(_NUMBER) for column in rows.columns[1:]], axis=0)
 
 
-def _typed(column: pd.Series) -> pd.Series:
-    column = column.mask(column.isin(["NA", "NaN"]))
-    if not column.dropna().str.fullmatch(_NUMBER).all():
+def _typed(column: pd.Series, path: FilePath) -> pd.Series:
+    column = column.mask(column.isin(MISSING))
+    is_number = column.dropna().str.fullmatch(_NUMBER)
+    if not is_number.all():
+        if is_number.mean() > 0.5:
+            line = is_number.idxmin()
+            warn(f"{path}, line {line}: {column[line]!r} is not a number, so its column is read as groups.")
         return column.astype("category")
     numbers = to_numbers(column)
     return numbers.astype(bool) if numbers.isin([0, 1]).all() else numbers

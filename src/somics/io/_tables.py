@@ -22,6 +22,7 @@ type FilePath = str | PathLike[str]
 type Columns = Mapping[str, Sequence[str]]
 
 HEAD_LINES = 100  # the header, or the first row, must be among these
+MISSING = ("NA", "NaN", "nan", "N/A", "n/a", "#N/A")
 _DELIMITERS = "\t,; "
 _FORMULA = r"(?=[=@\t\r]|[-+].)"  # what a spreadsheet would run; a lone strand sign is safe
 _GROUPED = r"-?\d{1,3}(?:([,. '’\xa0\u202f])\d{3})(?:\1\d{3})*"
@@ -97,7 +98,8 @@ def find_header(lines: Sequence[str], columns: Columns) -> tuple[int, str] | Non
 
 def find_first_row(lines: Sequence[str], n_columns: int) -> tuple[int, str] | None:
     """Return the position and the delimiter of the first row of a table without a header, below any title."""
-    for delimiter in _DELIMITERS:
+    # A spreadsheet that writes decimal commas puts semicolons between the cells.
+    for delimiter in "\t;, " if all(";" in line for line in lines if line.strip()) else _DELIMITERS:
         filled = {
             position: sum(map(bool, split_line(line, delimiter))) >= n_columns
             for position, line in enumerate(lines)
@@ -178,7 +180,7 @@ def to_numbers(column: pd.Series) -> pd.Series:
     """Convert a column of `read_table` to floats, with a decimal point or a decimal comma. `NA` is missing."""
     if pd.api.types.is_numeric_dtype(column):
         return column.astype(float)
-    text = column.astype(str).mask(column.isin(["NA", "NaN", "nan", "N/A", "#N/A"]))
+    text = column.astype(str).mask(column.isin(MISSING))
     numbers = pd.to_numeric(text, errors="coerce")
     if (with_comma := text[numbers.isna()].dropna()).size:
         if with_comma.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all():

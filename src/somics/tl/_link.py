@@ -193,7 +193,7 @@ def _by_pairs(
                 n_found += 1
                 yield source, target, links.assign(distance=distance[links["row"]]), None
     if not n_found:
-        features = "; ".join(examples(stored.map.adata.var_names, 2) for stored in (*sources, *targets))
+        features = "; ".join(dict.fromkeys(examples(side.map.adata.var_names, 2) for side in (*sources, *targets)))
         raise ValueError(
             f"No pair has its source ({examples(table['source'], 3)}) on one map and its target "
             f"({examples(table['target'], 3)}) on another. The features are named {features}."

@@ -127,7 +127,8 @@ def _test(design: Design, profiles: Profiles, clusters: StoredMetaclusters) -> t
         n_features, strength = clusters.describe()[["n_features", "strength"]].to_numpy().T
         error = depth_error(profiles, basis, n_features * (1 - strength))
         tests = test(profiles.values, depth_error=error)
-        unselected = test(without_selection(profiles, basis, strength), depth_error=error)
+        # Only for noise: in weak data, strength is low also where held-out cells confirm the effect.
+        unselected = test(without_selection(profiles, basis, np.where(clusters.noise, strength, 1)), depth_error=error)
         confirmed = np.where(unselected.difference * tests.difference > 0, unselected.pval, 1)
         tests = replace(tests, pval=np.maximum(tests.pval, confirmed))
     overall = contrast_tests(design, profiles.overall[:, None], profiles.coverage, np.zeros(1), np.zeros(1))

@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.collections import LineCollection
-from matplotlib.patches import FancyArrowPatch
+from matplotlib.patches import ConnectionStyle, FancyArrowPatch
 from scipy.spatial.distance import pdist
 
 import somics as som
-from somics.pl._network_layout import excerpt, layout
+from somics.pl._network_layout import edge_bend, excerpt, layout
 from support.plots import marked_cells, overlapping, tick_names
 
 
@@ -122,6 +122,13 @@ def test_an_excerpt_of_a_dense_network_stays_connected_and_spread_out(roots, max
     for _ in nodes.index:
         reached |= set(drawn["target"][drawn["source"].isin(reached)])
     assert reached == set(nodes.index)
+
+
+@pytest.mark.parametrize("angle", np.linspace(0.6, 1.4, 9) * np.pi)
+def test_an_edge_between_two_factors_goes_around_the_root(angle):
+    start, end = 0.45 * np.array([[1, 0], [np.cos(angle), np.sin(angle)]])
+    _, control, _ = ConnectionStyle.Arc3(edge_bend(start, end, True)).connect(start, end).vertices
+    assert np.linalg.norm((start + 2 * control + end) / 4) > 0.15
 
 
 def test_a_gene_without_targets_says_so(analysed):

@@ -28,7 +28,7 @@ def name_points(named: Sequence[tuple[Axes, np.ndarray, Iterable[str]]]) -> None
 def _place(ax: Axes, points: np.ndarray, names: Iterable[str]) -> None:
     pixels_per_point, centres = ax.figure.dpi / 72, ax.transData.transform(points)
     taken = [Bbox([centre, centre]).padded(2 * pixels_per_point) for centre in centres]
-    taken += [text.get_window_extent() for text in ax.texts]
+    taken += [artist.get_window_extent() for artist in [*ax.texts, ax.get_legend()] if artist]
     for point, centre, name in zip(points, centres, names, strict=True):
         text = ax.annotate(
             name,

@@ -22,7 +22,7 @@ from somics.pl._colors import DIVERGING, FAINT, GREY, INK, scale
 from somics.pl._groups import as_groups, check_groups, default_trait
 from somics.pl._labels import shorten
 from somics.pl._names import as_names
-from somics.pl._network_layout import excerpt, layout
+from somics.pl._network_layout import edge_bend, excerpt, layout
 from somics.pl._values import feature_values
 
 _SIGNS: dict[int, tuple[str, str, ArrowStyle, Any]] = {
@@ -106,7 +106,7 @@ def network(
     trait = trait or default_trait(mdata, key, genes.mod)
     change = None if trait is None else _change(mdata, genes, positions, trait, group, reference)
 
-    side = max(4.5, 2.4 + 0.095 * len(nodes))
+    side = max(5.5, 2.4 + 0.095 * len(nodes))
     (ax,) = panels(ax, 1, (side + 0.9, side + 0.7))
     _draw_edges(ax, drawn, nodes)
     colors: dict[str, Any] = {"color": FAINT}
@@ -115,7 +115,7 @@ def network(
     points = ax.scatter(nodes["x"], nodes["y"], nodes["size"] ** 2, edgecolors=INK, linewidths=0.7, zorder=3, **colors)
     if change:
         colorbar(points, ax, change[1])
-    _draw_names(ax, nodes)
+    _draw_names(ax, drawn, nodes)
     reach = 1 / (1 - min(0.6, (0.5 + 0.16 * nodes["name"].str.len().max()) / side))
     ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
     ax.set_axis_off()
@@ -159,8 +159,8 @@ def _draw_edges(ax: Axes, edges: pd.DataFrame, nodes: pd.DataFrame) -> None:
             across, frame = np.array([-away[1], away[0]]), inches_from(ax, start[0], start[1], ax.transData)
             start, end = (radii[0] / 72 * (0.8 * away + side * across) for side in (0.7, -0.7))
             course = {"connectionstyle": "arc3,rad=-1.8", "shrinkA": 0, "shrinkB": 0, "transform": frame}
-        else:  # edges between genes of the ring bend towards the centre; edges there and back stay apart
-            bend = 0.05 + 0.2 * np.sign(start[1] * end[0] - start[0] * end[1]) * (not nodes["inside"][source])
+        else:
+            bend = edge_bend(start, end, nodes["inside"][source])
             course = {"connectionstyle": f"arc3,rad={bend}", "shrinkA": radii[0] + 1, "shrinkB": radii[1] + 2}
         arrow = FancyArrowPatch(
             tuple(start),
@@ -182,12 +182,14 @@ def _draw_edges(ax: Axes, edges: pd.DataFrame, nodes: pd.DataFrame) -> None:
     legend(ax, handles, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3)
 
 
-def _draw_names(ax: Axes, nodes: pd.DataFrame) -> None:
-    for x, y, inside, name in nodes[["x", "y", "inside", "name"]].itertuples(index=False):
+def _draw_names(ax: Axes, edges: pd.DataFrame, nodes: pd.DataFrame) -> None:
+    regulators_y = edges["source"].map(nodes["y"]).groupby(edges["target"]).mean()
+    for gene, x, y, inside, name in nodes[["x", "y", "inside", "name"]].itertuples():
         style: dict[str, Any]
         if inside:
             box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.85, "linewidth": 0}
-            offset = (0, -_HUB_SIZE / 2 - 8)
+            side = 1 if regulators_y.get(gene, y) < y else -1  # away from the heads of arrows, which show the sign
+            offset = (0, side * (_HUB_SIZE / 2 + 8))
             style = {"ha": "center", "fontsize": NORMAL, "fontweight": "bold", "bbox": box}
         else:
             offset = ((_GENE_SIZE / 2 + 3) * x, (_GENE_SIZE / 2 + 3) * y)

@@ -65,3 +65,11 @@ def layout(edges: pd.DataFrame, roots: Sequence[str]) -> pd.DataFrame:
         start += widths[hub] + gap
     radius, angle = np.array(list(places.values())).T
     return pd.DataFrame({"x": radius * np.sin(angle), "y": radius * np.cos(angle), "inside": radius < 1}, list(places))
+
+
+def edge_bend(start: np.ndarray, end: np.ndarray, from_hub: bool) -> float:
+    """Return how far an edge curves to its right, as matplotlib's `rad`. Edges there and back stay apart."""
+    outwards = 1 if start[0] * end[1] >= start[1] * end[0] else -1
+    if start @ end < 0:  # going under the gene at the centre, it would seem to start there
+        return 0.05 + (0.45 if from_hub else 0.2) * outwards
+    return 0.05 if from_hub else 0.05 - 0.2 * outwards

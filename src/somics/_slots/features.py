@@ -1,10 +1,12 @@
 """What the features of a modality are: regions with coordinates, or genes with names."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from somics._core.genome.names import look_like_regions, parse_regions
+from somics._core.genome.names import MODALITY_NAME, look_like_regions, parse_regions
 from somics._core.genome.symbols import bare_name, names_before_made_unique
 from somics._core.messages import examples
 from somics._slots.resolve import Data, Mods, describe, modalities
@@ -142,7 +144,7 @@ def _marked_as_genes(adata: AnnData, mod: str) -> bool:
 
 def _without_modality(contig: str) -> str:
     prefix, _, rest = contig.partition(":")
-    return rest if rest and prefix.isidentifier() else contig
+    return rest if rest and re.fullmatch(MODALITY_NAME, prefix) else contig
 
 
 def _from_columns(table: pd.DataFrame) -> pd.DataFrame:

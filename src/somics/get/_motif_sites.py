@@ -2,9 +2,12 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 
+from somics._core.genome.linking import match_regions
 from somics._core.genome.sites import Sites
 from somics._core.messages import examples
+from somics._slots.features import holds_regions, region_coordinates
 from somics._slots.groups import feature_groups
 from somics._slots.motifs import StoredScan, stored_scans
 from somics._slots.resolve import Data, Mods
@@ -28,7 +31,8 @@ def motif_sites(
     motif
         Only these motifs, by id, name or factor. A large scan has millions of sites.
     region
-        Only these regions. This does not change q-values.
+        Only these regions, in any spelling; other coordinates take the regions centred in them. This does not change
+        q-values.
     groupby
         ``"linked"``, ``"metacluster"``, ``"unit"`` or a ``var`` column. Adds the q-values that FIMO would give on each
         group alone. A site then has a row for each group of its region, and none if its region is in no group.
@@ -53,11 +57,7 @@ def motif_sites(
         The modality; empty for an AnnData.
     """
     scans = stored_scans(data, mod)
-    wanted = None if region is None else pd.Index([region] if isinstance(region, str) else list(region))
-    if wanted is not None:
-        unknown = wanted[~np.any([wanted.isin(scan.adata.var_names) for scan in scans.values()], axis=0)]
-        if len(unknown):
-            raise KeyError(f"No such region: {examples(unknown)}.")
+    wanted = None if region is None else _as_in_var_names(region, [scan.adata for scan in scans.values()])
     motifs = motif if motif is None or isinstance(motif, str) else list(motif)
     codes = {name: None if motifs is None else scan.codes(motifs) for name, scan in scans.items()}
 
@@ -73,6 +73,22 @@ def motif_sites(
             table = _table(scan, sites, groups.members.indices).assign(group=groups.names[group], qval=qvalues)
             tables.append(table if wanted is None else table[table["region"].isin(wanted)])
     return pd.concat(tables, ignore_index=True)
+
+
+def _as_in_var_names(region: str | Iterable[str], scanned: list[AnnData]) -> list[str]:
+    """Return the names of the regions that are meant, which may be spelled in another way."""
+    asked = pd.Index([region] if isinstance(region, str) else list(region))
+    is_name = np.any([asked.isin(adata.var_names) for adata in scanned], axis=0)
+    names, others = list(asked[is_name]), asked[~is_name]
+    found = np.zeros(len(others), dtype=bool)
+    for adata in scanned:
+        if len(others) and holds_regions(adata):
+            matches = match_regions(others, region_coordinates(adata), None)
+            found[matches["query"].to_numpy(dtype=int)] = True
+            names.extend(adata.var_names[matches["feature"].to_numpy(dtype=int)])
+    if not found.all():
+        raise KeyError(f"No such region: {examples(others[~found])}.")
+    return names
 
 
 def _table(scan: StoredScan, sites: Sites, regions: np.ndarray) -> pd.DataFrame:

@@ -82,6 +82,7 @@ def scan_motifs(
     """
     if not 0 < threshold <= 1:
         raise ValueError(f"threshold is a p-value, above 0 and at most 1, not {threshold!r}.")
+    data = data.copy() if copy else data
     chosen = _regions_by_modality(data, mod)
     library = read_motifs(motifs, motif_to_tf=motif_to_tf)
     given = None if background is None else read_background(background)
@@ -100,7 +101,6 @@ def scan_motifs(
         starts = pd.Series(0 if regions is None else regions["start"].to_numpy(), index=adata.var_names)
         settings = {**params, "threshold": float(threshold)}
         drafts.append(scan_draft(name, starts, sequences, library, matrices, frequencies, found, settings))
-    data = data.copy() if copy else data
     store(data, drafts)
     return data if copy else None
 

@@ -10,11 +10,12 @@ import pandas as pd
 from somics._core.messages import examples
 
 _NUMBER = r"(\d{1,12}|\d{1,3}(?:,\d{3}){1,3}|\d(?:\.\d+)?e\+0\d)"  # R writes 100000 as 1e+05
-_CONTIG = r"(\S+)"  # greedy, so that numbers are taken from the right
+MODALITY_NAME = r"\w[\w .|-]*"  # MuData makes names unique by putting this and a colon in front
+_CONTIG = rf"((?:{MODALITY_NAME}:)?\S+)"  # greedy, so that numbers are taken from the right
 _REGION = re.compile(rf"{_CONTIG}(?:[-_:](?=[^:]*$)|:){_NUMBER}(?:[-_:–]|\.\.){_NUMBER}", re.ASCII)
 _SITE = re.compile(rf"{_CONTIG}[-_:]{_NUMBER}", re.ASCII)
 _MADE_UNIQUE = re.compile(r"-\d{1,3}$")
-_CHROMOSOME = re.compile(r"(?:.*[-_:])?chr.+|(?:\w+:)?(?:\d+[LR]?|[XYZW]|MT?|[IVX]+|[A-Z]{2}_?\d+\.\d+)", re.IGNORECASE)
+_CHROMOSOME = re.compile(r"(?:.*[-_:])?chr.+|(?:.+:)?(?:\d+[LR]?|[XYZW]|MT?|[IVX]+|[A-Z]{2}_?\d+\.\d+)", re.IGNORECASE)
 _SAMPLE_SIZE = 500
 
 

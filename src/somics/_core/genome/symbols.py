@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import pandas as pd
 
-_PREFIX = re.compile(r"^(?:\w+:)+(?!\d+$)")  # `rna:Actb`, but `MGI:87904` is an id as a whole
+from somics._core.genome.names import MODALITY_NAME
+
+_PREFIX = re.compile(rf"^(?:{MODALITY_NAME}:)+(?!\d+$)")  # `rna:Actb`, but `MGI:87904` is an id as a whole
 _VERSIONED = re.compile(r"(ENS[A-Z]*\d+|[NX][MR]_\d+)\.\d+(?:_\w+)?")  # `AC253576.1` is a symbol as a whole
 _MADE_UNIQUE = re.compile(r"(.+)[-.][1-9]\d?")  # by anndata, by R
 

@@ -1,0 +1,32 @@
+import mudata as md
+import pytest
+
+import somics as som
+from support.analysis import simulation, steps
+
+pytestmark = pytest.mark.filterwarnings("ignore:There is little structure")
+
+
+def linked_and_scanned(mdata, truth):
+    for name in "train", "metacluster", "link", "scan_motifs":
+        steps(truth)[name](mdata)
+    return som.get.links(mdata)["distance"].tolist(), som.get.motif_sites(mdata)["start"].tolist()
+
+
+def test_any_modality_name_can_be_a_prefix():
+    mdata = simulation()
+    mods = {"gene activity": mdata["rna"].copy(), "sc-atac 2": mdata["atac"].copy()}
+    for mod, adata in mods.items():
+        adata.var_names = f"{mod}:" + adata.var_names
+    truth = mdata.uns["simulation"]
+    assert linked_and_scanned(md.MuData(mods), truth) == linked_and_scanned(mdata, truth)
+
+
+def test_sites_of_a_region_in_another_spelling():
+    mdata = simulation()
+    steps(mdata.uns["simulation"])["scan_motifs"](mdata)
+    name = som.get.motif_sites(mdata)["region"].iloc[0]
+    respelled = name.removeprefix("chr").replace("-", ":", 1)
+    assert som.get.motif_sites(mdata, region=respelled).equals(som.get.motif_sites(mdata, region=name))
+    with pytest.raises(KeyError, match="No such region: 'chr99:1-5', 'peak'"):
+        som.get.motif_sites(mdata, region=[respelled, "chr99:1-5", "peak"])

@@ -8,7 +8,8 @@ import pandas as pd
 
 from somics._core.genome.names import MODALITY_NAME
 
-_PREFIX = re.compile(rf"^(?:{MODALITY_NAME}:)+(?!\d+$)")  # `rna:Actb`, but `MGI:87904` is an id as a whole
+# `rna:Actb`, but `MGI:87904` is an id as a whole, and `chr1:100-600` a region
+_PREFIX = re.compile(rf"^(?:{MODALITY_NAME}:)+(?!\d[\d,.e+]*(?:[-_:–]\d[\d,.e+]*)?$)")
 _VERSIONED = re.compile(r"(ENS[A-Z]*\d+|[NX][MR]_\d+)\.\d+(?:_\w+)?")  # `AC253576.1` is a symbol as a whole
 _MADE_UNIQUE = re.compile(r"(.+)[-.][1-9]\d?")  # by anndata, by R
 

@@ -176,3 +176,10 @@ def test_size_of_a_large_analysis(data_dir, tmp_path):
     size = som.io.write_report(mdata, tmp_path / "report.html").path.stat().st_size
     print(f"\nreport: {size / 1e6:.1f} MB")
     assert size <= 15e6
+
+
+def test_ranges_of_close_numbers_have_distinct_names(analysed):
+    rna = analysed["rna"].copy()
+    rna.obs["year"] = 2000 + np.arange(rna.n_obs) % 21
+    (grouping,) = reports.content(som.io.write_report(rna, None, groupby="year").html)["maps"][0]["groupings"]
+    assert grouping["groups"][1:3] == ["2004 to 2008", "2008 to 2012"]

@@ -63,7 +63,7 @@ def _n_groups(data: Data, name: str) -> int:
 
 def _label(level: object) -> str:
     if isinstance(level, pd.Interval):
-        return f"{level.left:.3g} to {level.right:.3g}"
+        return f"{_label(level.left)} to {_label(level.right)}"
     return f"{level:.10g}" if isinstance(level, float) else str(level)
 
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from numba import njit
 
 from somics._core.genome.motif import Motif
+from somics._core.parallel import slices, thread_map
 
 PSEUDOCOUNT = 0.1
 SCORE_RANGE = 1000  # one position scores from 0 to this
@@ -55,11 +57,15 @@ class PValueTable:
         cls, matrices: Sequence[ScoreMatrix], background: np.ndarray, threshold: float | np.ndarray
     ) -> "PValueTable":
         """Tabulate each motif from its least score with p < `threshold` up. A motif whose threshold is 0 is skipped."""
-        least_scores, tails = [], []
-        for matrix, limit in zip(matrices, np.broadcast_to(threshold, len(matrices)), strict=True):
+        limits = np.broadcast_to(threshold, len(matrices))
+
+        def tail(matrix: ScoreMatrix, limit: float) -> tuple[int, np.ndarray]:
             pvalues = matrix.pvalues(background) if limit else np.empty(0)
-            least_scores.append(np.count_nonzero(pvalues >= limit))
-            tails.append(pvalues[least_scores[-1] :].copy())
+            least = int(np.count_nonzero(pvalues >= limit))
+            return least, pvalues[least:].copy()
+
+        parts = thread_map(lambda part: list(map(tail, matrices[part], limits[part])), slices(len(matrices), 128))
+        least_scores, tails = zip(*chain.from_iterable(parts), strict=True)
         return cls(np.concatenate(tails), np.cumsum([0, *map(len, tails)]), np.array(least_scores))
 
     @property

@@ -191,8 +191,8 @@ def test_a_modality_keeps_its_own_results_outside_the_mudata(complete):
 
 def test_data_without_structure_reach_an_empty_network():
     mdata = simulation()
-    shape = mdata["atac"].shape
-    mdata["atac"].X = np.random.default_rng(0).poisson(0.5, shape)
+    for adata in mdata.mod.values():
+        adata.X = np.random.default_rng(0).poisson(0.5, adata.shape)
     all_steps = steps(mdata.uns["simulation"])
     for name in "train", "metacluster", "associate", "link", "scan_motifs", "enrich_motifs", "enrich_regions":
         all_steps[name](mdata)

@@ -56,8 +56,11 @@ class StoredLinks:
 
     @property
     def noise(self) -> np.ndarray:
-        """Whether either side of each linked metacluster is noise."""
-        return self.source.noise[self.source_codes] | self.target.noise[self.target_codes]
+        """Whether each linked metacluster's targets are noise.
+
+        Its sources may be: regions that are too sparse to show a program are still told apart by their genes.
+        """
+        return self.target.noise[self.target_codes]
 
     @cached_property
     def loci(self) -> pd.DataFrame:

@@ -32,6 +32,8 @@ def modalities(data: Data, mod: Mods = None) -> dict[str, AnnData]:
     unknown = [name for name in names if name not in data.mod]
     if unknown or not names:
         raise KeyError(f"No such modality: {examples(unknown)}. The modalities are {examples(data.mod)}.")
+    if slashed := [name for name in names if "/" in name]:
+        raise ValueError(f"A modality with a slash in its name cannot be saved. Rename {examples(slashed)}.")
     return {name: data.mod[name] for name in names}
 
 
@@ -54,6 +56,15 @@ def for_modality(data: Data, value: Any, mod: str, default: Any = None) -> Any:
 def picker(data: Data, mod: str) -> Callable[..., Any]:
     """Return `for_modality` for one modality, as `pick(value, default=None)`."""
     return lambda value, default=None: for_modality(data, value, mod, default)
+
+
+def copied[D: Data](data: D) -> D:
+    """Return the copy that `copy=True` asks for."""
+    if data.isbacked:
+        raise ValueError(
+            "A backed object cannot be copied. Leave out `copy=True`: results go to memory, not to its file."
+        )
+    return data.copy()
 
 
 def writable(data: Data) -> Data:

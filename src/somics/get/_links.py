@@ -103,7 +103,7 @@ def linked_metaclusters(
     ``n_links``, ``n_sources``, ``n_targets``
         Its links, and the distinct regions and genes in them.
     ``noise``
-        Whether either metacluster holds mostly features without signal.
+        Whether the target metacluster holds mostly features without signal.
     ``dynamic``
         Whether both metaclusters are associated with the trait, and neither is noise. Missing if no trait has been
         tested in both.
@@ -153,4 +153,4 @@ def _dynamic(
     sides = table[["source_metacluster", "target_metacluster"]]
     by_trait = [sides.isin(associated(mdata, key, name, alpha, min_effect)).all(axis=1) for name in traits]
     # Noise features are grouped by how their noise leans, which then passes for a response to the trait.
-    return np.any(by_trait, axis=0) & ~stored.noise
+    return np.any(by_trait, axis=0) & ~stored.noise & ~stored.source.noise[stored.source_codes]

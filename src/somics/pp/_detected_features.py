@@ -52,7 +52,7 @@ def detected_features(
                 raise ValueError(f"min_fraction is a share of cells from 0 to 1, not {fraction}.")
             _, (n_above,) = Matrix(resolve.values(adata, pick(layer))).scan(_count_above, shared=[pick(min_value, 0.0)])
             detected[name] = n_above / adata.n_obs >= fraction
-    data = resolve.writable(data.copy() if copy else data)
+    data = resolve.writable(resolve.copied(data) if copy else data)
     for name, mask in detected.items():
         resolve.writable(resolve.modalities(data)[name]).var[resolve.DETECTED] = mask
     return data if copy else None

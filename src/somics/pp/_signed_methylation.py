@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from somics._core.messages import examples
 from somics._core.methylation import Scale, Zeros, holds_rates_and_nan, signed_matrix
-from somics._slots.resolve import LONE, Data, Mods, PerMod, describe, for_modality, modalities, values
+from somics._slots.resolve import LONE, Data, Mods, PerMod, copied, describe, for_modality, modalities, values
 
 _METHYLATION_NAME = re.compile(r"(?<![a-z])(met|meth|methyl[a-z]*|dnam|cpg|gpc)(?![a-z])", re.IGNORECASE)
 
@@ -54,7 +54,7 @@ def signed_methylation(
     --------
     >>> som.pp.signed_methylation(mdata, mod="met", scale="percent")  # doctest: +SKIP
     """
-    data = data.copy() if copy else data
+    data = copied(data) if copy else data
     chosen = modalities(data, mod)
     if mod is None and LONE not in chosen:
         with_layer = {name: adata for name, adata in chosen.items() if layer is None or layer in adata.layers}

@@ -12,7 +12,7 @@ from somics._core.stats.fdr import benjamini_hochberg
 from somics._core.stats.profiles import Profiles, depth_error, without_selection
 from somics._slots.associations import association_draft
 from somics._slots.maps import StoredMetaclusters, stored_metaclusters
-from somics._slots.resolve import Data, Mods, PerMod, describe, for_modality, obs_column
+from somics._slots.resolve import Data, Mods, PerMod, copied, describe, for_modality, obs_column
 from somics._slots.results import store
 from somics._slots.traits import Covariates, covariate_names, trait_design
 from somics.tl._profiles import TOTAL, metacluster_profiles
@@ -75,7 +75,7 @@ def associate[D: Data](
     >>> som.tl.associate(mdata, "time", reference="0h", sample_key="sample")  # doctest: +SKIP
     >>> som.get.associations(mdata).query("padj < 0.05")  # doctest: +SKIP
     """
-    data = data.copy() if copy else data
+    data = copied(data) if copy else data
     clustered = stored_metaclusters(data, key, mod)
     known = {name: one for name, one in clustered.items() if obs_column(data, one.map.adata, trait).notna().any()}
     if mod is None and known and len(known) < len(clustered):

@@ -10,7 +10,7 @@ from somics._slots.features import gene_identifiers, holds_regions
 from somics._slots.gene_sets import gene_sets_draft
 from somics._slots.groups import LINKED, Groups, feature_groups
 from somics._slots.links import stored_links
-from somics._slots.resolve import Data, Mods, PerMod, describe, for_modality
+from somics._slots.resolve import Data, Mods, PerMod, copied, describe, for_modality
 from somics._slots.results import MissingStepError, find, store
 from somics.io._gene_sets import GeneSets, read_gene_sets
 
@@ -84,7 +84,7 @@ def enrich_gene_sets(
     >>> som.tl.enrich_gene_sets(mdata, "GO_BP_mouse.gmt.gz")  # doctest: +SKIP
     >>> som.get.gene_set_enrichment(mdata, alpha=0.05, genes=True)  # doctest: +SKIP
     """
-    data = data.copy() if copy else data
+    data = copied(data) if copy else data
     all_genes = _gene_groups(data, groupby, mod, key)
     table = read_gene_sets(gene_sets)
     params = {

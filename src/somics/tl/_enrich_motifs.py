@@ -14,7 +14,7 @@ from somics._core.stats.matched import MatchedModel
 from somics._slots.enrichment import MOTIFS, Level, enrichment_draft
 from somics._slots.groups import Groups, default_groupby, feature_groups
 from somics._slots.motifs import StoredScan, stored_scans
-from somics._slots.resolve import Data, Mods, Seed, seed
+from somics._slots.resolve import Data, Mods, Seed, copied, seed
 from somics._slots.results import store
 from somics.tl._matched import background_regions, check_alpha, matched_levels, tested_groups
 
@@ -107,7 +107,7 @@ def enrich_motifs(
         drafts.append(
             enrichment_draft(MOTIFS, key, groups, scan.ids, levels, params, built_on=[scan.result], control=control)
         )
-    data = data.copy() if copy else data
+    data = copied(data) if copy else data
     store(data, drafts)
     return data if copy else None
 

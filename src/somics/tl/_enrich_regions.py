@@ -12,7 +12,7 @@ from somics._slots.enrichment import REGIONS, enrichment_draft
 from somics._slots.features import region_coordinates, region_modalities
 from somics._slots.groups import Groups, default_groupby, feature_groups
 from somics._slots.motifs import scanned_gc
-from somics._slots.resolve import Data, Mods
+from somics._slots.resolve import Data, Mods, copied
 from somics._slots.results import store
 from somics.io._genome_files import Genome
 from somics.io._peaks import PeakSets, read_peak_sets
@@ -100,7 +100,7 @@ def enrich_regions(
         params = {"method": "matched", "alpha": alpha, "include_noise": include_noise}
         params["n_matched_on_gc"] = np.count_nonzero(~np.isnan(gc))
         drafts.append(enrichment_draft(REGIONS, key, groups, list(sets), levels, params, label=label))
-    data = data.copy() if copy else data
+    data = copied(data) if copy else data
     store(data, drafts)
     return data if copy else None
 

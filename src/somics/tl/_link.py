@@ -18,7 +18,7 @@ from somics._slots.features import (
 )
 from somics._slots.links import links_draft
 from somics._slots.maps import StoredMap, StoredMetaclusters, stored_metaclusters
-from somics._slots.resolve import Mods, PerMod, describe, for_modality
+from somics._slots.resolve import Mods, PerMod, copied, describe, for_modality
 from somics._slots.results import store
 from somics.io._genes import read_genes
 from somics.io._pairs import read_pairs
@@ -94,7 +94,7 @@ def link(
     check_choice("rule", rule, RULES)
     if not max_distance >= 0:
         raise ValueError(f"max_distance must be a number of base pairs, 0 or more, not {max_distance!r}.")
-    mdata = mdata.copy() if copy else mdata
+    mdata = copied(mdata) if copy else mdata
     symbols = {mod: for_modality(mdata, gene_symbols, mod) for mod in mdata.mod}
     params: dict[str, Any] = {"rule": "pairs"}
     if annotation is not None:

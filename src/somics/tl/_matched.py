@@ -46,6 +46,7 @@ def matched_levels(
         above, padj = [], adjust(tests)
     else:
         above = matched_levels(groups.parents, regions, model, alpha=alpha, include_noise=include_noise)
-        parent_rows = np.searchsorted(above[-1].codes, groups.parent_codes[codes])
-        padj = adjust_children(tests, above[-1].padj[parent_rows], alpha)
+        parent_padj = np.ones((len(groups.parents.names), tests.pval.shape[1]))  # noise is not tested
+        parent_padj[above[-1].codes] = above[-1].padj
+        padj = adjust_children(tests, parent_padj[groups.parent_codes[codes]], alpha)
     return [*above, Level(groups.groupby, groups.names[codes], codes, tests, padj, padj < alpha)]

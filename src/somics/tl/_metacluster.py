@@ -89,6 +89,6 @@ def metacluster(
             drafts.append(metacluster_draft(stored, found, {"criterion": score}))
             for advice in filter(None, drafts[-1].content["diagnostics"]["advice"]):
                 warn(f"In {resolve.describe(name)}: {advice}")
-    data = data.copy() if copy else data
+    data = resolve.copied(data) if copy else data
     store(data, drafts)
     return data if copy else None

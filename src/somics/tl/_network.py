@@ -11,7 +11,7 @@ from somics._slots.groups import LINKED
 from somics._slots.links import StoredLinks, stored_links
 from somics._slots.motifs import stored_scans
 from somics._slots.network import network_draft
-from somics._slots.resolve import describe
+from somics._slots.resolve import copied, describe
 from somics._slots.results import store
 from somics.io._motifs import MotifToTf, read_motifs
 from somics.tl._network_covariation import weigh_edges
@@ -103,7 +103,7 @@ def network(
         params = {"method": method, "trait": used_trait, "min_fraction": min_fraction}
         params |= {"keep_lookalikes": keep_lookalikes, "gene_symbols": gene_symbols}
         drafts.append(network_draft(links, enrichment.result, edges, factors["source"].unique(), reason, params))
-    mdata = mdata.copy() if copy else mdata
+    mdata = copied(mdata) if copy else mdata
     store(mdata, drafts)
     return mdata if copy else None
 

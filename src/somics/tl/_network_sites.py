@@ -12,7 +12,7 @@ from somics._core.genome.symbols import match_genes
 from somics._core.messages import examples, logger
 from somics._core.network.binding import bound_probability, echoes, overlap_clusters
 from somics._core.stats.matched import MatchedModel
-from somics._slots.enrichment import Level, StoredEnrichment
+from somics._slots.enrichment import StoredEnrichment
 from somics._slots.links import StoredLinks
 from somics._slots.motifs import StoredScan
 
@@ -42,7 +42,7 @@ def motif_edges(
     if enrichment.method == "zscore":
         sites = _published_sites(calls, enrichment, links, scan, motifs)
     else:
-        sites = _likely_sites(calls, enrichment.levels[0], links, scan, motifs, keep_lookalikes)
+        sites = _likely_sites(calls, enrichment, links, scan, motifs, keep_lookalikes)
     pairs = links.pairs.rename(columns={"source": "region"})[["linked", "region", "target"]]
     edges = sites.join(pairs, on="link").merge(factors, on="motif")
     return edges.assign(score=edges["probability"], sign=0, correlation=0)
@@ -71,7 +71,12 @@ def why_empty(
 
 
 def _likely_sites(
-    calls: pd.DataFrame, parents: Level, links: StoredLinks, scan: StoredScan, motifs: np.ndarray, keep_lookalikes: bool
+    calls: pd.DataFrame,
+    enrichment: StoredEnrichment,
+    links: StoredLinks,
+    scan: StoredScan,
+    motifs: np.ndarray,
+    keep_lookalikes: bool,
 ) -> pd.DataFrame:
     """Return the sites that are likely bound, where a metacluster of the link has the motif enriched."""
     regions, linked = links.pairs["source"].to_numpy(), links.pairs["linked"].to_numpy()
@@ -80,6 +85,7 @@ def _likely_sites(
     cells = rows * shape[1] + columns
     n_links = np.bincount(cells, scan.scanned[regions], np.prod(shape)).reshape(shape)
     in_row, in_column = (np.zeros((size, len(scan.ids)), dtype=bool) for size in shape)
+    parents, children = enrichment.levels
     in_row[parents.codes] = parents.significant
     in_row[links.source_codes[calls["group"]], calls["term"]] = True
     in_column[links.target_codes[calls["group"]], calls["term"]] = True
@@ -97,7 +103,7 @@ def _likely_sites(
         family = rows[link] * len(scan.ids) + motif
         ratios[echoes(probability * np.log1p(ratio), family, pair, sites["cluster"].to_numpy())] = 0
         probability = bound_probability(np.bincount(pair, ratios, len(first)), motif, cells[link], n_links)
-    enriched = in_row[rows[link], motif] | in_column[columns[link], motif]
+    enriched = (in_row[rows[link], motif] | in_column[columns[link], motif]) & np.isin(linked[link], children.codes)
     likely = (enriched & (probability >= MIN_PROBABILITY))[pair] & (ratios > 0)
     return sites.assign(probability=probability[pair])[likely]
 

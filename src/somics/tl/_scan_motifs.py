@@ -10,7 +10,7 @@ from somics._core.messages import examples, logger
 from somics._core.parallel import threads
 from somics._slots.features import region_coordinates, region_modalities
 from somics._slots.motifs import scan_draft
-from somics._slots.resolve import Data, Mods, modalities
+from somics._slots.resolve import Data, Mods, copied, modalities
 from somics._slots.results import store
 from somics.io._background import Background, read_background
 from somics.io._genome_files import Genome
@@ -82,7 +82,7 @@ def scan_motifs(
     """
     if not 0 < threshold <= 1:
         raise ValueError(f"threshold is a p-value, above 0 and at most 1, not {threshold!r}.")
-    data = data.copy() if copy else data
+    data = copied(data) if copy else data
     chosen = _regions_by_modality(data, mod)
     library = read_motifs(motifs, motif_to_tf=motif_to_tf)
     given = None if background is None else read_background(background)

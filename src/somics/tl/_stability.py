@@ -73,7 +73,7 @@ def stability(
                     built_on=[stored.result],
                 )
             )
-    data = data.copy() if copy else data
+    data = resolve.copied(data) if copy else data
     store(data, drafts)
     return data if copy else None
 

@@ -20,6 +20,7 @@ from somics._slots.resolve import (
     PerMod,
     Seed,
     cell_positions,
+    copied,
     describe,
     feature_mask,
     for_modality,
@@ -109,7 +110,7 @@ def tensor[D: Data](
     >>> sc.tl.umap(mdata)  # doctest: +SKIP
     """
     check_choice("missing", missing, (None, "impute", "zero"))
-    mdata = mdata.copy() if copy else mdata
+    mdata = copied(mdata) if copy else mdata
     chosen = modalities(mdata, mod)
     params = {
         name: _checked(

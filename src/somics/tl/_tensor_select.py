@@ -15,7 +15,7 @@ from somics._core.tensor.core_scores import CoreNorm, core_scores, leading_compo
 from somics._core.tensor.factor_tests import factor_tests, r2_by_chance
 from somics._core.tensor.trait_scores import trait_scores
 from somics._slots import tensor as slots
-from somics._slots.resolve import Data, Mods, Seed, cell_positions, describe, modalities, obs_column, seed
+from somics._slots.resolve import Data, Mods, Seed, cell_positions, copied, describe, modalities, obs_column, seed
 from somics._slots.results import MissingStepError, find, store
 from somics._slots.traits import Covariates, covariate_names, trait_design
 
@@ -100,7 +100,7 @@ def tensor_select[D: Data](
     check_choice("core_norm", core_norm, ("abs", "square"))
     if not (0 < alpha <= 1 and 0 < factor_alpha <= 1):
         raise ValueError(f"alpha and factor_alpha must be above 0 and at most 1, not {alpha!r} and {factor_alpha!r}.")
-    mdata, rng = mdata.copy() if copy else mdata, seed(rng)
+    mdata, rng = copied(mdata) if copy else mdata, seed(rng)
     tensor = slots.stored_tensor(mdata, key)
     chosen = _chosen(tensor, mod)
     if any(part.result.params["selected_for"] == trait for part in tensor.reductions.values()):

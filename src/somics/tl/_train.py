@@ -146,7 +146,7 @@ def train(
             if lender := lenders.get(job.params["use_rep"]):
                 cells[job.mod] = _borrow(drafts[lender.mod], lender.adata, job.adata)
             drafts[job.mod] = _run(job, cells.get(job.mod), key_added)
-    data = data.copy() if copy else data
+    data = resolve.copied(data) if copy else data
     store(data, list(drafts.values()))
     return data if copy else None
 

@@ -12,6 +12,7 @@ from somics._core.network.validation import expected_hits, known_edge_counts, su
 from somics._core.parallel import threads
 from somics._slots.features import gene_identifiers, region_coordinates
 from somics._slots.network import StoredNetwork, stored_networks, validation_draft
+from somics._slots.resolve import copied
 from somics._slots.results import store
 from somics.io._peaks import Peaks, read_peaks
 from somics.io._tables import FilePath, read_table
@@ -90,7 +91,7 @@ def validate_network(
         if listed is not None:
             counts = _known_counts(network, identifiers, listed)
             drafts.append(validation_draft(network, "known", support_table(counts), {"n_listed": len(listed)}))
-    mdata = mdata.copy() if copy else mdata
+    mdata = copied(mdata) if copy else mdata
     store(mdata, drafts)
     return mdata if copy else None
 

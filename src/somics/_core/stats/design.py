@@ -68,6 +68,10 @@ def build_design(
     if usable is not None:
         cells &= usable
     trait, others = trait[cells], [column[cells] for column in others]
+    if trait.empty:
+        raise ValueError(
+            f"No cell that can be tested has a value of the trait {trait.name!r} and of all that goes with it."
+        )
     if trait.nunique() < 2:
         raise ValueError(f"The trait {trait.name!r} is constant in the {len(trait):,} cells that can be tested.")
 

@@ -17,7 +17,7 @@ from somics._core.genome.sites import Sites, qvalues, windows_by_group
 from somics._core.genome.tf_names import split_tfs
 from somics._core.messages import examples
 from somics._slots.resolve import Data, Mods, modalities
-from somics._slots.results import Draft, Result, find, require_by_modality
+from somics._slots.results import Draft, Result, has_run, require_by_modality
 
 if TYPE_CHECKING:
     from somics._core.genome.scan import Scan
@@ -135,7 +135,7 @@ def stored_scans(data: Data, mod: Mods = None) -> dict[str, StoredScan]:
 def scanned_gc(data: Data, mod: str) -> np.ndarray:
     """Return each region's GC content as the scan found it: NaN where it was skipped, or if there is no scan."""
     adata = modalities(data)[mod]
-    if not any(result.holder == mod for result in find(data, STEP, KEY)):
+    if not has_run(data, STEP, mod, KEY):
         return np.full(adata.n_vars, np.nan)
     return adata.varm[_REGIONS]["gc"].where(adata.varm[_REGIONS]["length"] > 0).to_numpy()
 

@@ -87,6 +87,11 @@ def find(data: Data, step: str | None = None, key: str | None = None, **label: s
     ]
 
 
+def has_run(data: Data, step: str, mod: str, key: str | None = None) -> bool:
+    """Whether a modality holds a valid result of a step."""
+    return any(result.holder == mod for result in find(data, step, key))
+
+
 def require(data: Data, step: str, key: str, **label: str | None) -> list[Result]:
     """Return what `find` does, or name the step to run."""
     if results := find(data, step, key, **label):

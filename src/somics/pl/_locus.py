@@ -13,7 +13,7 @@ from somics._slots import motifs, network
 from somics._slots.features import feature_labels, region_coordinates
 from somics._slots.links import StoredLinks, stored_links
 from somics._slots.resolve import obs_column
-from somics._slots.results import find
+from somics._slots.results import find, has_run
 from somics.pl._canvas import SMALL, Drawn, Target, dots, finish, label, legend, note, panels, titled
 from somics.pl._colors import FAINT, GREY, INK, PASTELS, category_colors
 from somics.pl._groups import as_groups, default_trait, group_label
@@ -139,7 +139,7 @@ def _sites(
 ) -> dict[str, np.ndarray]:
     """Return the midpoints of each motif's sites."""
     source = links.source.map
-    if regions.empty or not (wanted or any(result.holder == source.mod for result in find(mdata, motifs.STEP))):
+    if regions.empty or not (wanted or has_run(mdata, motifs.STEP, source.mod)):
         return {}
     scan = motifs.stored_scans(mdata, source.mod)[source.mod]
     sites = get.motif_sites(mdata, region=source.adata.var_names[regions.index], mod=source.mod)

@@ -13,7 +13,7 @@ from somics._core.som.profiles import MEAN_NAMES, at_common_depth, unit_means
 from somics._slots import gene_sets, motifs
 from somics._slots.maps import StoredMap, StoredMetaclusters, metacluster_key, stored_metaclusters
 from somics._slots.resolve import Data, has_obs_column, obs_column
-from somics._slots.results import find
+from somics._slots.results import find, has_run
 from somics.pl._colors import FAINT, PASTELS, category_colors
 from somics.pl._groups import as_groups, check_groups, group_label, is_continuous
 from somics.pl._names import as_names
@@ -148,7 +148,7 @@ def _gene_set(data: Data, stored: StoredMap, term: str) -> Layer | None:
 
 
 def _motif(data: Data, stored: StoredMap, name: str) -> Layer | None:
-    if not any(result.holder == stored.mod for result in find(data, motifs.STEP)):
+    if not has_run(data, motifs.STEP, stored.mod):
         return None
     scan = motifs.stored_scans(data)[stored.mod]
     try:

@@ -9,7 +9,7 @@ from somics._slots.features import feature_labels, holds_regions, region_coordin
 from somics._slots.links import linked_genes, stored_links
 from somics._slots.maps import stored_maps, stored_metaclusters
 from somics._slots.resolve import Data, modalities
-from somics._slots.results import find
+from somics._slots.results import find, has_run
 
 _N_TOP_FEATURES = 5
 _COORDINATES = ["chrom", "start", "end"]
@@ -57,11 +57,11 @@ def _names(data: Data, mod: str, gene_symbols: str | None) -> pd.DataFrame:
 
 
 def _places(data: Data, key: str, mod: str, gene_symbols: str | None) -> pd.DataFrame | None:
-    if not any(result.holder == mod for result in find(data, "train", key)):
+    if not has_run(data, "train", mod, key):
         return None
     stored = stored_maps(data, key)[mod]
     table = stored.features[["unit", "strength", "distance"]].reset_index(drop=True)
-    if any(result.holder == mod for result in find(data, "metacluster", key)):
+    if has_run(data, "metacluster", mod, key):
         clusters = stored_metaclusters(data, key)[mod]
         table.insert(0, "metacluster", clusters.names[clusters.of_feature])
     table = table[stored.units >= 0]

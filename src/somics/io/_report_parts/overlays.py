@@ -14,7 +14,7 @@ from somics._core.som.profiles import membership
 from somics._slots import gene_sets, motifs
 from somics._slots.maps import StoredMap
 from somics._slots.resolve import Data
-from somics._slots.results import find
+from somics._slots.results import find, has_run
 
 MAX_MOTIFS = 1_500
 MAX_GENE_SETS = 500
@@ -47,7 +47,7 @@ def _var_columns(stored: StoredMap, in_unit: sp.csr_array) -> dict[str, Any]:
 
 
 def _motifs(data: Data, stored: StoredMap, in_unit: sp.csr_array) -> list[dict[str, Any]]:
-    if not any(result.holder == stored.mod for result in find(data, motifs.STEP)):
+    if not has_run(data, motifs.STEP, stored.mod):
         return []
     scan = motifs.stored_scans(data)[stored.mod]
     sums = ((scan.best > 0).T @ in_unit).tocsr()

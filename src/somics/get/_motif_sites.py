@@ -7,7 +7,6 @@ from anndata import AnnData
 from somics._core.genome.linking import match_regions
 from somics._core.genome.sites import Sites
 from somics._core.messages import examples
-from somics._core.parallel import threads
 from somics._slots.features import holds_regions, region_coordinates
 from somics._slots.groups import feature_groups
 from somics._slots.motifs import StoredScan, stored_scans
@@ -95,8 +94,6 @@ def _as_in_var_names(region: str | Iterable[str], scanned: list[AnnData]) -> lis
 def _table(scan: StoredScan, sites: Sites, regions: np.ndarray) -> pd.DataFrame:
     position = regions[sites.region]
     start = scan.regions["start"].to_numpy()[position] + sites.offset
-    with threads(None):
-        pvalues = scan.pvalues(sites)
     return pd.DataFrame(
         {
             "region": scan.adata.var_names[position].astype(str),
@@ -105,7 +102,7 @@ def _table(scan: StoredScan, sites: Sites, regions: np.ndarray) -> pd.DataFrame:
             "end": start + scan.table["width"].to_numpy()[sites.motif],
             "strand": pd.Index(["+", "-"])[sites.reverse.view(np.uint8)],
             "score": sites.log_odds(scan.matrices),
-            "pval": pvalues,
+            "pval": scan.pvalues(sites),
             "mod": pd.Index([scan.mod]).repeat(len(sites)),
         },
         copy=False,

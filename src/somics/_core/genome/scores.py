@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 from numba import njit
 
 from somics._core.genome.motif import Motif
-from somics._core.parallel import slices, thread_map
 
 PSEUDOCOUNT = 0.1
 SCORE_RANGE = 1000  # one position scores from 0 to this
@@ -57,15 +55,11 @@ class PValueTable:
         cls, matrices: Sequence[ScoreMatrix], background: np.ndarray, threshold: float | np.ndarray
     ) -> "PValueTable":
         """Tabulate each motif from its least score with p < `threshold` up. A motif whose threshold is 0 is skipped."""
-        limits = np.broadcast_to(threshold, len(matrices))
-
-        def tail(matrix: ScoreMatrix, limit: float) -> tuple[int, np.ndarray]:
+        least_scores, tails = [], []
+        for matrix, limit in zip(matrices, np.broadcast_to(threshold, len(matrices)), strict=True):
             pvalues = matrix.pvalues(background) if limit else np.empty(0)
-            least = int(np.count_nonzero(pvalues >= limit))
-            return least, pvalues[least:].copy()
-
-        parts = thread_map(lambda part: list(map(tail, matrices[part], limits[part])), slices(len(matrices), 128))
-        least_scores, tails = zip(*chain.from_iterable(parts), strict=True)
+            least_scores.append(np.count_nonzero(pvalues >= limit))
+            tails.append(pvalues[least_scores[-1] :].copy())
         return cls(np.concatenate(tails), np.cumsum([0, *map(len, tails)]), np.array(least_scores))
 
     @property

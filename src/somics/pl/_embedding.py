@@ -9,12 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 
 from somics._core.messages import examples
+from somics._core.stats.design import is_numeric
 from somics._slots.maps import StoredMetaclusters, stored_metaclusters
 from somics._slots.resolve import LONE, Data, Mods, has_obs_column, modalities, obs_column, representation
 from somics._slots.results import MissingStepError, find
 from somics.pl._canvas import Drawn, Target, colorbar, dots, finish, label, legend, panels
 from somics.pl._colors import FAINT, GREY, SEQUENTIAL, category_colors, scale
-from somics.pl._groups import as_groups, first_in_obs, is_continuous
+from somics.pl._groups import as_groups, first_in_obs
 from somics.pl._names import as_names, find_metacluster, strongest
 from somics.pl._values import standardize
 
@@ -143,7 +144,7 @@ def _draw_cells(data: Data, ax: Axes, points: np.ndarray, values: pd.Series, mea
         return
     # In random order, so that no group or value hides the others.
     order = np.random.default_rng(0).permutation(np.flatnonzero(known))
-    if is_continuous(values):
+    if is_numeric(values):
         numbers = values.to_numpy(float, na_value=np.nan)[order]
         image = ax.scatter(x[order], y[order], c=numbers, cmap=SEQUENTIAL, norm=scale(numbers), **style)
         colorbar(image, ax, meaning or str(values.name))

@@ -5,14 +5,10 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 
 from somics._core.messages import examples
+from somics._core.stats.design import is_numeric
 from somics._slots.associations import tested_traits
 from somics._slots.resolve import Data, has_obs_column
 from somics._slots.traits import binned
-
-
-def is_continuous(column: pd.Series) -> bool:
-    """Whether a column holds numbers, as opposed to groups."""
-    return pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)
 
 
 def as_groups(column: pd.Series) -> pd.Categorical:
@@ -20,7 +16,7 @@ def as_groups(column: pd.Series) -> pd.Categorical:
     column = binned(column)
     groups = pd.Categorical(column)
     return groups.rename_categories(
-        [str(name).removesuffix(".0") if is_continuous(column) else str(name) for name in groups.categories]
+        [str(name).removesuffix(".0") if is_numeric(column) else str(name) for name in groups.categories]
     )
 
 

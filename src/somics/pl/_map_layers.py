@@ -10,12 +10,13 @@ from somics._core.matrix import ValueKind
 from somics._core.parallel import threads
 from somics._core.som.hexagons import distinct_shades
 from somics._core.som.profiles import MEAN_NAMES, at_common_depth, unit_means
+from somics._core.stats.design import is_numeric
 from somics._slots import gene_sets, motifs
 from somics._slots.maps import StoredMap, StoredMetaclusters, metacluster_key, stored_metaclusters
 from somics._slots.resolve import Data, has_obs_column, obs_column
 from somics._slots.results import find, has_run
 from somics.pl._colors import FAINT, PASTELS, category_colors
-from somics.pl._groups import as_groups, check_groups, group_label, is_continuous
+from somics.pl._groups import as_groups, check_groups, group_label
 from somics.pl._names import as_names
 from somics.pl._values import standardize
 
@@ -127,7 +128,7 @@ def _one_metacluster(data: Data, stored: StoredMap, name: str) -> Layer | None:
 
 def _var_column(stored: StoredMap, column: pd.Series) -> Layer:
     name = str(column.name)
-    if is_continuous(column):
+    if is_numeric(column):
         return Layer({name: _unit_average(stored, column.to_numpy(float, na_value=np.nan))}, f"mean {name}")
     if pd.api.types.is_bool_dtype(column):
         return Layer({name: _unit_average(stored, column.to_numpy(float, na_value=np.nan))}, "share of features")

@@ -35,10 +35,16 @@ def _depth_in_reads(summary: Summary) -> float | None:
     return float(np.median((summary.cell_sum / summary.cell_least.clip(min=1))[summary.cell_sum > 0]))
 
 
-def log_normalize(block: Block, factors: np.ndarray) -> Block:
-    """Multiply each cell by its factor, and take log1p."""
+def scale_cells(block: Block, factors: np.ndarray) -> Block:
+    """Multiply each cell by its factor, in a copy of the values."""
     values = np.repeat(factors.astype(np.float32), np.diff(block.indptr))
     values *= block.data
+    return with_data(block, values)
+
+
+def log_normalize(block: Block, factors: np.ndarray) -> Block:
+    """Multiply each cell by its factor, and take log1p."""
+    values = scale_cells(block, factors).data
     return with_data(block, np.log1p(values, out=values))
 
 

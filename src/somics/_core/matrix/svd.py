@@ -70,8 +70,14 @@ def truncated_svd(
     elif real.any():
         cells[matrix.cell_scale == 0] = 0
     if real.any():
-        cells *= np.sign(cells[np.abs(cells).argmax(axis=0), np.arange(len(values))])
+        cells *= largest_entry_signs(cells)
     return SVD(np.ascontiguousarray(cells), values)
+
+
+def largest_entry_signs(vectors: np.ndarray) -> np.ndarray:
+    """Return the signs that make each column's entry of largest size positive."""
+    largest = vectors[np.abs(vectors).argmax(axis=0), np.arange(vectors.shape[1])]
+    return np.where(largest < 0, -1, 1).astype(vectors.dtype)
 
 
 def _orthonormalize(block: np.ndarray, basis: np.ndarray, random: np.random.Generator) -> np.ndarray:

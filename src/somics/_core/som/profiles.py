@@ -6,6 +6,7 @@ import scipy.sparse as sp
 from somics._core.matrix import Matrix, ValueKind, group_means, with_data
 from somics._core.matrix.blocks import Block
 from somics._core.matrix.matrix import Parts
+from somics._core.matrix.normalize import scale_cells
 from somics._core.som.lattice import Lattice
 
 MAX_WEIGHTS = 2**29
@@ -42,12 +43,8 @@ def at_common_depth(matrix: Matrix) -> tuple[Matrix, ValueKind]:
     """Return the values, linear ones brought to the median depth so that cells can be compared, and their kind."""
     summary = matrix.summary()
     if summary.kind.is_linear and summary.cell_sum.any():
-        matrix = matrix.transform(_scale_cells, per_cell=[summary.depth_factors()])
+        matrix = matrix.transform(scale_cells, per_cell=[summary.depth_factors()])
     return matrix, summary.kind
-
-
-def _scale_cells(block: Block, factors: np.ndarray) -> Block:
-    return with_data(block, block.data * np.repeat(factors.astype(np.float32), np.diff(block.indptr)))
 
 
 def membership(codes: np.ndarray, n_groups: int) -> sp.csr_array:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
+from somics._core.matrix.svd import largest_entry_signs
+
 RANK_TOLERANCE = 1e-12
 
 
@@ -38,7 +40,7 @@ def hosvd(scores: np.ndarray) -> Decomposition:
     cell_factors, singular_values, right = scipy.linalg.svd(scores.reshape(n_cells, -1), full_matrices=False)
     rank = np.count_nonzero(singular_values > RANK_TOLERANCE * singular_values[0])
     cell_factors[~scores.any(axis=(1, 2))] = 0  # rather than rounding error
-    signs = _largest_entry_signs(cell_factors[:, :rank])
+    signs = largest_entry_signs(cell_factors[:, :rank])
     right = (right[:rank] * signs[:, None]).reshape(rank, n_modalities, n_comps)
 
     # The cell factors are orthonormal, so the other modes can be read from this small tensor.
@@ -54,13 +56,7 @@ def hosvd(scores: np.ndarray) -> Decomposition:
     )
 
 
-def _largest_entry_signs(vectors: np.ndarray) -> np.ndarray:
-    """Return the signs that make each column's entry of largest size positive."""
-    largest = vectors[np.abs(vectors).argmax(axis=0), np.arange(vectors.shape[1])]
-    return np.where(largest < 0, -1, 1).astype(vectors.dtype)
-
-
 def _mode_factors(tensor: np.ndarray, axis: int) -> np.ndarray:
     unfolded = np.moveaxis(tensor, axis, 0).reshape(tensor.shape[axis], -1)
     factors = scipy.linalg.svd(unfolded, full_matrices=len(unfolded) > unfolded.shape[1])[0]
-    return factors * _largest_entry_signs(factors)
+    return factors * largest_entry_signs(factors)

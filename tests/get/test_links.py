@@ -4,10 +4,10 @@ import pandas as pd
 import pytest
 
 import somics as som
-from somics._slots.associations import association_draft
-from somics._slots.links import linked_genes, stored_links
-from somics._slots.maps import stored_metaclusters
-from somics._slots.results import store
+from somics._results.associations import association_draft
+from somics._results.links import linked_genes, stored_links
+from somics._results.maps import stored_metaclusters
+from somics._store.results import store
 from support.linked import GENES, REGIONS, clustered, features, small
 
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import somics as som
-from somics._core.genome.tf_names import tf_names
+from somics._core.motifs.tf_names import tf_names
 
 COUNTS = np.array([[10, 0, 0, 0], [1, 2, 3, 4], [0, 5, 5, 0], [0, 0, 1, 9], [2, 6, 1, 1]])
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import somics as som
-from somics.io._tables import read_table
+from somics._formats.tables import read_table
 from support.samples import ANNOTATIONS, GENE_SETS, GO_ANNOTATIONS, OBO, SOMATIC, write_somatic
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

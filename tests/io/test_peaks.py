@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from somics.io._peaks import read_peak_sets, read_peaks
+from somics._formats.peaks import read_peak_sets, read_peaks
 
 PEAKS = pd.DataFrame({"chrom": ["1", "X"], "start": [100, 0], "end": [200, 50], "signal": [2.5, 7.0]})
 FILES = {

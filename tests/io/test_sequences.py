@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from somics._core.genome.names import parse_regions
-from somics.io import _genome_files
-from somics.io._sequences import read_sequences
+from somics._formats import genome_files
+from somics._formats.sequences import read_sequences
 from support.motifs import random_dna
 
 GENOME = {name: random_dna(np.random.default_rng(n), n) for name, n in [("chr1", 70_000), ("chrM", 300), ("chr2", 500)]}
@@ -71,8 +71,8 @@ KINDS = ["plain", "indexed", "gzip", "bgzip", "indexed bgzip", "soft-masked", "w
 @pytest.mark.parametrize("kind", [*KINDS, "records", "respelled records", "bedtools records"])
 @pytest.mark.parametrize("block", [50, 2**22])
 def test_every_form_gives_the_same_sequences_and_leaves_the_folder_alone(tmp_path, monkeypatch, kind, block):
-    monkeypatch.setattr(_genome_files, "_BLOCK_BYTES", block)
-    monkeypatch.setattr(_genome_files, "_BATCH_BASES", block)
+    monkeypatch.setattr(genome_files, "_BLOCK_BYTES", block)
+    monkeypatch.setattr(genome_files, "_BATCH_BASES", block)
     path = tmp_path / ("genome.2bit" if kind == "2bit" else "genome.fa.gz" if "gzip" in kind else "genome.fa")
     write(path, kind)
     before = {file: file.stat().st_mtime_ns for file in tmp_path.iterdir()}

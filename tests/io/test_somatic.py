@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
 import somics as som
-from somics._slots.maps import stored_metaclusters
+from somics._results.maps import stored_metaclusters
 from support.samples import SOMATIC, tabbed, write_somatic
 
 

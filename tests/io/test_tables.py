@@ -3,7 +3,7 @@ import gzip
 import pandas as pd
 import pytest
 
-from somics.io._tables import read_table, to_integers, to_numbers, write_table
+from somics._formats.tables import read_table, to_integers, to_numbers, write_table
 
 COLUMNS = {"source": ["tf"], "target": ["target gene"]}
 EXPECTED = {"source": ["A", "NA"], "target": ["é", "D"]}

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from somics.io._somatic_files import read_traits
+from somics._formats.somatic_files import read_traits
 
 
 def read(tmp_path, text):

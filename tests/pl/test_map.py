@@ -5,8 +5,8 @@ import pytest
 from matplotlib.colors import to_hex
 
 import somics as som
-from somics._core.som.hexagons import borders
-from somics._slots.maps import stored_metaclusters
+from somics._drawing.hexagons import borders
+from somics._results.maps import stored_metaclusters
 from support.plots import border_segments, overlapping, tile_values, tiles
 
 

@@ -5,7 +5,7 @@ import scanpy as sc
 from matplotlib.colors import to_hex
 
 import somics as som
-from somics._slots.maps import stored_metaclusters
+from somics._results.maps import stored_metaclusters
 from somics.pl._colors import GREY
 from support.plots import marked_cells, tick_names
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import false_discovery_control, hypergeom
 
 import somics as som
-from somics._core.genome.scores import ScoreMatrix
+from somics._core.motifs.scores import ScoreMatrix
 from support.motifs import read_fasta, regions
 
 HOCOMOCO = "motifs/HOCOMOCOv11_core_HUMAN_mono_meme_format.meme"

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import somics as som
-from somics.io._report_parts import overlays, tables, tensor
+from somics._report.content import overlays, tables, tensor
 from support import reports
 
 

@@ -4,6 +4,7 @@ import mudata as md
 import pandas as pd
 
 import somics as som
+from somics._store.steps import STEPS
 
 
 def simulation(**options):
@@ -20,7 +21,7 @@ def steps(truth):
         .astype({"start": int, "end": int})
         for tf, cres in edges.groupby("source")["cre"]
     }
-    return {
+    calls = {
         "train": som.tl.train,
         "metacluster": lambda mdata: som.tl.metacluster(mdata, n_clusters=range(3, 7)),
         "stability": lambda mdata: som.tl.stability(mdata, n_runs=1),
@@ -35,24 +36,14 @@ def steps(truth):
         "tensor": lambda mdata: som.tl.tensor(mdata, n_comps=4),
         "tensor_select": lambda mdata: som.tl.tensor_select(mdata, "time"),
     }
+    return {step.name: calls[step.name] for step in STEPS}
 
 
-ACCESSORS = {
+ACCESSORS = {name: getattr(som.get, name) for step in STEPS for name in step.tables} | {
     "weights": lambda mdata: som.get.weights(mdata, mod="rna"),
-    "features": som.get.features,
     "scores": lambda mdata: som.get.scores(mdata).to_df(),
-    "stability": som.get.stability,
-    "associations": som.get.associations,
-    "links": som.get.links,
-    "linked_metaclusters": som.get.linked_metaclusters,
     "motif_sites": som.get.motif_sites,
-    "motif_enrichment": som.get.motif_enrichment,
-    "region_enrichment": som.get.region_enrichment,
-    "gene_set_enrichment": som.get.gene_set_enrichment,
     "network": lambda mdata: som.get.network(mdata, level="cre"),
-    "validation": som.get.validation,
-    "tensor_factors": som.get.tensor_factors,
-    "tensor_features": som.get.tensor_features,
 }
 
 

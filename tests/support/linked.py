@@ -5,8 +5,8 @@ import pandas as pd
 from anndata import AnnData
 from mudata import MuData
 
-from somics._slots.resolve import modalities
-from somics._slots.results import Draft, store
+from somics._resolve.arguments import modalities
+from somics._store.results import Draft, store
 
 
 def features(names, n_cells=12, seed=0, **columns):

@@ -7,7 +7,7 @@ from anndata import AnnData
 from scipy import stats
 
 import somics as som
-from somics._slots.associations import associated
+from somics._results.associations import associated
 from support.linked import give_metaclusters
 from support.networks import with_true_metaclusters
 from support.storage import STORAGE

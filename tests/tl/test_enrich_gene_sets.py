@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import false_discovery_control, fisher_exact
 
 import somics as som
-from somics._slots.gene_sets import stored_gene_sets
+from somics._results.gene_sets import stored_gene_sets
 from support.linked import GENES, clustered, features, give_metaclusters, small
 
 NAMES = np.array([f"Gene{number}" for number in range(200)])

@@ -10,7 +10,7 @@ from mudata import MuData
 from scipy.stats import false_discovery_control
 
 import somics as som
-from somics._core.genome import scan
+from somics._core.motifs import scan
 from support.motifs import WORDS, brute_force, counts, library, random_dna, records, regions
 
 

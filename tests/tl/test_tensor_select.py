@@ -9,7 +9,7 @@ from anndata import AnnData
 from statsmodels.stats.anova import anova_lm
 
 import somics as som
-from somics._slots.tensor import selected_for
+from somics._results.tensor import selected_for
 from support.tensor import precision_recall, two_traits
 
 

@@ -10,8 +10,8 @@ from mudata import MuData
 from sklearn.metrics import adjusted_rand_score
 
 from somics import datasets, get, pl, tl
+from somics._formats.atomic import atomic_path
 from somics.cli._output import stage, write_results
-from somics.io._atomic import atomic_path
 
 _ROOT = "Ikzf1"
 _MARKER = "demo.txt"

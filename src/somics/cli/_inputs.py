@@ -10,9 +10,9 @@ import pandas as pd
 
 from somics import io
 from somics._core.messages import examples, warn
-from somics._slots.features import holds_regions
-from somics._slots.resolve import describe, has_obs_column, obs_column
-from somics.io._somatic_files import read_traits
+from somics._formats.somatic_files import read_traits
+from somics._resolve.arguments import describe, has_obs_column, obs_column
+from somics._resolve.features import holds_regions
 
 type Named[T] = Sequence[tuple[str | None, T]]
 

@@ -14,20 +14,20 @@ from somics._core.genome.symbols import match_genes
 from somics._core.messages import examples
 from somics._core.som.lattice import Lattice
 from somics._core.som.metaclusters import candidate_sizes
-from somics._slots.features import (
+from somics._formats.atomic import atomic_path
+from somics._formats.pairs import read_pairs
+from somics._resolve.arguments import obs_column, values
+from somics._resolve.features import (
     gene_identifiers,
     gene_modalities,
     holds_regions,
     region_coordinates,
     region_modalities,
 )
-from somics._slots.resolve import obs_column, values
-from somics._slots.results import find
-from somics._slots.traits import trait_design
+from somics._resolve.traits import trait_design
+from somics._store.results import find
 from somics.cli._inputs import by_modality, read_inputs
 from somics.cli._output import stage, write_results
-from somics.io._atomic import atomic_path
-from somics.io._pairs import read_pairs
 
 
 @dataclass(frozen=True)

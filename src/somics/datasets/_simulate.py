@@ -6,7 +6,7 @@ import pandas as pd
 from anndata import AnnData
 from mudata import MuData
 
-from somics._slots.resolve import Seed
+from somics._resolve.arguments import Seed
 from somics.datasets._planted.assays import atac_counts, methylation_calls, rna_counts
 from somics.datasets._planted.circuit import Circuit, activities, plant_circuit
 from somics.datasets._planted.files import write_inputs

@@ -1,7 +1,7 @@
 import pandas as pd
 
-from somics._slots.associations import association_table
-from somics._slots.resolve import Data, Mods
+from somics._resolve.arguments import Data, Mods
+from somics._results.associations import association_table
 
 
 def associations(

@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 
-from somics._slots.enrichment import MOTIFS, REGIONS, Level, StoredEnrichment, stored_enrichments
-from somics._slots.motifs import stored_scans
-from somics._slots.resolve import Data
-from somics._slots.results import MissingStepError
+from somics._resolve.arguments import Data
+from somics._results.enrichment import MOTIFS, REGIONS, Level, StoredEnrichment, stored_enrichments
+from somics._results.motifs import stored_scans
+from somics._store.results import MissingStepError
 
 
 def motif_enrichment(

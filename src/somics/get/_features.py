@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from somics._core.messages import examples
-from somics._slots.features import feature_labels
-from somics._slots.links import linked_genes
-from somics._slots.maps import StoredMetaclusters, stored_metaclusters
-from somics._slots.resolve import Data, Mods
+from somics._resolve.arguments import Data, Mods
+from somics._resolve.features import feature_labels
+from somics._results.links import linked_genes
+from somics._results.maps import StoredMetaclusters, stored_metaclusters
 
 
 def features(

@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
 
-from somics._slots.features import gene_labels
-from somics._slots.gene_sets import StoredGeneSets, stored_gene_sets
-from somics._slots.resolve import Data, PerMod, for_modality
+from somics._resolve.arguments import Data, PerMod, for_modality
+from somics._resolve.features import gene_labels
+from somics._results.gene_sets import StoredGeneSets, stored_gene_sets
 
 _MAX_FULL_TABLE = 1_000_000
 

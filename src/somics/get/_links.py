@@ -4,10 +4,10 @@ from mudata import MuData
 
 from somics._core.parallel import threads
 from somics._core.stats.correlation import pair_correlations
-from somics._slots.associations import ALPHA, MIN_EFFECT, associated, tested_traits
-from somics._slots.links import StoredLinks, stored_links
-from somics._slots.resolve import cell_positions, describe
-from somics._slots.results import MissingStepError
+from somics._resolve.arguments import cell_positions, describe
+from somics._results.associations import ALPHA, MIN_EFFECT, associated, tested_traits
+from somics._results.links import StoredLinks, stored_links
+from somics._store.results import MissingStepError
 
 _MIN_SHARED_CELLS = 3
 

@@ -5,12 +5,12 @@ import pandas as pd
 from anndata import AnnData
 
 from somics._core.genome.linking import match_regions
-from somics._core.genome.sites import Sites
 from somics._core.messages import examples
-from somics._slots.features import holds_regions, region_coordinates
-from somics._slots.groups import feature_groups
-from somics._slots.motifs import StoredScan, stored_scans
-from somics._slots.resolve import Data, Mods
+from somics._core.motifs.sites import Sites
+from somics._resolve.arguments import Data, Mods
+from somics._resolve.features import holds_regions, region_coordinates
+from somics._results.groups import feature_groups
+from somics._results.motifs import StoredScan, stored_scans
 
 
 def motif_sites(

@@ -9,10 +9,10 @@ from somics._core.genome.names import format_regions
 from somics._core.genome.symbols import match_genes
 from somics._core.messages import check_choice, examples, warn
 from somics._core.network.graph import merge_regions, steps_from
-from somics._slots.associations import ALPHA, MIN_EFFECT
-from somics._slots.features import gene_identifiers, gene_labels, region_coordinates
-from somics._slots.network import StoredNetwork, stored_networks, validation_tables
-from somics._slots.results import MissingStepError
+from somics._resolve.features import gene_identifiers, gene_labels, region_coordinates
+from somics._results.associations import ALPHA, MIN_EFFECT
+from somics._results.network import StoredNetwork, stored_networks, validation_tables
+from somics._store.results import MissingStepError
 from somics.get._links import linked_metaclusters
 
 

@@ -8,9 +8,9 @@ from somics._core.matrix import Matrix
 from somics._core.messages import examples, warn
 from somics._core.parallel import threads
 from somics._core.som.profiles import metacluster_scores
-from somics._slots import resolve
-from somics._slots.maps import StoredMetaclusters, stored_metaclusters, weights_key
-from somics._slots.resolve import Data, Mods
+from somics._resolve import arguments
+from somics._resolve.arguments import Data, Mods
+from somics._results.maps import StoredMetaclusters, stored_metaclusters, weights_key
 
 
 def scores(data: Data, *, on: Data | None = None, mod: Mods = None, key: str = "som") -> AnnData:
@@ -57,8 +57,8 @@ def scores(data: Data, *, on: Data | None = None, mod: Mods = None, key: str = "
 
 def _new_modalities(on: Data, names: list[str]) -> dict[str, AnnData]:
     if isinstance(on, AnnData):
-        return {resolve.only_one({name: name for name in names}): on}
-    return resolve.modalities(on, [name for name in names if name in on.mod] or names)
+        return {arguments.only_one({name: name for name in names}): on}
+    return arguments.modalities(on, [name for name in names if name in on.mod] or names)
 
 
 def _score_new_cells(stored: StoredMetaclusters, adata: AnnData) -> pd.DataFrame:
@@ -73,7 +73,7 @@ def _score_new_cells(stored: StoredMetaclusters, adata: AnnData) -> pd.DataFrame
         raise ValueError(f"The new cells have {examples(adata.var_names)}, but the map has {examples(names[on_map])}.")
     if (n_lacking := on_map.sum() - np.count_nonzero(codes >= 0)) > 0:
         warn(f"The new cells lack {n_lacking:,} of the map's {on_map.sum():,} features; scores rest on the others.")
-    matrix = Matrix(resolve.values(adata, stored.map.result.params["layer"]))
+    matrix = Matrix(arguments.values(adata, stored.map.result.params["layer"]))
     with threads(None):
         values, _ = metacluster_scores(matrix, codes, len(stored.names), stored.map.value_kind, stored.result["depth"])
     return pd.DataFrame(values, index=adata.obs_names, columns=stored.names)
@@ -84,10 +84,11 @@ def _annotate(result: AnnData, data: Data, sources: list[AnnData], key: str) -> 
     holders = [*sources, data]
     columns = dict.fromkeys(column for holder in holders for column in holder.obs)
     result.obs = pd.DataFrame(
-        {column: resolve.merged_column(result.obs_names, holders, column) for column in columns}, index=result.obs_names
+        {column: arguments.merged_column(result.obs_names, holders, column) for column in columns},
+        index=result.obs_names,
     )
     for holder in reversed(holders):
-        position = resolve.cell_positions(result.obs_names, holder.obs_names)
+        position = arguments.cell_positions(result.obs_names, holder.obs_names)
         for name, embedding in holder.obsm.items():
             if name.startswith("X_") and name != weights_key(key) and (position >= 0).all():
                 result.obsm[name] = np.asarray(embedding)[position]

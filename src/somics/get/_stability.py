@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from somics._slots.maps import stored_metaclusters
-from somics._slots.resolve import Data, Mods
-from somics._slots.results import require_by_modality
+from somics._resolve.arguments import Data, Mods
+from somics._results.maps import stored_metaclusters
+from somics._store.results import require_by_modality
 
 
 def stability(data: Data, *, mod: Mods = None, key: str = "som") -> pd.DataFrame:

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from somics._slots.resolve import Data, Mods
-from somics._slots.results import find
-from somics._slots.tensor import stored_selections, stored_tensor
+from somics._resolve.arguments import Data, Mods
+from somics._results.tensor import stored_selections, stored_tensor
+from somics._store.results import find
 
 
 def tensor_factors(data: Data, *, trait: str | None = None, key: str = "tensor") -> pd.DataFrame:

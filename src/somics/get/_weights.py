@@ -9,9 +9,8 @@ import scipy.sparse as sp
 from somics._core.messages import check_choice, examples
 from somics._core.parallel import threads
 from somics._core.som.profiles import at_common_depth, check_weights_fit, unit_means
-from somics._slots import resolve
-from somics._slots.maps import stored_maps
-from somics._slots.resolve import Data
+from somics._resolve.arguments import Data, cell_positions, obs_column, only_one
+from somics._results.maps import stored_maps
 
 
 def weights(
@@ -52,13 +51,13 @@ def weights(
     check_choice("space", space, ["model", "data"])
     if common_depth and space != "data":
         raise ValueError("common_depth goes with space='data'.")
-    stored = resolve.only_one(stored_maps(data, key, mod))
+    stored = only_one(stored_maps(data, key, mod))
     adata, n_units = stored.adata, stored.lattice.n_units
     cells = np.arange(adata.n_obs) if obs is None else _positions(adata.obs_names, obs)
     if groupby is None:
         codes, index = np.arange(len(cells)), adata.obs_names[cells]
     else:
-        codes, levels = pd.factorize(resolve.obs_column(data, adata, groupby).iloc[cells], sort=True)
+        codes, levels = pd.factorize(obs_column(data, adata, groupby).iloc[cells], sort=True)
         cells, codes, index = cells[codes >= 0], codes[codes >= 0], pd.Index(list(levels), name=groupby)
     check_weights_fit(len(index), n_units, "Ask for fewer cells with `obs=`, or for groups with `groupby=`.")
     members = sp.csr_array((np.ones(len(cells)), (cells, codes)), shape=(adata.n_obs, len(index)))
@@ -78,7 +77,7 @@ def _positions(names: pd.Index, obs: str | Sequence[str] | np.ndarray) -> np.nda
     chosen = np.atleast_1d(np.asarray(obs))
     if chosen.dtype.kind in "biu":
         return np.arange(len(names))[chosen]
-    positions = resolve.cell_positions(pd.Index(chosen), names)
+    positions = cell_positions(pd.Index(chosen), names)
     if (positions < 0).any():
         raise KeyError(f"No such cells in this modality: {examples(chosen[positions < 0])}.")
     return positions

@@ -17,8 +17,8 @@ from somics._core.genome.names import format_regions
 from somics._core.messages import check_choice, examples, warn
 from somics._core.methylation import RANGES, Scale, describe_range, infer_scale, outside_range, to_signed
 from somics._core.parallel import progress, thread_map, threads
-from somics.io._site_files import MAX_POSITION, read_site_file
-from somics.io._tables import FilePath, find_header, head_lines, line_error, read_table, refuse_rows, to_numbers
+from somics._formats.site_files import MAX_POSITION, read_site_file
+from somics._formats.tables import FilePath, find_header, head_lines, line_error, read_table, refuse_rows, to_numbers
 
 _LONG = {
     "cell": ("cell_id", "cell_name", "barcode", "sample", "sample_id"),

@@ -4,9 +4,9 @@ from typing import Any
 import pandas as pd
 from mudata import MuData
 
+from somics._formats.atomic import atomic_path
+from somics._formats.tables import FilePath, write_table
 from somics.get._network import network
-from somics.io._atomic import atomic_path
-from somics.io._tables import FilePath, write_table
 
 
 def write_network(data: MuData | pd.DataFrame, path: FilePath, **selection: Any) -> None:

@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from somics._slots.features import region_coordinates, region_modalities
-from somics._slots.groups import LINKED, METACLUSTER, Groups, feature_groups
-from somics._slots.resolve import Data, Mods
-from somics.io._tables import FilePath, write_table
+from somics._formats.tables import FilePath, write_table
+from somics._resolve.arguments import Data, Mods
+from somics._resolve.features import region_coordinates, region_modalities
+from somics._results.groups import LINKED, METACLUSTER, Groups, feature_groups
 
 _MAX_STEM = 80  # characters; file systems allow 255 bytes
 

@@ -3,14 +3,14 @@ from os import PathLike
 from pathlib import Path
 
 from somics._core.parallel import threads
-from somics._report import Report, render
-from somics._slots.resolve import Data
-from somics.io._atomic import atomic_path
-from somics.io._report_parts.groupings import choose_columns
-from somics.io._report_parts.maps import describe_maps
-from somics.io._report_parts.run import describe_run, reported_results
-from somics.io._report_parts.tables import describe_tables
-from somics.io._report_parts.tensor import describe_tensor
+from somics._formats.atomic import atomic_path
+from somics._report.content.groupings import choose_columns
+from somics._report.content.maps import describe_maps
+from somics._report.content.run import describe_run, reported_results
+from somics._report.content.tables import describe_tables
+from somics._report.content.tensor import describe_tensor
+from somics._report.page import Report, render
+from somics._resolve.arguments import Data
 
 
 def write_report(

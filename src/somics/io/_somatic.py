@@ -15,12 +15,12 @@ from somics._core.som.metaclusters import Metaclusters
 from somics._core.som.points import Points, unit_length
 from somics._core.som.space import Space
 from somics._core.som.training import DEFAULT_EPOCHS, Map, Recipe
-from somics._slots.map_drafts import map_draft, metacluster_draft
-from somics._slots.maps import stored_maps
-from somics._slots.resolve import LONE
-from somics._slots.results import Draft, store
-from somics.io._somatic_files import read_map, read_metaclusters, read_rows, read_samples, read_traits
-from somics.io._tables import FilePath
+from somics._formats.somatic_files import read_map, read_metaclusters, read_rows, read_samples, read_traits
+from somics._formats.tables import FilePath
+from somics._resolve.arguments import LONE
+from somics._results.map_drafts import map_draft, metacluster_draft
+from somics._results.maps import stored_maps
+from somics._store.results import Draft, store
 
 # The files do not say how the map was trained, so `tl.stability` retrains it by the published recipe.
 _RECIPE = Recipe("online", DEFAULT_EPOCHS["online"], n_trials=1, train_fraction=0.5)

@@ -5,9 +5,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from somics import get
-from somics._slots.associations import ALPHA, MIN_EFFECT
-from somics._slots.maps import stored_metaclusters
-from somics._slots.resolve import Data, Mods
+from somics._resolve.arguments import Data, Mods
+from somics._results.associations import ALPHA, MIN_EFFECT
+from somics._results.maps import stored_metaclusters
 from somics.pl._canvas import Drawn, Target, colorbar, finish, label, panels, titled
 from somics.pl._colors import DIVERGING, GREY, INK, scale
 from somics.pl._heatmap import draw_table, mark_cells, table_size

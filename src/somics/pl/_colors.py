@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import Normalize, PowerNorm, to_hex
 
-from somics._slots.resolve import Data, modalities
+from somics._resolve.arguments import Data, modalities
 
 SEQUENTIAL, DIVERGING = "viridis", "RdBu_r"
 BLUE, RED = "#2166ac", "#b2182b"

@@ -10,9 +10,9 @@ from matplotlib.lines import Line2D
 
 from somics import get
 from somics._core.messages import check_choice
-from somics._slots.motifs import stored_scans
-from somics._slots.resolve import Data
-from somics._slots.results import MissingStepError, find, require
+from somics._resolve.arguments import Data
+from somics._results.motifs import stored_scans
+from somics._store.results import MissingStepError, find, require
 from somics.pl._canvas import Drawn, colorbar, finish, label, legend, note, panels
 from somics.pl._colors import FAINT, GREY, INK, scale
 from somics.pl._heatmap import name_ticks, table_size

@@ -6,9 +6,9 @@ import pandas as pd
 
 from somics._core.messages import examples
 from somics._core.stats.design import is_numeric
-from somics._slots.associations import tested_traits
-from somics._slots.resolve import Data, has_obs_column
-from somics._slots.traits import binned
+from somics._resolve.arguments import Data, has_obs_column
+from somics._resolve.traits import binned
+from somics._results.associations import tested_traits
 
 
 def as_groups(column: pd.Series) -> pd.Categorical:

@@ -7,8 +7,8 @@ from matplotlib.ticker import LogLocator
 from mudata import MuData
 
 from somics import get
-from somics._slots.associations import ALPHA, MIN_EFFECT
-from somics._slots.links import StoredLinks, stored_links
+from somics._results.associations import ALPHA, MIN_EFFECT
+from somics._results.links import StoredLinks, stored_links
 from somics.pl._canvas import Drawn, Target, colorbar, finish, label, panels
 from somics.pl._heatmap import draw_table, mark_cells, table_size
 

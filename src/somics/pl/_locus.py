@@ -9,11 +9,11 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from mudata import MuData
 
 from somics import get
-from somics._slots import motifs, network
-from somics._slots.features import feature_labels, region_coordinates
-from somics._slots.links import StoredLinks, stored_links
-from somics._slots.resolve import obs_column
-from somics._slots.results import find, has_run
+from somics._resolve.arguments import obs_column
+from somics._resolve.features import feature_labels, region_coordinates
+from somics._results import motifs, network
+from somics._results.links import StoredLinks, stored_links
+from somics._store.results import find, has_run
 from somics.pl._canvas import SMALL, Drawn, Target, dots, finish, label, legend, note, panels, titled
 from somics.pl._colors import FAINT, GREY, INK, PASTELS, category_colors
 from somics.pl._groups import as_groups, default_trait, group_label

@@ -9,12 +9,12 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import Colormap, ListedColormap, Normalize
 
 from somics._core.messages import examples
-from somics._core.som import hexagons
 from somics._core.som.lattice import ROW_HEIGHT, Lattice
-from somics._slots.features import feature_labels
-from somics._slots.maps import StoredMap, StoredMetaclusters, stored_maps, stored_metaclusters
-from somics._slots.resolve import Data, Mods, has_obs_column
-from somics._slots.results import find
+from somics._drawing import hexagons
+from somics._resolve.arguments import Data, Mods, has_obs_column
+from somics._resolve.features import feature_labels
+from somics._results.maps import StoredMap, StoredMetaclusters, stored_maps, stored_metaclusters
+from somics._store.results import find
 from somics.pl import _colors
 from somics.pl._canvas import NORMAL, SMALL, Drawn, Target, colorbar, dots, finish, label, legend, panels, titled
 from somics.pl._labels import name_points, shorten

@@ -8,13 +8,14 @@ import scipy.sparse as sp
 
 from somics._core.matrix import ValueKind
 from somics._core.parallel import threads
-from somics._core.som.hexagons import distinct_shades
-from somics._core.som.profiles import MEAN_NAMES, at_common_depth, unit_means
+from somics._core.som.profiles import at_common_depth, unit_means
 from somics._core.stats.design import is_numeric
-from somics._slots import gene_sets, motifs
-from somics._slots.maps import StoredMap, StoredMetaclusters, metacluster_key, stored_metaclusters
-from somics._slots.resolve import Data, has_obs_column, obs_column
-from somics._slots.results import find, has_run
+from somics._drawing.captions import MEAN_NAMES
+from somics._drawing.hexagons import distinct_shades
+from somics._resolve.arguments import Data, has_obs_column, obs_column
+from somics._results import gene_sets, motifs
+from somics._results.maps import StoredMap, StoredMetaclusters, metacluster_key, stored_metaclusters
+from somics._store.results import find, has_run
 from somics.pl._colors import FAINT, PASTELS, category_colors
 from somics.pl._groups import as_groups, check_groups, group_label
 from somics.pl._names import as_names

@@ -6,9 +6,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.transforms import blended_transform_factory
 
-from somics._slots.features import feature_labels
-from somics._slots.maps import stored_metaclusters
-from somics._slots.resolve import Data, Mods, obs_column
+from somics._resolve.arguments import Data, Mods, obs_column
+from somics._resolve.features import feature_labels
+from somics._results.maps import stored_metaclusters
 from somics.pl._canvas import CHARACTER, LINE, Drawn, colorbar, dots, finish, inches_from, label, legend, note, panels
 from somics.pl._colors import BLUE, DIVERGING, INK, category_colors
 from somics.pl._groups import as_groups, default_trait

@@ -8,11 +8,11 @@ import pandas as pd
 from scipy.stats import entropy
 
 from somics import get
-from somics._core.genome.motif import BASES
-from somics._slots.enrichment import MOTIFS
-from somics._slots.motifs import stored_scans
-from somics._slots.resolve import Data
-from somics._slots.results import find
+from somics._core.motifs.motif import BASES
+from somics._resolve.arguments import Data
+from somics._results.enrichment import MOTIFS
+from somics._results.motifs import stored_scans
+from somics._store.results import find
 from somics.pl._canvas import Drawn, Target, finish, label, panels
 from somics.pl._labels import shorten
 from somics.pl._names import as_names

@@ -8,9 +8,9 @@ from anndata import AnnData
 
 from somics._core.genome.symbols import first_match
 from somics._core.messages import examples
-from somics._slots.features import gene_identifiers
-from somics._slots.maps import StoredMetaclusters
-from somics._slots.motifs import StoredScan
+from somics._resolve.features import gene_identifiers
+from somics._results.maps import StoredMetaclusters
+from somics._results.motifs import StoredScan
 
 type Names = str | float | Sequence[str] | Sequence[float]
 

@@ -13,10 +13,10 @@ from mudata import MuData
 from somics import get
 from somics._core.genome.symbols import first_match
 from somics._core.messages import examples
-from somics._slots.features import feature_labels
-from somics._slots.maps import StoredMap
-from somics._slots.network import stored_networks
-from somics._slots.resolve import obs_column
+from somics._resolve.arguments import obs_column
+from somics._resolve.features import feature_labels
+from somics._results.maps import StoredMap
+from somics._results.network import stored_networks
 from somics.pl._canvas import NORMAL, SMALL, Drawn, colorbar, finish, inches_from, label, legend, note, panels
 from somics.pl._colors import DIVERGING, FAINT, GREY, INK, scale
 from somics.pl._groups import as_groups, check_groups, default_trait

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.ticker import MaxNLocator
 
-from somics._slots.resolve import Data
-from somics._slots.results import find
-from somics._slots.tensor import stored_selections, stored_tensor
+from somics._resolve.arguments import Data
+from somics._results.tensor import stored_selections, stored_tensor
+from somics._store.results import find
 from somics.pl._canvas import Drawn, colorbar, finish, label, legend, panels
 from somics.pl._colors import BLUE, RED
 

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from somics._core.messages import check_choice
-from somics._slots.resolve import Data, obs_column
-from somics._slots.results import find
-from somics._slots.tensor import StoredTensor, stored_selections, stored_tensor
+from somics._resolve.arguments import Data, obs_column
+from somics._results.tensor import StoredTensor, stored_selections, stored_tensor
+from somics._store.results import find
 from somics.pl._canvas import Drawn, Target, colorbar, dots, finish, label, legend, panels
 from somics.pl._colors import DIVERGING, INK, category_colors, palette, scale
 from somics.pl._groups import as_groups, first_in_obs

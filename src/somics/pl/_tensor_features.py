@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from somics._slots.features import feature_labels
-from somics._slots.resolve import Data, Mods
-from somics._slots.results import MissingStepError
-from somics._slots.tensor import stored_selections
+from somics._resolve.arguments import Data, Mods
+from somics._resolve.features import feature_labels
+from somics._results.tensor import stored_selections
+from somics._store.results import MissingStepError
 from somics.pl._canvas import Drawn, Target, dots, finish, label, legend, panels, titled
 from somics.pl._colors import RED, SILVER
 from somics.pl._labels import name_points, shorten

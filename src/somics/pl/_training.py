@@ -2,8 +2,8 @@
 
 from matplotlib.ticker import MaxNLocator
 
-from somics._slots.maps import stored_maps
-from somics._slots.resolve import Data, Mods
+from somics._resolve.arguments import Data, Mods
+from somics._results.maps import stored_maps
 from somics.pl._canvas import Drawn, Target, finish, label, legend, note, panels, titled
 from somics.pl._colors import BLUE, RED
 

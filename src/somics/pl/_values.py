@@ -5,7 +5,7 @@ import pandas as pd
 
 from somics._core.matrix import ValueKind
 from somics._core.som.profiles import at_common_depth
-from somics._slots.maps import StoredMap
+from somics._results.maps import StoredMap
 
 
 def feature_values(stored: StoredMap, positions: np.ndarray) -> tuple[np.ndarray, bool]:

@@ -8,8 +8,8 @@ from somics._core.genome.names import format_regions
 from somics._core.genome.windows import sum_in_windows
 from somics._core.matrix import Matrix
 from somics._core.messages import examples
-from somics._slots.features import region_coordinates
-from somics._slots.resolve import values
+from somics._resolve.arguments import values
+from somics._resolve.features import region_coordinates
 
 
 def bin_sites(adata: AnnData, *, size: int = 200, layer: str | None = None) -> AnnData:

@@ -5,8 +5,7 @@ import numpy as np
 from somics._core.matrix import Block, Matrix
 from somics._core.matrix.matrix import Parts
 from somics._core.parallel import threads
-from somics._slots import resolve
-from somics._slots.resolve import Data, Mods, PerMod
+from somics._resolve.arguments import DETECTED, Data, Mods, PerMod, copied, modalities, picker, values, writable
 
 
 def detected_features(
@@ -46,15 +45,15 @@ def detected_features(
     """
     detected = {}
     with threads(n_jobs):
-        for name, adata in resolve.modalities(data, mod).items():
-            pick = resolve.picker(data, name)
+        for name, adata in modalities(data, mod).items():
+            pick = picker(data, name)
             if not 0 <= (fraction := pick(min_fraction, 0.01)) <= 1:
                 raise ValueError(f"min_fraction is a share of cells from 0 to 1, not {fraction}.")
-            _, (n_above,) = Matrix(resolve.values(adata, pick(layer))).scan(_count_above, shared=[pick(min_value, 0.0)])
+            _, (n_above,) = Matrix(values(adata, pick(layer))).scan(_count_above, shared=[pick(min_value, 0.0)])
             detected[name] = n_above / adata.n_obs >= fraction
-    data = resolve.writable(resolve.copied(data) if copy else data)
+    data = writable(copied(data) if copy else data)
     for name, mask in detected.items():
-        resolve.writable(resolve.modalities(data)[name]).var[resolve.DETECTED] = mask
+        writable(modalities(data)[name]).var[DETECTED] = mask
     return data if copy else None
 
 

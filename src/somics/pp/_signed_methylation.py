@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from somics._core.messages import examples
 from somics._core.methylation import Scale, Zeros, holds_rates_and_nan, signed_matrix
-from somics._slots.resolve import LONE, Data, Mods, PerMod, copied, describe, for_modality, modalities, values
+from somics._resolve.arguments import LONE, Data, Mods, PerMod, copied, describe, for_modality, modalities, values
 
 _METHYLATION_NAME = re.compile(r"(?<![a-z])(met|meth|methyl[a-z]*|dnam|cpg|gpc)(?![a-z])", re.IGNORECASE)
 

@@ -10,11 +10,11 @@ from somics._core.stats.contrasts import ContrastTests, contrast_tests
 from somics._core.stats.design import Design
 from somics._core.stats.fdr import benjamini_hochberg
 from somics._core.stats.profiles import Profiles, depth_error, without_selection
-from somics._slots.associations import association_draft
-from somics._slots.maps import StoredMetaclusters, stored_metaclusters
-from somics._slots.resolve import Data, Mods, PerMod, copied, describe, for_modality, obs_column
-from somics._slots.results import store
-from somics._slots.traits import Covariates, covariate_names, trait_design
+from somics._resolve.arguments import Data, Mods, PerMod, copied, describe, for_modality, obs_column
+from somics._resolve.traits import Covariates, covariate_names, trait_design
+from somics._results.associations import association_draft
+from somics._results.maps import StoredMetaclusters, stored_metaclusters
+from somics._store.results import store
 from somics.tl._profiles import TOTAL, metacluster_profiles
 
 MAX_FOLD = 2**10

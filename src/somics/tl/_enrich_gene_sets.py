@@ -6,13 +6,13 @@ from somics._core.genome.symbols import match_genes
 from somics._core.messages import examples, logger, warn
 from somics._core.parallel import threads
 from somics._core.stats.overlap import overlap_tests
-from somics._slots.features import gene_identifiers, holds_regions
-from somics._slots.gene_sets import gene_sets_draft
-from somics._slots.groups import LINKED, Groups, feature_groups
-from somics._slots.links import stored_links
-from somics._slots.resolve import Data, Mods, PerMod, copied, describe, for_modality
-from somics._slots.results import MissingStepError, find, store
-from somics.io._gene_sets import GeneSets, read_gene_sets
+from somics._formats.gene_sets import GeneSets, read_gene_sets
+from somics._resolve.arguments import Data, Mods, PerMod, copied, describe, for_modality
+from somics._resolve.features import gene_identifiers, holds_regions
+from somics._results.gene_sets import gene_sets_draft
+from somics._results.groups import LINKED, Groups, feature_groups
+from somics._results.links import stored_links
+from somics._store.results import MissingStepError, find, store
 
 
 def enrich_gene_sets(

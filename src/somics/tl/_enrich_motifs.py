@@ -11,11 +11,11 @@ from somics._core.messages import check_choice, logger
 from somics._core.parallel import progress, thread_map, threads
 from somics._core.stats.calls import adjust, share_zscores
 from somics._core.stats.matched import MatchedModel
-from somics._slots.enrichment import MOTIFS, Level, enrichment_draft
-from somics._slots.groups import Groups, default_groupby, feature_groups
-from somics._slots.motifs import StoredScan, stored_scans
-from somics._slots.resolve import Data, Mods, Seed, copied, seed
-from somics._slots.results import store
+from somics._resolve.arguments import Data, Mods, Seed, copied, seed
+from somics._results.enrichment import MOTIFS, Level, enrichment_draft
+from somics._results.groups import Groups, default_groupby, feature_groups
+from somics._results.motifs import StoredScan, stored_scans
+from somics._store.results import store
 from somics.tl._matched import background_regions, check_alpha, matched_levels, tested_groups
 
 

@@ -8,15 +8,15 @@ import scipy.sparse as sp
 from somics._core.genome.overlap import overlaps_any
 from somics._core.parallel import threads
 from somics._core.stats.matched import MatchedModel
-from somics._slots.enrichment import REGIONS, enrichment_draft
-from somics._slots.features import region_coordinates, region_modalities
-from somics._slots.groups import Groups, default_groupby, feature_groups
-from somics._slots.motifs import scanned_gc
-from somics._slots.resolve import Data, Mods, copied
-from somics._slots.results import store
-from somics.io._genome_files import Genome
-from somics.io._peaks import PeakSets, read_peak_sets
-from somics.io._sequences import read_sequences
+from somics._formats.genome_files import Genome
+from somics._formats.peaks import PeakSets, read_peak_sets
+from somics._formats.sequences import read_sequences
+from somics._resolve.arguments import Data, Mods, copied
+from somics._resolve.features import region_coordinates, region_modalities
+from somics._results.enrichment import REGIONS, enrichment_draft
+from somics._results.groups import Groups, default_groupby, feature_groups
+from somics._results.motifs import scanned_gc
+from somics._store.results import store
 from somics.tl._matched import background_regions, check_alpha, matched_levels, tested_groups
 
 

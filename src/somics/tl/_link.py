@@ -9,20 +9,20 @@ from somics._core.genome.domains import MAX_DISTANCE, RULES
 from somics._core.genome.linking import check_assembly, link_by_rule, match_regions, on_contigs_of
 from somics._core.genome.symbols import match_annotation, match_genes
 from somics._core.messages import check_choice, examples, logger, warn
-from somics._slots.features import (
+from somics._formats.genes import read_genes
+from somics._formats.pairs import read_pairs
+from somics._formats.tables import FilePath, to_numbers
+from somics._resolve.arguments import Mods, PerMod, copied, describe, for_modality
+from somics._resolve.features import (
     gene_identifiers,
     gene_modalities,
     holds_regions,
     region_coordinates,
     region_modalities,
 )
-from somics._slots.links import links_draft
-from somics._slots.maps import StoredMap, StoredMetaclusters, stored_metaclusters
-from somics._slots.resolve import Mods, PerMod, copied, describe, for_modality
-from somics._slots.results import store
-from somics.io._genes import read_genes
-from somics.io._pairs import read_pairs
-from somics.io._tables import FilePath, to_numbers
+from somics._results.links import links_draft
+from somics._results.maps import StoredMap, StoredMetaclusters, stored_metaclusters
+from somics._store.results import store
 
 type _Found = tuple[StoredMetaclusters, StoredMetaclusters, pd.DataFrame, pd.DataFrame | None]
 

@@ -6,9 +6,9 @@ import scipy.sparse as sp
 from somics._core.messages import warn
 from somics._core.stats.calls import adjust, adjust_children
 from somics._core.stats.matched import MatchedModel
-from somics._slots.enrichment import Level
-from somics._slots.groups import Groups
-from somics._slots.resolve import describe
+from somics._resolve.arguments import describe
+from somics._results.enrichment import Level
+from somics._results.groups import Groups
 
 
 def check_alpha(alpha: float) -> None:

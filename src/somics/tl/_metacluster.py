@@ -5,11 +5,10 @@ import numpy as np
 from somics._core.messages import check_choice, warn
 from somics._core.parallel import threads
 from somics._core.som.metaclusters import CRITERIA, candidate_sizes, find_metaclusters
-from somics._slots import resolve
-from somics._slots.map_drafts import metacluster_draft
-from somics._slots.maps import stored_maps
-from somics._slots.resolve import Data, Mods, PerMod, Seed
-from somics._slots.results import store
+from somics._resolve.arguments import Data, Mods, PerMod, Seed, copied, describe, picker
+from somics._results.map_drafts import metacluster_draft
+from somics._results.maps import stored_maps
+from somics._store.results import store
 
 
 def metacluster(
@@ -70,7 +69,7 @@ def metacluster(
     drafts = []
     with threads(n_jobs):
         for name, stored in stored_maps(data, key, mod).items():
-            pick = resolve.picker(data, name)
+            pick = picker(data, name)
             score, n_dims = pick(criterion, "aic"), pick(dimensionality)
             check_choice("criterion", score, CRITERIA)
             if n_dims not in (None, "somatic") and not (isinstance(n_dims, int | np.integer) and n_dims > 0):
@@ -88,7 +87,7 @@ def metacluster(
             )
             drafts.append(metacluster_draft(stored, found, {"criterion": score}))
             for advice in filter(None, drafts[-1].content["diagnostics"]["advice"]):
-                warn(f"In {resolve.describe(name)}: {advice}")
-    data = resolve.copied(data) if copy else data
+                warn(f"In {describe(name)}: {advice}")
+    data = copied(data) if copy else data
     store(data, drafts)
     return data if copy else None

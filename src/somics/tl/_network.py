@@ -4,16 +4,16 @@ from mudata import MuData
 
 from somics._core.messages import check_choice, warn
 from somics._core.parallel import threads
-from somics._slots.associations import tested_traits
-from somics._slots.enrichment import MOTIFS, stored_enrichments
-from somics._slots.features import gene_identifiers
-from somics._slots.groups import LINKED
-from somics._slots.links import StoredLinks, stored_links
-from somics._slots.motifs import stored_scans
-from somics._slots.network import network_draft
-from somics._slots.resolve import copied, describe
-from somics._slots.results import store
-from somics.io._motifs import MotifToTf, read_motifs
+from somics._formats.motifs import MotifToTf, read_motifs
+from somics._resolve.arguments import copied, describe
+from somics._resolve.features import gene_identifiers
+from somics._results.associations import tested_traits
+from somics._results.enrichment import MOTIFS, stored_enrichments
+from somics._results.groups import LINKED
+from somics._results.links import StoredLinks, stored_links
+from somics._results.motifs import stored_scans
+from somics._results.network import network_draft
+from somics._store.results import store
 from somics.tl._network_covariation import weigh_edges
 from somics.tl._network_sites import factor_genes, motif_edges, why_empty
 

@@ -8,8 +8,8 @@ from somics._core.matrix import Summary
 from somics._core.network.covariation import covariation, profile_correlations
 from somics._core.network.evidence import claim, support
 from somics._core.stats.design import is_numeric
-from somics._slots.links import StoredLinks
-from somics._slots.resolve import cell_positions, obs_column
+from somics._resolve.arguments import cell_positions, obs_column
+from somics._results.links import StoredLinks
 from somics.tl._profiles import metacluster_profiles
 
 MAX_TRAIT_GROUPS = 20

@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from somics._core.genome.motif import Motif
-from somics._core.genome.sites import Sites
 from somics._core.genome.symbols import match_genes
 from somics._core.messages import examples, logger
+from somics._core.motifs.motif import Motif
+from somics._core.motifs.sites import Sites
 from somics._core.network.binding import bound_probability, echoes, overlap_clusters
 from somics._core.stats.matched import MatchedModel
-from somics._slots.enrichment import StoredEnrichment
-from somics._slots.links import StoredLinks
-from somics._slots.motifs import StoredScan
+from somics._results.enrichment import StoredEnrichment
+from somics._results.links import StoredLinks
+from somics._results.motifs import StoredScan
 
 MIN_PROBABILITY = 2 / 3  # twice as likely bound as not
 

@@ -5,8 +5,8 @@ import pandas as pd
 from somics._core.matrix import ValueKind
 from somics._core.messages import warn
 from somics._core.stats.profiles import Profiles, levels, shares
-from somics._slots.maps import StoredMetaclusters
-from somics._slots.resolve import Data, describe, obs_column
+from somics._resolve.arguments import Data, describe, obs_column
+from somics._results.maps import StoredMetaclusters
 
 TOTAL = "total"
 

@@ -4,18 +4,18 @@ from os import PathLike
 import pandas as pd
 from anndata import AnnData
 
-from somics._core.genome.scan import scan
-from somics._core.genome.scores import ScoreMatrix
 from somics._core.messages import examples, logger
+from somics._core.motifs.scan import scan
+from somics._core.motifs.scores import ScoreMatrix
 from somics._core.parallel import threads
-from somics._slots.features import region_coordinates, region_modalities
-from somics._slots.motifs import scan_draft
-from somics._slots.resolve import Data, Mods, copied, modalities
-from somics._slots.results import store
-from somics.io._background import Background, read_background
-from somics.io._genome_files import Genome
-from somics.io._motifs import MotifSource, MotifToTf, read_motifs
-from somics.io._sequences import read_sequences
+from somics._formats.background import Background, read_background
+from somics._formats.genome_files import Genome
+from somics._formats.motifs import MotifSource, MotifToTf, read_motifs
+from somics._formats.sequences import read_sequences
+from somics._resolve.arguments import Data, Mods, copied, modalities
+from somics._resolve.features import region_coordinates, region_modalities
+from somics._results.motifs import scan_draft
+from somics._store.results import store
 
 
 def scan_motifs(

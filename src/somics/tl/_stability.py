@@ -11,10 +11,10 @@ from somics._core.som import training
 from somics._core.som.metaclusters import find_metaclusters
 from somics._core.som.space import feature_space
 from somics._core.som.stability import agreement
-from somics._slots import resolve
-from somics._slots.maps import StoredMetaclusters, stored_metaclusters
-from somics._slots.resolve import Data, Mods, Seed
-from somics._slots.results import Draft, store
+from somics._resolve import arguments
+from somics._resolve.arguments import Data, Mods, Seed
+from somics._results.maps import StoredMetaclusters, stored_metaclusters
+from somics._store.results import Draft, store
 
 
 def stability(
@@ -58,7 +58,7 @@ def stability(
     """
     if n_runs < 1 or not 0 < cell_fraction <= 1:
         raise ValueError(f"Need n_runs ≥ 1 and 0 < cell_fraction ≤ 1, not {n_runs} and {cell_fraction}.")
-    seed = resolve.seed(rng)
+    seed = arguments.seed(rng)
     params, drafts = {"n_runs": n_runs, "cell_fraction": cell_fraction, "rng": seed}, []
     with threads(n_jobs):
         for name, stored in stored_metaclusters(data, key, mod).items():
@@ -73,7 +73,7 @@ def stability(
                     built_on=[stored.result],
                 )
             )
-    data = resolve.copied(data) if copy else data
+    data = arguments.copied(data) if copy else data
     store(data, drafts)
     return data if copy else None
 
@@ -85,7 +85,7 @@ def _compare_with_new_maps(
     recipe = training.Recipe(*(params[field.name] for field in fields(training.Recipe)))
     on_map = stored.of_feature >= 0
     values = stored.map.matrix().columns(on_map).to_csr()
-    embedding = None if params["use_rep"] is None else resolve.representation(data, adata, params["use_rep"])
+    embedding = None if params["use_rep"] is None else arguments.representation(data, adata, params["use_rep"])
     runs = []
     for _ in progress(range(n_runs), "Stability"):
         cells = np.sort(rng.choice(adata.n_obs, int(np.ceil(cell_fraction * adata.n_obs)), replace=False))
@@ -93,7 +93,7 @@ def _compare_with_new_maps(
         space = feature_space(
             matrix, params["metric"], None if embedding is None else embedding[cells], matrix.summary()
         )
-        trained = training.train(space.points, lattice, recipe, resolve.seed(rng))[0]
+        trained = training.train(space.points, lattice, recipe, arguments.seed(rng))[0]
         labels = np.full(matrix.shape[1], -1)
         labels[space.on_map] = find_metaclusters(trained.codebook, trained.density, lattice, [k]).of_unit[trained.unit]
         runs.append(pd.DataFrame(agreement(stored.of_feature[on_map], labels, k)))

@@ -12,8 +12,7 @@ from somics._core.parallel import threads
 from somics._core.tensor.hosvd import hosvd
 from somics._core.tensor.missing import fill_missing, joining_order
 from somics._core.tensor.reduction import SCALINGS, Reduction, Scaling, reduce_modality
-from somics._slots import tensor as slots
-from somics._slots.resolve import (
+from somics._resolve.arguments import (
     Data,
     Mask,
     Mods,
@@ -28,7 +27,8 @@ from somics._slots.resolve import (
     seed,
     values,
 )
-from somics._slots.results import find, store
+from somics._results import tensor as slots
+from somics._store.results import find, store
 
 N_COMPS = 20
 MAX_COMPS = 500

@@ -14,10 +14,10 @@ from somics._core.tensor.comparable import Comparable
 from somics._core.tensor.core_scores import CoreNorm, core_scores, leading_component_factor
 from somics._core.tensor.factor_tests import factor_tests, r2_by_chance
 from somics._core.tensor.trait_scores import trait_scores
-from somics._slots import tensor as slots
-from somics._slots.resolve import Data, Mods, Seed, cell_positions, copied, describe, modalities, obs_column, seed
-from somics._slots.results import MissingStepError, find, store
-from somics._slots.traits import Covariates, covariate_names, trait_design
+from somics._resolve.arguments import Data, Mods, Seed, cell_positions, copied, describe, modalities, obs_column, seed
+from somics._resolve.traits import Covariates, covariate_names, trait_design
+from somics._results import tensor as slots
+from somics._store.results import MissingStepError, find, store
 
 type Scores = tuple[np.ndarray, np.ndarray]  # each feature's score and p-value
 

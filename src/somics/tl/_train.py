@@ -14,12 +14,26 @@ from somics._core.som import training
 from somics._core.som.lattice import Lattice
 from somics._core.som.profiles import check_weights_fit
 from somics._core.som.space import METRICS, feature_space
-from somics._slots import resolve
-from somics._slots.map_drafts import map_draft
-from somics._slots.maps import basis_key
-from somics._slots.resolve import Data, Mask, Mods, PerMod, Seed
-from somics._slots.results import Draft, store
-from somics._slots.tensor import selected_for
+from somics._resolve import arguments
+from somics._resolve.arguments import (
+    Data,
+    Mask,
+    Mods,
+    PerMod,
+    Seed,
+    copied,
+    describe,
+    feature_mask,
+    for_cells,
+    modalities,
+    picker,
+    representation,
+    values,
+)
+from somics._results.map_drafts import map_draft
+from somics._results.maps import basis_key
+from somics._results.tensor import selected_for
+from somics._store.results import Draft, store
 
 
 @dataclass(frozen=True)
@@ -119,24 +133,24 @@ def train(
     >>> mdata = som.datasets.simulate()
     >>> som.tl.train(mdata, shape={"rna": (20, 30)})
     """
-    seed, jobs = resolve.seed(rng), []
-    for name, adata in resolve.modalities(data, mod).items():  # all arguments are checked before the long work
-        pick = resolve.picker(data, name)
+    seed, jobs = arguments.seed(rng), []
+    for name, adata in modalities(data, mod).items():  # all arguments are checked before the long work
+        pick = picker(data, name)
         method, epochs = pick(algorithm, "batch"), pick(n_epochs)
         epochs = training.DEFAULT_EPOCHS.get(method, 1) if epochs is None else epochs
         recipe = training.Recipe(method, epochs, pick(n_trials, 1), pick(train_fraction, 1.0))
-        mask = resolve.feature_mask(adata, pick(mask_var))
+        mask = feature_mask(adata, pick(mask_var))
         lattice = _lattice(pick(shape), pick(topology, "torus"), mask, name)
         params = {"metric": pick(metric, "denoised"), "use_rep": pick(use_rep), "layer": pick(layer), "rng": seed}
         params["selected_for"] = selected_for(adata, pick(mask_var))
         _check_metric(params["metric"], params["use_rep"], adata.n_obs, lattice)
-        matrix = Matrix(resolve.values(adata, params["layer"])).columns(mask)
+        matrix = Matrix(values(adata, params["layer"])).columns(mask)
         jobs.append(_Job(name, adata, matrix, mask, lattice, pick(shape) is None, recipe, params))
 
     # A modality can borrow the basis that another gets in this same call.
     lenders = {f"{job.mod}:{basis_key(key_added)}": job for job in jobs if job.params["use_rep"] is None}
     cells = {
-        job.mod: resolve.representation(data, job.adata, name)
+        job.mod: representation(data, job.adata, name)
         for job in jobs
         if (name := job.params["use_rep"]) is not None and name not in lenders
     }
@@ -146,17 +160,15 @@ def train(
             if lender := lenders.get(job.params["use_rep"]):
                 cells[job.mod] = _borrow(drafts[lender.mod], lender.adata, job.adata)
             drafts[job.mod] = _run(job, cells.get(job.mod), key_added)
-    data = resolve.copied(data) if copy else data
+    data = copied(data) if copy else data
     store(data, list(drafts.values()))
     return data if copy else None
 
 
 def _borrow(lent: Draft, lender: AnnData, adata: AnnData) -> np.ndarray:
     if basis_key(lent.key) not in lent.obsm:
-        raise ValueError(
-            f"The map of {resolve.describe(lent.holder)} has no basis to lend: only the denoised metric has."
-        )
-    return resolve.for_cells(lent.obsm[basis_key(lent.key)], lender.obs_names, adata.obs_names)
+        raise ValueError(f"The map of {describe(lent.holder)} has no basis to lend: only the denoised metric has.")
+    return for_cells(lent.obsm[basis_key(lent.key)], lender.obs_names, adata.obs_names)
 
 
 def _run(job: _Job, representation: np.ndarray | None, key: str) -> Draft:
@@ -186,7 +198,7 @@ def _run(job: _Job, representation: np.ndarray | None, key: str) -> Draft:
 
 def _lattice(shape: tuple[int, int] | None, topology: str, mask: np.ndarray, mod: str) -> Lattice:
     if not mask.any():
-        raise ValueError(f"mask_var leaves no feature of {resolve.describe(mod)}.")
+        raise ValueError(f"mask_var leaves no feature of {describe(mod)}.")
     if shape is None:
         return Lattice(*training.default_shape(int(mask.sum())), topology)
     if np.shape(shape) != (2,) or np.asarray(shape).dtype.kind not in "iu":
@@ -206,13 +218,13 @@ def _check_values(summary: Summary, names: pd.Index, metric: str, mod: str) -> N
     summary.check_finite(names)
     if metric != "denoised" and summary.feature_missing.any():
         raise ValueError(
-            f"Features of {resolve.describe(mod)} hold NaN, which only the default metric reads as unobserved: "
+            f"Features of {describe(mod)} hold NaN, which only the default metric reads as unobserved: "
             f"{examples(names[summary.feature_missing > 0])}."
         )
 
 
 def _report(draft: Draft, n_left_out: int) -> None:
-    where = resolve.describe(draft.holder)
+    where = describe(draft.holder)
     if n_left_out:
         logger.warning(
             f"Features of {where} that stay off the map, as constant or seen in too few cells: {n_left_out:,}."

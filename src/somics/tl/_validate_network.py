@@ -10,12 +10,12 @@ from somics._core.genome.symbols import match_genes
 from somics._core.messages import examples, logger
 from somics._core.network.validation import expected_hits, known_edge_counts, support_table
 from somics._core.parallel import threads
-from somics._slots.features import gene_identifiers, region_coordinates
-from somics._slots.network import StoredNetwork, stored_networks, validation_draft
-from somics._slots.resolve import copied
-from somics._slots.results import store
-from somics.io._peaks import Peaks, read_peaks
-from somics.io._tables import FilePath, read_table
+from somics._formats.peaks import Peaks, read_peaks
+from somics._formats.tables import FilePath, read_table
+from somics._resolve.arguments import copied
+from somics._resolve.features import gene_identifiers, region_coordinates
+from somics._results.network import StoredNetwork, stored_networks, validation_draft
+from somics._store.results import store
 
 _EDGE_COLUMNS = {
     "source": ("tf", "regulator", "transcription_factor", "source_genesymbol", "from"),

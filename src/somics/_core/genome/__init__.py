@@ -1,1 +1,1 @@
-"""Region names, regulatory domains, motif scores and scanning."""
+"""Regions and genes: their names, their overlaps, and the links between them."""

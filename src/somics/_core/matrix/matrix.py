@@ -10,9 +10,9 @@ import scipy.sparse as sp
 
 from somics._core.matrix.blocks import Block, as_block, block_rows, read_block
 from somics._core.matrix.products import block_dot, block_tdot
+from somics._core.matrix.simd import from_panels, to_panels
 from somics._core.matrix.summary import Summary, combine, summarize_block
 from somics._core.parallel import progress, thread_map
-from somics._core.simd import from_panels, to_panels
 
 type Parts = tuple[list[Any], list[Any]]
 type Step = tuple[Callable[..., Block], Sequence[np.ndarray], Sequence[Any]]  # function, per_cell, shared

@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit, uint64
 
 from somics._core.matrix.blocks import Block
-from somics._core.simd import add_scaled, load, store, zero_panels, zeros
+from somics._core.matrix.simd import add_scaled, load, store, zero_panels, zeros
 
 
 @njit(cache=True, nogil=True, inline="always")

@@ -7,8 +7,8 @@ import numpy as np
 from somics._core.matrix.blocks import Block
 from somics._core.matrix.matrix import Matrix, Parts
 from somics._core.matrix.products import block_dot, block_tdot
+from somics._core.matrix.simd import from_panels, to_panels
 from somics._core.parallel import slices, thread_map
-from somics._core.simd import from_panels, to_panels
 
 # Products go through wide matrices this many features at a time, so that their work space stays small.
 _COLUMNS_AT_A_TIME = 2**18

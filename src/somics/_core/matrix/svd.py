@@ -7,8 +7,8 @@ import numpy as np
 from scipy.linalg import eigh, qr
 
 from somics._core.matrix.scaled import ScaledMatrix
+from somics._core.matrix.simd import LANES
 from somics._core.parallel import progress
-from somics._core.simd import LANES
 
 _ROUNDING = 2e-7  # of float32, relative to the largest squared singular value
 

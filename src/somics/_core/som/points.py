@@ -10,8 +10,8 @@ from numba import njit
 
 from somics._core.matrix import Matrix, ScaledMatrix, truncated_svd, with_data
 from somics._core.matrix.products import row_product
+from somics._core.matrix.simd import LANES, add_scaled, any_above, load, store, to_panels
 from somics._core.parallel import slices, thread_map
-from somics._core.simd import LANES, add_scaled, any_above, load, store, to_panels
 
 _SCORES_AT_A_TIME = 2**17  # of a dense product, so that they are still in the cache when they are searched
 _FLOPS_PER_TASK = 2**28

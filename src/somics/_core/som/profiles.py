@@ -10,13 +10,6 @@ from somics._core.matrix.normalize import scale_cells
 from somics._core.som.lattice import Lattice
 
 MAX_WEIGHTS = 2**29
-# What a mean of the values of `at_common_depth` is called in a picture.
-MEAN_NAMES = {
-    ValueKind.COUNTS: "mean count at median depth",
-    ValueKind.LINEAR: "mean value at median depth",
-    ValueKind.LOG: "mean log value",
-    ValueKind.SIGNED: "mean value",
-}
 
 
 def check_weights_fit(n_cells: int, n_units: int, way_out: str) -> None:

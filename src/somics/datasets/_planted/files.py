@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from somics._formats.atomic import atomic_path
 from somics.datasets._planted.genome import Genome
-from somics.io._atomic import atomic_path
 
 LINE_WIDTH = 80
 

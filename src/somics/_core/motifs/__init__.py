@@ -1,0 +1,1 @@
+"""Motifs, their scores and p-values, and the scan for their sites."""

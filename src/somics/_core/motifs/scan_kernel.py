@@ -1,0 +1,133 @@
+"""Scan with 64 score matrices at once.
+
+A window is a site if its *loss*, the distance from the matrix's best score, is within a budget. Losses are tabulated
+for every word of four bases at every fourth column, as bytes in which 255 is just over the budget. A row of a table
+holds 64 matrices, so a few saturating vector additions rule out a position for all of them. Losses are rounded down,
+so no site is missed, and the few windows that pass are scored exactly.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import intrinsic
+
+from somics._core.motifs.motif import MAX_WIDTH
+from somics._core.motifs.scores import SCORE_RANGE
+from somics._core.motifs.sequences import UNKNOWN
+
+LANES = 64
+SCORE_BITS = (MAX_WIDTH * SCORE_RANGE).bit_length()
+_WORD = 4  # a table is then 16 kB, and those of one block stay in the fastest cache
+_N_WORDS = 4**_WORD
+_STRIDE = 8  # positions ruled out together
+_OVER_BUDGET = 255
+
+
+class Block(NamedTuple):
+    """Up to `LANES` matrices, best of similar width. Each is a lane."""
+
+    tables: np.ndarray  # pieces × words × LANES
+    weights: np.ndarray  # lanes × positions × 5; an unknown base rules a window out
+    widths: np.ndarray
+    least_scores: np.ndarray
+    columns: np.ndarray  # what `find_sites` reports for a site at offset 0
+
+
+def build_block(matrices: Sequence[np.ndarray], least_scores: np.ndarray, columns: np.ndarray) -> Block:
+    """Prepare integer matrices, each of which can reach its least score."""
+    widths = np.array([len(matrix) for matrix in matrices])
+    weights = np.zeros((len(matrices), -(-widths.max() // _WORD) * _WORD, UNKNOWN + 1), dtype=np.int32)
+    for lane, matrix in enumerate(matrices):
+        weights[lane, : len(matrix), :UNKNOWN] = matrix
+    weights[:, :, UNKNOWN] = -(2**SCORE_BITS)
+    return Block(_loss_tables(weights[:, :, :UNKNOWN], least_scores), weights, widths, least_scores, columns)
+
+
+def _loss_tables(weights: np.ndarray, least_scores: np.ndarray) -> np.ndarray:
+    best = weights.max(axis=2, keepdims=True)
+    budgets = best.sum(axis=(1, 2)) - least_scores
+    pieces = (best - weights).transpose(1, 2, 0).reshape(-1, _WORD, 4, len(weights))
+    losses = pieces[:, 0]
+    for column in range(1, _WORD):
+        losses = (pieces[:, column, :, None] + losses[:, None]).reshape(len(pieces), -1, len(weights))
+
+    size = len(pieces) * _N_WORDS * LANES
+    memory = np.full(size + LANES, _OVER_BUDGET, dtype=np.uint8)
+    tables = memory[-memory.ctypes.data % LANES :][:size].reshape(-1, _N_WORDS, LANES)  # a row is one cache line
+    tables[:, :, : len(weights)] = np.minimum(losses * _OVER_BUDGET // (budgets + 1), _OVER_BUDGET)
+    return tables
+
+
+def words_of(codes: np.ndarray) -> np.ndarray:
+    """Return the word that starts at each position, and enough more for any window. An unknown base counts as A."""
+    n_words = len(codes) + MAX_WIDTH + _STRIDE
+    bases = np.pad(codes & 3, (0, MAX_WIDTH + _STRIDE + _WORD))
+    words = np.zeros(n_words, dtype=np.uint8)
+    for column in range(_WORD):
+        words += bases[column : column + n_words] * 4**column
+    return words
+
+
+@intrinsic
+def _passing_lanes(_typing: Any, tables: Any, words: Any, position: Any) -> Any:
+    """Return a bit for each lane that may have a site at one of `_STRIDE` positions.
+
+    At a position `p` that is `sum(tables[i, words[p + i * _WORD]] for i in range(len(tables))) < 255`. It is written
+    in LLVM's portable vectors, as numba alone neither adds with saturation nor turns a comparison into bits.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        tables, words = (context.make_array(signature.args[i])(context, builder, arguments[i]) for i in range(2))
+        vector, index = ir.VectorType(ir.IntType(8), LANES), cgutils.intp_t
+        add = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(vector, [vector, vector]), f"llvm.uadd.sat.v{LANES}i8"
+        )
+        rows = builder.bitcast(tables.data, vector.as_pointer())
+        losses = [cgutils.alloca_once_value(builder, vector([0] * LANES)) for _ in range(_STRIDE)]
+        with cgutils.for_range(builder, builder.extract_value(tables.shape, 0)) as piece:
+            table = builder.gep(rows, [builder.mul(piece.index, index(_N_WORDS))])
+            first = builder.gep(words.data, [builder.add(arguments[2], builder.mul(piece.index, index(_WORD)))])
+            for step, loss in enumerate(losses):
+                word = builder.zext(builder.load(builder.gep(first, [index(step)])), index)
+                row = builder.load(builder.gep(table, [word]), align=1)
+                builder.store(builder.call(add, [builder.load(loss), row]), loss)
+        over = common = vector([_OVER_BUDGET] * LANES)
+        for loss in losses:
+            common = builder.and_(common, builder.load(loss))
+        return builder.bitcast(builder.icmp_unsigned("!=", common, over), ir.IntType(LANES))
+
+    return types.uint64(tables, words, types.intp), generate
+
+
+@njit(cache=True, nogil=True)
+def find_sites(
+    block: Block, codes: np.ndarray, words: np.ndarray, bounds: np.ndarray, n_columns: int, keys: np.ndarray
+) -> int:
+    """Count the sites, and write as many as fit into `keys`.
+
+    A key is `region * n_columns + block.columns[lane] + 2 * offset`, followed by `SCORE_BITS` bits of the score.
+    """
+    tables, weights, widths, least_scores, columns = block
+    n_found = 0
+    for region in range(len(bounds) - 1):
+        start, end = bounds[region], bounds[region + 1]
+        for first in range(start, end, _STRIDE):
+            lanes = _passing_lanes(tables, words, first)
+            while lanes:
+                lane = trailing_zeros(lanes)
+                lanes &= lanes - np.uint64(1)
+                for position in range(first, min(first + _STRIDE, end - widths[lane])):
+                    score = 0
+                    for column in range(widths[lane]):
+                        score += weights[lane, column, codes[np.uint64(position + column)]]
+                    if score >= least_scores[lane]:
+                        if n_found < len(keys):
+                            place = region * n_columns + columns[lane] + 2 * (position - start)
+                            keys[n_found] = place << SCORE_BITS | score
+                        n_found += 1
+    return n_found

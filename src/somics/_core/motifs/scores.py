@@ -1,0 +1,98 @@
+"""FIMO's integer scores of a motif, and their exact p-values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from somics._core.motifs.motif import Motif
+
+PSEUDOCOUNT = 0.1
+SCORE_RANGE = 1000  # one position scores from 0 to this
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreMatrix:
+    """Log-odds scaled to integers: `weights` is about `(log2 odds - offset) * scale`, width × 4."""
+
+    weights: np.ndarray
+    scale: float
+    offset: float
+
+    @classmethod
+    def from_motif(cls, motif: Motif, background: np.ndarray) -> "ScoreMatrix":
+        """Scale a motif as FIMO does, against frequencies of A, C, G and T that are the same on both strands."""
+        smoothed = (motif.probabilities * motif.n_sites + PSEUDOCOUNT * background) / (motif.n_sites + PSEUDOCOUNT)
+        log_odds = np.log2(smoothed / background)
+        offset = np.floor(log_odds.min())
+        # A motif that equals the background has no range to scale.
+        scale = np.floor(SCORE_RANGE / max(log_odds.max() - offset, 1e-3))
+        return cls(np.floor((log_odds - offset) * scale + 0.5).astype(np.int32), float(scale), float(offset))
+
+    @property
+    def width(self) -> int:
+        """The number of positions."""
+        return len(self.weights)
+
+    def pvalues(self, background: np.ndarray) -> np.ndarray:
+        """Return, for each integer score up to the best, the chance that a random window scores at least that."""
+        tails, scratch = np.empty((2, self.weights.max(axis=1).sum() + 1))
+        _sum_tails(self.weights, background, tails, scratch)
+        return tails
+
+
+@dataclass(frozen=True, eq=False)
+class PValueTable:
+    """The p-values under a threshold of many motifs, end to end: those of motif `i` start at `bounds[i]`."""
+
+    values: np.ndarray
+    bounds: np.ndarray
+    least_scores: np.ndarray
+
+    @classmethod
+    def build(
+        cls, matrices: Sequence[ScoreMatrix], background: np.ndarray, threshold: float | np.ndarray
+    ) -> "PValueTable":
+        """Tabulate each motif from its least score with p < `threshold` up. A motif whose threshold is 0 is skipped."""
+        least_scores, tails = [], []
+        for matrix, limit in zip(matrices, np.broadcast_to(threshold, len(matrices)), strict=True):
+            pvalues = matrix.pvalues(background) if limit else np.empty(0)
+            least_scores.append(np.count_nonzero(pvalues >= limit))
+            tails.append(pvalues[least_scores[-1] :].copy())
+        return cls(np.concatenate(tails), np.cumsum([0, *map(len, tails)]), np.array(least_scores))
+
+    @property
+    def reachable(self) -> np.ndarray:
+        """Whether each motif has any score under the threshold."""
+        return np.diff(self.bounds) > 0
+
+    def look_up(self, motifs: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """Return the p-values of sites."""
+        return self.values[(self.bounds[:-1] - self.least_scores)[motifs] + scores]
+
+
+@njit(cache=True, nogil=True)
+def _sum_tails(weights: np.ndarray, background: np.ndarray, tails: np.ndarray, scratch: np.ndarray) -> None:
+    """Convolve the positions' score distributions, then sum from the top, so that small p-values stay precise."""
+    density, extended = tails, scratch
+    density[0] = 1
+    lowest = highest = 0
+    for column in weights:
+        least, most = min(column), max(column)
+        extended[lowest + least : highest + most + 1] = 0
+        for base in range(len(column)):
+            source, target, frequency = (
+                density[lowest : highest + 1],
+                extended[lowest + column[base] :],
+                background[base],
+            )
+            for score in range(len(source)):
+                target[score] += frequency * source[score]
+        lowest, highest = lowest + least, highest + most
+        density, extended = extended, density
+    total = 0.0
+    for score in range(highest, lowest, -1):
+        total += density[score]
+        tails[score] = min(total, 1.0)
+    tails[: lowest + 1] = 1

@@ -1,0 +1,69 @@
+"""The sequences of regions, packed into one array."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+import scipy.sparse as sp
+
+from somics._core.motifs.motif import BASES
+
+UNKNOWN = len(BASES)  # the code of N, and of any other letter
+_CODES = bytes(BASES.find(chr(byte).upper()) % (UNKNOWN + 1) if byte < 128 else UNKNOWN for byte in range(256))
+
+
+@dataclass(frozen=True, eq=False)
+class Sequences:
+    """Bases coded 0 to 3. Region `i` is `codes[bounds[i]:bounds[i + 1]]`, with an `UNKNOWN` added at its end."""
+
+    codes: np.ndarray
+    bounds: np.ndarray
+
+    @classmethod
+    def from_letters(cls, letters: Sequence[bytes]) -> "Sequences":
+        """Pack sequences of either case. A region whose sequence is not known is empty."""
+        codes = np.frombuffer(b"N".join([*letters, b""]).translate(_CODES), dtype=np.uint8)
+        return cls(codes, np.cumsum([0, *(len(sequence) + 1 for sequence in letters)]))
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    @property
+    def longest(self) -> int:
+        """The length of the longest region, with its added end."""
+        return int(np.diff(self.bounds).max(initial=1))
+
+    @cached_property
+    def stretches(self) -> sp.csr_matrix:
+        """Regions × offsets: the length of each run of known bases, at the offset where it starts."""
+        ends = np.flatnonzero(self.codes == UNKNOWN)
+        starts = np.r_[0, ends + 1][:-1]
+        starts, ends = starts[starts < ends], ends[starts < ends]
+        indptr = np.searchsorted(starts, self.bounds)
+        offsets = starts - np.repeat(self.bounds[:-1], np.diff(indptr))
+        return sp.csr_matrix(((ends - starts).astype(np.int32), offsets, indptr), shape=(len(self), self.longest))
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """The number of known bases of each region."""
+        return np.asarray(self.stretches.sum(axis=1)).ravel()
+
+    @cached_property
+    def gc(self) -> np.ndarray:
+        """The share of G and C among each region's known bases; 0 if it has none."""
+        strong = self.codes - 1 < 2  # C or G, as A wraps around to 255
+        counts = [np.count_nonzero(strong[start:end]) for start, end in pairwise(self.bounds.tolist())]
+        return np.array(counts) / np.maximum(self.lengths, 1)
+
+    def base_frequencies(self) -> np.ndarray:
+        """Return the frequencies of A, C, G and T over both strands. One count each is added, so none is 0."""
+        gc = (np.rint(self.gc * self.lengths).sum() + 2) / (self.lengths.sum() + 4)
+        return np.array([1 - gc, gc, gc, 1 - gc]) / 2
+
+
+def count_windows(stretches: sp.csr_matrix, width: int) -> np.ndarray:
+    """Return how many windows of a width are scored in each region, on both strands."""
+    windows = np.concatenate([[0], np.cumsum(np.maximum(stretches.data - width + 1, 0), dtype=np.int64)])
+    return 2 * np.diff(windows[stretches.indptr])

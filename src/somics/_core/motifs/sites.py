@@ -1,0 +1,69 @@
+"""Stored motif sites as arrays, and their q-values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from somics._core.motifs.scores import PValueTable, ScoreMatrix
+from somics._core.motifs.sequences import count_windows
+
+
+@dataclass(frozen=True)
+class Sites:
+    """One entry per site, ordered by region, motif and offset. `score` is an integer score."""
+
+    region: np.ndarray
+    motif: np.ndarray
+    offset: np.ndarray
+    reverse: np.ndarray
+    score: np.ndarray
+
+    @classmethod
+    def unpack(cls, packed: sp.csr_matrix, n_motifs: int, motifs: np.ndarray | None = None) -> "Sites":
+        """Read the layout of `Scan.sites`, for all motifs or for some positions among them."""
+        span = packed.shape[1] // n_motifs
+        columns, scores, indptr = packed.indices, packed.data, packed.indptr
+        if motifs is not None:
+            kept = np.flatnonzero(np.isin(np.arange(n_motifs), motifs)[columns // span])
+            columns, scores, indptr = columns[kept], scores[kept], np.searchsorted(kept, indptr)
+        motif = columns // span
+        place = columns - motif * span
+        region = np.repeat(np.arange(packed.shape[0], dtype=np.int32), np.diff(indptr))
+        return cls(region, motif, place >> 1, (place & 1).astype(bool), scores)
+
+    def __len__(self) -> int:
+        return len(self.region)
+
+    def log_odds(self, matrices: Sequence[ScoreMatrix]) -> np.ndarray:
+        """Return each site's score in bits."""
+        scales, offsets = np.array([(matrix.scale, matrix.width * matrix.offset) for matrix in matrices]).T
+        return self.score / scales[self.motif] + offsets[self.motif]
+
+    def pvalues(self, matrices: Sequence[ScoreMatrix], background: np.ndarray, threshold: float) -> np.ndarray:
+        """Return each site's p-value, given the settings of the scan."""
+        present = np.bincount(self.motif, minlength=len(matrices)) > 0
+        margin = 1 + 1e-9  # the scan may have run on a machine that rounds differently
+        return PValueTable.build(matrices, background, margin * threshold * present).look_up(self.motif, self.score)
+
+
+def windows_by_group(members: sp.csr_matrix, stretches: sp.csr_matrix, widths: np.ndarray) -> np.ndarray:
+    """Return groups × motifs: how many windows were scored."""
+    distinct, of_motif = np.unique(widths, return_inverse=True)
+    return np.column_stack([members @ count_windows(stretches, width) for width in distinct])[:, of_motif]
+
+
+def qvalues(families: np.ndarray, scores: np.ndarray, pvalues: np.ndarray, n_windows: np.ndarray) -> np.ndarray:
+    """Adjust by Benjamini and Hochberg within each family of sites, which has one motif and `n_windows[family]` tests.
+
+    As in FIMO, the windows that are not sites count as tests with a p-value too high to matter.
+    """
+    worst_first = np.argsort(families.astype(np.int64) << 32 | scores)
+    ordered = families[worst_first]
+    ranks = np.cumsum(np.bincount(ordered))[ordered] - np.arange(len(ordered))
+    raw = pvalues[worst_first] * n_windows[ordered] / ranks
+    adjusted = np.empty(len(raw))
+    adjusted[worst_first] = pd.Series(raw).groupby(ordered, sort=False).cummin()
+    return np.minimum(adjusted, 1)

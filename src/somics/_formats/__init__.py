@@ -1,0 +1,1 @@
+"""Parsers of the files that users bring. They know no AnnData."""

@@ -1,0 +1,124 @@
+"""FASTA and 2bit files as named sequences. Nothing is ever written beside them."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from somics._core.messages import import_extra
+from somics._core.parallel import progress
+from somics._formats.tables import FilePath, is_gzipped, line_error, open_bytes
+
+type Genome = FilePath | Mapping[str, Any]
+
+_BLOCK_BYTES = 2**22
+_BATCH_BASES = 2**25
+_WHITESPACE = b" \t\r\n"
+_LINE_END = re.compile(rb"[\r\n]")
+_FIRST_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|[;#][^\n]*\n)*+")
+
+
+@dataclass(frozen=True)
+class Record:
+    """A sequence that is read on demand. `read` takes a start and an end, 0-based and half-open."""
+
+    length: int
+    read: Callable[[int, int], bytes]
+
+
+def record_batches(genome: Genome) -> Iterator[dict[str, Record]]:
+    """Yield all records by name: at once if they can be looked up, else a few at a time, to bound the memory.
+
+    A batch can be read until the next is asked for.
+    """
+    if not isinstance(genome, str | PathLike):
+        if not hasattr(genome, "keys"):
+            raise TypeError(f"genome must be a FASTA or 2bit file or a dict of sequences, not {type(genome).__name__}.")
+        yield _sliced(genome)
+        return
+    path = Path(genome).expanduser()
+    if path.suffix.lower() == ".2bit":
+        yield from _two_bit(path)
+    elif _has_index(path):
+        from pyfaidx import Fasta
+
+        with Fasta(path, as_raw=True, build_index=False, rebuild=False) as fasta:
+            yield _sliced(fasta)
+    else:
+        yield from _streamed(path)
+
+
+def _sliced(sequences: Any) -> dict[str, Record]:
+    return {str(name): _record(sequences[name]) for name in sequences.keys()}  # noqa: SIM118  # pyfaidx iterates values
+
+
+def _record(sequence: Any) -> Record:
+    def read(start: int, end: int) -> bytes:
+        part = sequence[start:end]
+        return part if isinstance(part, bytes) else str(getattr(part, "seq", part)).encode("ascii", "replace")
+
+    return Record(len(sequence), read)
+
+
+def _two_bit(path: Path) -> Iterator[dict[str, Record]]:
+    path.stat()  # py2bit's own error names neither the file nor the cause
+    try:
+        file = import_extra("py2bit", "twobit").open(str(path))
+    except RuntimeError:
+        raise ValueError(f"{path} is not a 2bit file.") from None
+    with closing(file):
+        yield {
+            name: Record(length, partial(lambda *place: file.sequence(*place).encode(), name))
+            for name, length in file.chroms().items()
+        }
+
+
+def _has_index(path: Path) -> bool:
+    """Whether samtools' index is there, and is not older than the file."""
+    indexes = [Path(f"{path}{suffix}") for suffix in ([".fai", ".gzi"] if is_gzipped(path) else [".fai"])]
+    return all(index.is_file() and index.stat().st_mtime >= path.stat().st_mtime for index in indexes)
+
+
+def _streamed(path: Path) -> Iterator[dict[str, Record]]:
+    """Read the file once, which is many times faster than building an index, and works for plain gzip."""
+    batch: dict[str, Record] = {}
+    n_bases = 0
+    checksums: dict[str, int] = {}
+    with open_bytes(path) as handle:
+        for name, sequence in _fasta_records(handle, path):
+            checksum = hash((len(sequence), sequence[:_BLOCK_BYTES].upper()))
+            if checksums.setdefault(name, checksum) != checksum:
+                raise ValueError(f"{path} holds different sequences under the name {name!r}.")
+            batch[name] = _record(sequence)
+            n_bases += len(sequence)
+            if n_bases >= _BATCH_BASES:
+                yield batch
+                batch, n_bases = {}, 0
+    yield batch
+
+
+def _fasta_records(handle: BinaryIO, path: Path) -> Iterator[tuple[str, bytes]]:
+    blocks = iter(lambda: handle.read(_BLOCK_BYTES) + handle.readline(_BLOCK_BYTES), b"")  # no header is cut in two
+    name = None
+    parts: list[bytes] = []
+    for block in progress(blocks, "Reading the genome"):
+        if name is None:
+            preamble = _FIRST_HEADER.match(block)[0]  # type: ignore[index]  # it can match nothing
+            block = block.removeprefix(preamble)
+            if not block.startswith(b">"):
+                problem = "a FASTA file starts with '>'. Name a gzipped file *.gz and a 2bit file *.2bit"
+                raise line_error(path, preamble.count(b"\n") + 1, problem)
+        position = 0
+        while (mark := block.find(b">", position)) >= 0:
+            if name is not None:
+                yield name, b"".join([*parts, block[position:mark].translate(None, _WHITESPACE)])
+            position = found.end() if (found := _LINE_END.search(block, mark)) else len(block)
+            name, parts = b"".join(block[mark + 1 : position].split()[:1]).decode(errors="replace"), []
+        parts.append(block[position:].translate(None, _WHITESPACE))
+    if name is None:
+        raise line_error(path, 1, "the file is empty")
+    yield name, b"".join(parts)

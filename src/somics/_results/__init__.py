@@ -1,0 +1,1 @@
+"""A class for each kind of result: the only code that knows its stored layout."""

@@ -1,0 +1,65 @@
+"""Metaclusters tested against traits: one result for each modality and trait.
+
+`table` has a row per metacluster (by code) and contrast; `overall` has a row per contrast.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from somics._resolve.arguments import Data, Mods, modalities
+from somics._results.maps import StoredMetaclusters, stored_metaclusters
+from somics._store.results import Draft, MissingStepError, find, require
+
+STEP = "associate"
+ALPHA = 0.05
+MIN_EFFECT = 0.2  # Cohen's "small"; with thousands of cells nearly everything is significant
+
+
+def association_draft(
+    clusters: StoredMetaclusters, params: Mapping[str, Any], table: pd.DataFrame, overall: pd.DataFrame
+) -> Draft:
+    """Wrap one modality's tests for `store`."""
+    return Draft(
+        step=STEP,
+        key=clusters.map.key,
+        holder=clusters.map.mod,
+        label={"trait": params["trait"]},
+        params=params,
+        content={"table": table, "overall": overall},
+        built_on=[clusters.result],
+    )
+
+
+def tested_traits(data: Data, key: str, mod: Mods = None) -> list[str]:
+    """Return the traits that were tested in any of the chosen modalities."""
+    return sorted({result.label["trait"] for result in find(data, STEP, key) if result.holder in modalities(data, mod)})
+
+
+def association_table(
+    data: Data, key: str, *, mod: Mods = None, trait: str | None = None, overall: bool = False
+) -> pd.DataFrame:
+    """Return the stored tests with `mod`, `trait` and, unless they are the `overall` ones, metacluster names."""
+    chosen = modalities(data, mod)
+    results = [result for result in require(data, STEP, key, trait=trait) if result.holder in chosen]
+    if not results:
+        raise MissingStepError(f"No such test in mod={mod!r}. Run `som.tl.associate` for it first.")
+    clusters, tables = stored_metaclusters(data, key), []
+    for result in sorted(results, key=lambda result: result.label["trait"]):
+        table = result["overall" if overall else "table"].astype({"group": str})
+        if not overall:
+            table["metacluster"] = clusters[result.holder].names[table["metacluster"]]
+        table.insert(0, "trait", result.label["trait"])
+        table.insert(0, "mod", result.holder)
+        tables.append(table)
+    return pd.concat(tables, ignore_index=True)
+
+
+def associated(
+    data: Data, key: str, trait: str | None = None, alpha: float = ALPHA, min_effect: float = MIN_EFFECT
+) -> pd.Index:
+    """Name the metaclusters with a contrast that passes both limits; by default, for any trait that was tested."""
+    table = association_table(data, key, trait=trait)
+    passed = (table["padj"] < alpha) & (table["effect"].abs() >= min_effect)
+    return pd.Index(table["metacluster"][passed].unique(), name="metacluster")

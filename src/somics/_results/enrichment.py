@@ -1,0 +1,113 @@
+"""Enrichment of motifs or region sets in groups of regions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from somics._core.stats.matched import Enrichment
+from somics._resolve.arguments import Data
+from somics._results.groups import Groups
+from somics._store.results import Draft, Result, require
+
+MOTIFS, REGIONS = "enrich_motifs", "enrich_regions"
+
+
+@dataclass(frozen=True)
+class Level:
+    """The tests of one kind of group. All matrices are tested groups × terms."""
+
+    name: str  # "linked", "metacluster", "unit" or a var column
+    groups: pd.Index
+    codes: np.ndarray  # each group's row in `Groups.members`; empty groups, and by default noise, are not tested
+    tests: Enrichment
+    padj: np.ndarray
+    significant: np.ndarray
+
+
+@dataclass(frozen=True)
+class StoredEnrichment:
+    """One run on one grouping. For motifs, a term's position is its code in `StoredScan`."""
+
+    result: Result
+
+    @property
+    def label(self) -> dict[str, str]:
+        """`groupby` and `mod`; `target_mod` for linked metaclusters; `library` for region sets."""
+        return self.result.label
+
+    @property
+    def method(self) -> str:
+        """`"matched"` or `"zscore"`."""
+        return self.result.params["method"]
+
+    @cached_property
+    def terms(self) -> pd.Index:
+        """The motifs' ids, or the sets' names."""
+        return pd.Index(self.result["terms"], dtype=str)
+
+    @cached_property
+    def levels(self) -> list[Level]:
+        """The groups that were asked for, after the region metaclusters if those were tested first."""
+        return [_level(self.result["levels"][str(position)]) for position in range(len(self.result["levels"]))]
+
+    def calls(self) -> pd.DataFrame:
+        """Return the significant pairs of the groups that were asked for.
+
+        The columns are `group` (a row of `Groups.members`), `term` (a position), `fold`, `pval` and `padj`.
+        """
+        level = self.levels[-1]
+        pairs = np.nonzero(level.significant)
+        values = {"fold": level.tests.fold[pairs], "pval": level.tests.pval[pairs], "padj": level.padj[pairs]}
+        return pd.DataFrame({"group": level.codes[pairs[0]], "term": pairs[1], **values})
+
+    @property
+    def control(self) -> pd.DataFrame | None:
+        """`n_hits` and `n_significant` of the real groups (first row) and of each draw of random ones, if any."""
+        return self.result.content.get("control")
+
+
+def stored_enrichments(data: Data, step: str, key: str, **label: str | None) -> list[StoredEnrichment]:
+    """Return the runs of `MOTIFS` or `REGIONS` whose labels match, or name the step to run."""
+    results = require(data, step, key, **label)
+    return [StoredEnrichment(result) for result in sorted(results, key=lambda result: tuple(result.label.values()))]
+
+
+def enrichment_draft(
+    step: str,
+    key: str,
+    groups: Groups,
+    terms: Sequence[str] | pd.Index,
+    levels: Sequence[Level],
+    params: Mapping[str, Any],
+    *,
+    label: Mapping[str, str] | None = None,
+    built_on: Sequence[Result] = (),
+    control: pd.DataFrame | None = None,
+) -> Draft:
+    """Lay out a run. `label` and `built_on` add to those of the groups."""
+    content = {"terms": terms, "levels": {str(position): _entry(level) for position, level in enumerate(levels)}}
+    return Draft(
+        step=step,
+        key=key,
+        holder=groups.holder,
+        label={**groups.label, **(label or {})},
+        params=params,
+        built_on=[*groups.built_on, *built_on],
+        content=content if control is None else {**content, "control": control},
+    )
+
+
+def _entry(level: Level) -> dict[str, Any]:
+    tests = level.tests
+    compact = tests._replace(expected=tests.expected.astype(np.float32), fold=tests.fold.astype(np.float32))
+    return {name: value for name, value in vars(level).items() if name != "tests"} | compact._asdict()
+
+
+def _level(entry: Mapping[str, Any]) -> Level:
+    tests = Enrichment(*(entry[name] for name in Enrichment._fields))
+    groups = pd.Index(entry["groups"], dtype=str)
+    return Level(entry["name"], groups, entry["codes"], tests, entry["padj"], entry["significant"])

@@ -1,0 +1,173 @@
+"""A trained map and its metaclusters, read back for the features and cells that are present now."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from somics._core.matrix import Matrix, Summary, ValueKind
+from somics._core.som.lattice import Lattice
+from somics._resolve.arguments import Data, Mods, modalities, values
+from somics._store.results import Result, require_by_modality
+
+
+def weights_key(key: str) -> str:
+    """Name the `obsm` entry of a full-rank map: cells × units."""
+    return f"X_{key}"
+
+
+def basis_key(key: str) -> str:
+    """Name the `obsm` entry of a low-rank map: cells × components."""
+    return f"X_{key}_basis"
+
+
+def metacluster_key(key: str) -> str:
+    """Name the `var` column of metaclusters."""
+    return f"{key}_metacluster"
+
+
+def scores_key(key: str) -> str:
+    """Name the `obsm` frame of metacluster scores."""
+    return f"{key}_scores"
+
+
+@dataclass(frozen=True)
+class StoredMap:
+    """One modality's map.
+
+    `result` holds `u_matrix` and `density` (per unit), `quantization_error`, `topographic_error`, `history` (a frame:
+    `epoch`, `radius`, `quantization_error`), `trial_errors`, `value_kind`, `n_signal_components` (None where the metric
+    has no model of noise) and `little_structure`.
+    """
+
+    adata: AnnData
+    result: Result
+
+    @property
+    def mod(self) -> str:
+        """The modality's name."""
+        return self.result.holder
+
+    @property
+    def key(self) -> str:
+        """The key that the map is stored under."""
+        return self.result.key
+
+    @cached_property
+    def lattice(self) -> Lattice:
+        """The lattice of units."""
+        rows, cols = self.result.params["shape"]
+        return Lattice(int(rows), int(cols), self.result.params["topology"])
+
+    @property
+    def features(self) -> pd.DataFrame:
+        """`id`, `unit`, `distance` and `strength` of each feature, in the order of `var`."""
+        return self.adata.varm[self.key]
+
+    @property
+    def ids(self) -> np.ndarray:
+        """Each feature's id, which survives renaming and subsetting."""
+        return self.features["id"].to_numpy()
+
+    @property
+    def units(self) -> np.ndarray:
+        """Each feature's unit, or -1 if it is not on the map."""
+        return self.features["unit"].to_numpy()
+
+    @property
+    def density(self) -> np.ndarray:
+        """The number of present features in each unit."""
+        return np.bincount(self.units[self.units >= 0], minlength=self.lattice.n_units)
+
+    def positions(self, ids: np.ndarray) -> np.ndarray:
+        """Return where features stand in `var` now, or -1 for those that were removed."""
+        position = np.full(max(self.ids.max(initial=0), ids.max(initial=0)) + 1, -1)
+        position[self.ids] = np.arange(len(self.ids))
+        return position[ids]
+
+    @property
+    def basis(self) -> np.ndarray | None:
+        """Cells × components for a low-rank map, else None."""
+        return np.asarray(self.adata.obsm[basis_key(self.key)]) if "codebook" in self.result.content else None
+
+    @property
+    def codebook(self) -> np.ndarray:
+        """Units × components for a low-rank map, else units × cells."""
+        if "codebook" in self.result.content:
+            return self.result["codebook"]
+        return np.asarray(self.adata.obsm[weights_key(self.key)]).T
+
+    @property
+    def value_kind(self) -> ValueKind:
+        """What the input was when the map was trained."""
+        return ValueKind(self.result["value_kind"])
+
+    def matrix(self) -> Matrix:
+        """Return the layer that the map was trained on, with all present cells and features."""
+        return Matrix(values(self.adata, self.result.params["layer"]))
+
+    def summary(self) -> Summary:
+        """Summarise that layer as it is now, or name the features that hold infinities."""
+        return self.matrix().summary().check_finite(self.adata.var_names)
+
+
+@dataclass(frozen=True)
+class StoredMetaclusters:
+    """One modality's metaclusters. A metacluster's code is its position in `names`.
+
+    `result` holds `aic` (a frame: `k`, `aic`) and `diagnostics` (a frame: `check`, `passed`, `advice`).
+    """
+
+    map: StoredMap
+    result: Result
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """`metacluster`, `n_units`, `n_features`, `strength` and `noise` of each, as they were when it was made."""
+        return self.result["table"]
+
+    @cached_property
+    def names(self) -> pd.Index:
+        """The names, such as `rna_3`."""
+        return pd.Index(self.table["metacluster"].astype(str), name="metacluster")
+
+    @property
+    def noise(self) -> np.ndarray:
+        """Whether each metacluster holds mostly features without signal."""
+        return self.table["noise"].to_numpy()
+
+    @property
+    def of_unit(self) -> np.ndarray:
+        """Each unit's metacluster code."""
+        return self.result["unit_metacluster"]
+
+    @property
+    def of_feature(self) -> np.ndarray:
+        """Each feature's metacluster code, or -1 if it is not on the map."""
+        return np.where(self.map.units >= 0, self.of_unit[self.map.units], -1)
+
+    def describe(self) -> pd.DataFrame:
+        """Return `table` with `mod`, plain names, and the number of features that are present now."""
+        n_features = np.bincount(self.of_unit, self.map.density, len(self.names)).astype(int)
+        table = self.table.reset_index(drop=True).assign(metacluster=self.names, n_features=n_features)
+        return table.assign(mod=self.map.mod)[["mod", *table.columns]]
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """Cells × metaclusters."""
+        return self.map.adata.obsm[scores_key(self.map.key)]
+
+
+def stored_maps(data: Data, key: str, mod: Mods = None) -> dict[str, StoredMap]:
+    """Return the maps of the chosen modalities; by default, of all that have one."""
+    trained = require_by_modality(data, "train", key, mod)
+    return {name: StoredMap(modalities(data)[name], result) for name, result in trained.items()}
+
+
+def stored_metaclusters(data: Data, key: str, mod: Mods = None) -> dict[str, StoredMetaclusters]:
+    """Return the metaclusters of the chosen modalities; by default, of all that have them."""
+    maps = stored_maps(data, key, mod)
+    clustered = require_by_modality(data, "metacluster", key, mod)
+    return {name: StoredMetaclusters(maps[name], result) for name, result in clustered.items()}

@@ -1,0 +1,180 @@
+"""A motif scan, read back for the regions that are present now."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from anndata import AnnData
+
+from somics._core.messages import examples
+from somics._core.motifs.motif import Motif
+from somics._core.motifs.scores import ScoreMatrix
+from somics._core.motifs.sequences import Sequences
+from somics._core.motifs.sites import Sites, qvalues, windows_by_group
+from somics._core.motifs.tf_names import split_tfs
+from somics._resolve.arguments import Data, Mods, modalities
+from somics._store.results import Draft, Result, has_run, require_by_modality
+
+if TYPE_CHECKING:
+    from somics._core.motifs.scan import Scan
+
+STEP = "scan_motifs"
+KEY = "motifs"
+SCANNED = "motifs_scanned"
+_SITES, _STRETCHES, _REGIONS = "motif_sites", "motif_stretches", "motif_regions"
+
+
+@dataclass(frozen=True)
+class StoredScan:
+    """One modality's scan. A motif's code is its position in `ids`, and a region's is its position in `var`."""
+
+    adata: AnnData
+    result: Result
+
+    @property
+    def mod(self) -> str:
+        """The modality's name."""
+        return self.result.holder
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """`id`, `name`, `tfs`, `width`, `n_sites`, `scale`, `offset` and `too_short` of each motif."""
+        return self.result["motifs"]
+
+    @cached_property
+    def ids(self) -> pd.Index:
+        """The motifs' ids."""
+        return pd.Index(self.table["id"].astype(str), name="motif")
+
+    @cached_property
+    def motifs(self) -> list[Motif]:
+        """The motifs that were scanned for."""
+        columns = (self.table[column].tolist() for column in ("id", "name", "tfs", "n_sites"))
+        return [
+            Motif(motif_id, name, split_tfs(tfs), probabilities, n_sites)
+            for motif_id, name, tfs, n_sites, probabilities in zip(*columns, self._split("probabilities"), strict=True)
+        ]
+
+    @cached_property
+    def matrices(self) -> list[ScoreMatrix]:
+        """The integer matrices that the stored scores refer to."""
+        return list(map(ScoreMatrix, self._split("weights"), self.table["scale"], self.table["offset"]))
+
+    @property
+    def regions(self) -> pd.DataFrame:
+        """`start`, `length` (known bases; 0 if it was not scanned) and `gc` of each region."""
+        return self.adata.varm[_REGIONS]
+
+    @property
+    def scanned(self) -> np.ndarray:
+        """Whether each region was scanned."""
+        return self.regions["length"].to_numpy() > 0
+
+    @property
+    def best(self) -> sp.csr_matrix:
+        """Regions × motifs: -log10 p of the best site."""
+        return sp.csr_matrix(self.adata.varm[KEY])
+
+    def codes(self, motifs: str | Iterable[str]) -> np.ndarray:
+        """Return the codes of motifs, each given by its id, else by its name or a factor in any case."""
+        codes: list[int] = []
+        for wanted in [motifs] if isinstance(motifs, str) else motifs:
+            found = [self.ids.get_loc(wanted)] if wanted in self.ids else self._by_name.get(wanted.casefold())
+            if not found:
+                raise KeyError(f"No motif {wanted!r} was scanned for. There are {examples(self.ids)}.")
+            codes += found
+        return np.unique(np.array(codes, dtype=int))
+
+    def sites(self, motifs: np.ndarray | None = None, regions: np.ndarray | None = None) -> Sites:
+        """Return the sites of some motif codes. With `regions`, `Sites.region` is a position in that array."""
+        packed = sp.csr_matrix(self.adata.varm[_SITES])
+        return Sites.unpack(packed if regions is None else packed[regions], len(self.ids), motifs)
+
+    def pvalues(self, sites: Sites) -> np.ndarray:
+        """Return the p-values of sites."""
+        return sites.pvalues(self.matrices, self.result["background"], self.result.params["threshold"])
+
+    def grouped_sites(
+        self, members: sp.csr_matrix, motifs: np.ndarray | None = None
+    ) -> tuple[Sites, np.ndarray, np.ndarray]:
+        """Return the sites of groups × regions, with the group and the q-value of each.
+
+        `Sites.region` is a position in `members.indices`, so a site comes once for each group of its region.
+        """
+        sites = self.sites(motifs, members.indices)
+        groups = np.repeat(np.arange(members.shape[0]), np.diff(members.indptr))[sites.region]
+        windows = windows_by_group(members, sp.csr_matrix(self.adata.varm[_STRETCHES]), self.table["width"].to_numpy())
+        return (
+            sites,
+            groups,
+            qvalues(groups * len(self.ids) + sites.motif, sites.score, self.pvalues(sites), windows.ravel()),
+        )
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[int]]:
+        codes: dict[str, list[int]] = {}
+        for code, motif in enumerate(self.motifs):
+            for name in (motif.name, *motif.tfs):
+                codes.setdefault(name.casefold(), []).append(code)
+        return codes
+
+    def _split(self, name: str) -> list[np.ndarray]:
+        return np.split(self.result[name], np.cumsum(self.table["width"].to_numpy())[:-1])
+
+
+def stored_scans(data: Data, mod: Mods = None) -> dict[str, StoredScan]:
+    """Return the scans of the chosen modalities; by default, of all that have one."""
+    scanned = require_by_modality(data, STEP, KEY, mod)
+    return {name: StoredScan(modalities(data)[name], result) for name, result in scanned.items()}
+
+
+def scanned_gc(data: Data, mod: str) -> np.ndarray:
+    """Return each region's GC content as the scan found it: NaN where it was skipped, or if there is no scan."""
+    adata = modalities(data)[mod]
+    if not has_run(data, STEP, mod, KEY):
+        return np.full(adata.n_vars, np.nan)
+    return adata.varm[_REGIONS]["gc"].where(adata.varm[_REGIONS]["length"] > 0).to_numpy()
+
+
+def scan_draft(
+    mod: str,
+    starts: pd.Series,
+    sequences: Sequences,
+    motifs: Sequence[Motif],
+    matrices: Sequence[ScoreMatrix],
+    background: np.ndarray,
+    scan: "Scan",
+    params: Mapping[str, Any],
+) -> Draft:
+    """Lay out a scan. `starts` is the coordinate of each sequence's first base, indexed like `var`."""
+    table = pd.DataFrame(
+        [
+            (motif.id, motif.name, "::".join(motif.tfs), motif.width, motif.n_sites, matrix.scale, matrix.offset)
+            for motif, matrix in zip(motifs, matrices, strict=True)
+        ],
+        columns=["id", "name", "tfs", "width", "n_sites", "scale", "offset"],
+    )
+    return Draft(
+        step=STEP,
+        key=KEY,
+        holder=mod,
+        params=params,
+        content={
+            "motifs": table.assign(too_short=~scan.reachable),
+            "probabilities": np.concatenate([motif.probabilities for motif in motifs]),
+            "weights": np.concatenate([matrix.weights for matrix in matrices]),
+            "background": background,
+            "n_sites": scan.sites.nnz,
+        },
+        varm={
+            KEY: scan.best,
+            _SITES: scan.sites,
+            _STRETCHES: sequences.stretches,
+            _REGIONS: pd.DataFrame({"start": starts, "length": sequences.lengths, "gc": sequences.gc}),
+        },
+        var={SCANNED: sequences.lengths > 0},
+    )

@@ -1,0 +1,114 @@
+"""A network and its validation, read back for the features that are present now.
+
+`edges` has a row per factor and link: `source`, `region` and `target` (feature ids), `motif` and `linked` (codes),
+`score`, `sign` and `correlation`.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from somics._resolve.arguments import Data
+from somics._results.links import StoredLinks, stored_links
+from somics._results.maps import StoredMap
+from somics._results.motifs import StoredScan, stored_scans
+from somics._store.results import Draft, Result, require
+
+STEP, VALIDATION = "network", "validate_network"
+EDGE_TYPES = {
+    "source": np.int32,
+    "region": np.int32,
+    "target": np.int32,
+    "motif": np.int32,
+    "linked": np.int32,
+    "score": np.float32,
+    "sign": np.int8,
+    "correlation": np.float32,
+}
+
+
+@dataclass(frozen=True)
+class StoredNetwork:
+    """The network of one pair of linked modalities. `result["why_empty"]` says where the evidence ran out, if so."""
+
+    links: StoredLinks
+    scan: StoredScan
+    result: Result
+
+    @cached_property
+    def edges(self) -> pd.DataFrame:
+        """The stored edges, best first, with positions in `var` for ids."""
+        stored = self.result["edges"]
+        ends = {name: side.positions(stored[name].to_numpy()) for name, side in _sides(self.links).items()}
+        return stored.assign(**ends)[np.all([end >= 0 for end in ends.values()], axis=0)].reset_index(drop=True)
+
+    @property
+    def tfs(self) -> np.ndarray:
+        """The positions in `var` of all detected factors that have a motif, with or without edges."""
+        positions = self.links.target.map.positions(self.result["tfs"])
+        return positions[positions >= 0]
+
+
+def stored_networks(data: Data, key: str, mod: str | None = None) -> list[StoredNetwork]:
+    """Return the networks of all region modalities or of one, or name the step to run."""
+    results = sorted(require(data, STEP, key, source_mod=mod), key=lambda result: tuple(result.label.values()))
+    scans = stored_scans(data)
+    return [
+        StoredNetwork(stored_links(data, key, **result.label)[0], scans[result.label["source_mod"]], result)
+        for result in results
+    ]
+
+
+def network_draft(
+    links: StoredLinks,
+    enrichment: Result,
+    edges: pd.DataFrame,
+    tfs: np.ndarray,
+    why_empty: str,
+    params: Mapping[str, Any],
+) -> Draft:
+    """Prepare `edges` and `tfs`, which hold positions in `var`, for storing. Each factor keeps its best site."""
+    edges = edges[list(EDGE_TYPES)].astype(EDGE_TYPES).sort_values("score", ascending=False, kind="stable")
+    edges = edges.drop_duplicates(["source", "region", "target"], ignore_index=True)
+    edges = edges.assign(**{name: side.ids[edges[name]].astype(np.int32) for name, side in _sides(links).items()})
+    return Draft(
+        step=STEP,
+        key=links.result.key,
+        label=links.label,
+        params=params,
+        built_on=[links.result, enrichment],
+        content={"edges": edges, "tfs": links.target.map.ids[tfs], "why_empty": why_empty},
+    )
+
+
+def validation_draft(network: StoredNetwork, evidence: str, table: pd.DataFrame, params: Mapping[str, Any]) -> Draft:
+    """Prepare one kind of evidence for storing. `table["source"]` is a position in `var`, or -1 for all factors."""
+    ids = np.append(network.links.target.map.ids, -1)
+    return Draft(
+        step=VALIDATION,
+        key=network.result.key,
+        label={**network.links.label, "evidence": evidence},
+        params=params,
+        built_on=[network.result],
+        content={"table": table.assign(source=ids[table["source"]])},
+    )
+
+
+def validation_tables(data: Data, key: str, mod: str | None, evidence: str | None) -> Sequence[pd.DataFrame]:
+    """Return the stored validations, with the factors' present names and `"all"` for the pooled row."""
+    results, tables = require(data, VALIDATION, key, source_mod=mod, evidence=evidence), []
+    for result in sorted(results, key=lambda result: tuple(result.label.values())):
+        genes = stored_links(data, key, result.label["source_mod"], result.label["target_mod"])[0].target.map
+        ids = result["table"]["source"].to_numpy()
+        positions = genes.positions(np.maximum(ids, 0))
+        table = result["table"].assign(source=genes.adata.var_names[positions].where(ids >= 0, "all"), **result.label)
+        tables.append(table[(positions >= 0) | (ids < 0)])
+    return tables
+
+
+def _sides(links: StoredLinks) -> dict[str, StoredMap]:
+    return {"source": links.target.map, "region": links.source.map, "target": links.target.map}

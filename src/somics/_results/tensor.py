@@ -1,0 +1,247 @@
+"""A tensor decomposition and its selections, read back for the features and cells that are present now.
+
+Each modality holds its own reduction, and the MuData holds the decomposition that is built on them. Likewise, a
+selection is one result in each modality (the features) and one in the MuData (the tests of the factors). A lone
+AnnData holds both parts in one result.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from somics._core.matrix import Matrix
+from somics._core.tensor.hosvd import Decomposition
+from somics._core.tensor.reduction import Reduction
+from somics._resolve.arguments import LONE, Data, Mods, modalities, values
+from somics._store.results import Draft, MissingStepError, Result, find, require, require_by_modality
+from somics._store.storable import escape, short_hash
+
+LATEST = "tensor_latest_selection"  # the step that owns the `var` columns, which all traits share
+SCORE_COLUMNS = ("score", "pval", "padj")
+
+
+def embedding_key(key: str) -> str:
+    """Name the `obsm` entry for neighbour search."""
+    return f"X_{key}"
+
+
+def factors_key(key: str) -> str:
+    """Name the `obsm` entry of the orthonormal cell factors."""
+    return f"{key}_factors"
+
+
+def mask_key(key: str) -> str:
+    """Name a modality's `varm` entry: whether each feature was in the mask."""
+    return f"{key}_mask"
+
+
+def feature_scores_key(key: str, trait: str) -> str:
+    """Name a modality's `varm` entry of one trait: `SCORE_COLUMNS` of each feature."""
+    return f"{key}_scores_{escape(trait)[:80]}_{short_hash(trait)}"
+
+
+def selected_key(key: str) -> str:
+    """Name the `var` column of the latest selection."""
+    return f"{key}_selected"
+
+
+def padj_key(key: str) -> str:
+    """Name the `var` column of the latest selection's adjusted p-values."""
+    return f"{key}_padj"
+
+
+@dataclass(frozen=True)
+class StoredReduction:
+    """One modality's part of a decomposition. `result` holds its singular values as `component_values`."""
+
+    adata: AnnData
+    result: Result
+
+    @property
+    def loadings(self) -> np.ndarray | None:
+        """Features × components, or None if they were left out."""
+        key = self.result.key
+        return np.asarray(self.adata.varm[key]) if key in self.result.owns["varm"] else None
+
+    def require_loadings(self) -> np.ndarray:
+        """Return the loadings, or say how to get them."""
+        if (loadings := self.loadings) is None:
+            raise MissingStepError("The loadings were left out. Run `som.tl.tensor` with `loadings=True` first.")
+        return loadings
+
+    @property
+    def mask(self) -> np.ndarray:
+        """Whether each feature was in the mask."""
+        return np.asarray(self.adata.varm[mask_key(self.result.key)])[:, 0]
+
+    def matrix(self) -> Matrix:
+        """Return the layer that was decomposed, with all present cells and features."""
+        return Matrix(values(self.adata, self.result.params["layer"]))
+
+
+@dataclass(frozen=True)
+class StoredTensor:
+    """A decomposition. Factors and components are numbered from 0, strongest first.
+
+    `result` also holds `component_factors` (components × components) and `modality_factors` (modalities × modalities).
+    """
+
+    data: Data
+    result: Result
+    reductions: dict[str, StoredReduction]
+
+    @property
+    def embedding(self) -> np.ndarray:
+        """Cells × factors, weighted for neighbour search."""
+        return np.asarray(self.data.obsm[embedding_key(self.result.key)])
+
+    @property
+    def factors(self) -> np.ndarray:
+        """Cells × factors, orthonormal over the cells that were decomposed; zeros for a cell without any values."""
+        return np.asarray(self.data.obsm[factors_key(self.result.key)])
+
+    @property
+    def core(self) -> np.ndarray:
+        """Component factors × cell factors × modality factors."""
+        return self.result["core"]
+
+    @property
+    def variance_ratio(self) -> np.ndarray:
+        """Each cell factor's share of the tensor's sum of squares."""
+        squares = np.square(self.core).sum(axis=(0, 2))
+        return squares / squares.sum()
+
+    @property
+    def shares(self) -> pd.DataFrame:
+        """Factors × modalities: each modality's share of each cell factor. Rows sum to 1."""
+        return pd.DataFrame(self.result["shares"], columns=list(self.reductions)).rename_axis("factor")
+
+
+@dataclass(frozen=True)
+class StoredSelection:
+    """The selection for one trait. With `method="core"`, `result` holds the chosen `component_factor`."""
+
+    tensor: StoredTensor
+    result: Result
+    parts: dict[str, Result]  # of each modality whose features were scored
+
+    @property
+    def mods(self) -> list[str]:
+        """The modalities whose features were scored."""
+        return list(self.parts)
+
+    @property
+    def trait(self) -> str:
+        """The `obs` column that was tested."""
+        return self.result.label["trait"]
+
+    @property
+    def tests(self) -> pd.DataFrame:
+        """`statistic` (F), `r2`, `pval`, `padj` and `selected` of each cell factor."""
+        return self.result["tests"].reset_index(drop=True).rename_axis("factor")
+
+    def features(self, mod: str) -> pd.DataFrame:
+        """Return `score`, `pval`, `padj` and `selected` of a modality's features, in the order of `var`."""
+        adata = self.tensor.reductions[mod].adata
+        (scores_key,) = self.parts[mod].owns["varm"]
+        scores = np.asarray(adata.varm[scores_key])
+        table = pd.DataFrame(scores, index=adata.var_names, columns=SCORE_COLUMNS)
+        return table.assign(selected=table["padj"] < self.result.params["alpha"])
+
+
+def stored_tensor(data: Data, key: str) -> StoredTensor:
+    """Return the decomposition of this object."""
+    joint = [result for result in require(data, "tensor", key) if result.holder == LONE and "core" in result.content]
+    if not joint:
+        raise MissingStepError(
+            f"There is no whole decomposition {key!r} here, only the part that a modality holds. "
+            "Pass the object that was decomposed, or run `som.tl.tensor` on this one first."
+        )
+    mods = None if isinstance(data, AnnData) else list(joint[0]["modalities"])
+    parts = require_by_modality(data, "tensor", key, mods)
+    reductions = {name: StoredReduction(modalities(data)[name], result) for name, result in parts.items()}
+    return StoredTensor(data, joint[0], reductions)
+
+
+def stored_selections(data: Data, key: str, trait: str | None = None, mod: Mods = None) -> dict[str, StoredSelection]:
+    """Return the selections by trait; by default, all of them."""
+    tensor = stored_tensor(data, key)
+    results = require(data, "tensor_select", key, trait=trait)
+    chosen = [name for name in tensor.reductions if name in modalities(data, mod)]
+    selections = {}
+    for joint in results:
+        if joint.holder == LONE:
+            parts = {result.holder: result for result in results if result.label == joint.label}
+            chosen_parts = {name: parts[name] for name in chosen if name in parts}
+            selections[joint.label["trait"]] = StoredSelection(tensor, joint, chosen_parts)
+    return selections
+
+
+def selected_for(adata: AnnData, column: object) -> str | None:
+    """Return the trait that a `var` column of a modality was selected for, or None if it is no tensor selection."""
+    if not isinstance(column, str):
+        return None
+    latest = (result for result in find(adata, LATEST) if selected_key(result.key) == column)
+    return next((result.params["trait"] for result in latest), None)
+
+
+def reduction_draft(key: str, mod: str, params: Mapping[str, Any], reduction: Reduction, mask: np.ndarray) -> Draft:
+    """Lay out a modality's part of a decomposition."""
+    varm = {mask_key(key): mask[:, None]}
+    if reduction.loadings is not None:
+        varm[key] = reduction.loadings
+        if not mask.all():
+            varm[key] = np.zeros((len(mask), reduction.loadings.shape[1]), dtype=np.float32)
+            varm[key][mask] = reduction.loadings
+    content = {"component_values": reduction.values}
+    return Draft(step="tensor", key=key, holder=mod, params=params, content=content, varm=varm)
+
+
+def decomposition_drafts(
+    parts: Sequence[Draft], params: Mapping[str, Any], decomposition: Decomposition, embedding: np.ndarray
+) -> list[Draft]:
+    """Lay out a decomposition, together with the modalities' parts."""
+    key, content = parts[0].key, dict(vars(decomposition))
+    cells = {embedding_key(key): embedding, factors_key(key): content.pop("cell_factors")}
+    joint = Draft(
+        step="tensor",
+        key=key,
+        params=params,
+        content=content | {"modalities": [part.holder for part in parts]},
+        obsm={name: factors.astype(np.float32) for name, factors in cells.items()},
+    )
+    return _with_parts(joint, parts)
+
+
+def selection_drafts(
+    tensor: StoredTensor, params: Mapping[str, Any], content: Mapping[str, Any], scores: Mapping[str, np.ndarray]
+) -> list[Draft]:
+    """Lay out a selection. `scores` holds each modality's features × `SCORE_COLUMNS`."""
+    key, trait = tensor.result.key, params["trait"]
+    draft = partial(Draft, step="tensor_select", key=key, label={"trait": trait}, params=params)
+    parts = [
+        draft(holder=mod, built_on=[tensor.reductions[mod].result], varm={feature_scores_key(key, trait): table})
+        for mod, table in scores.items()
+    ]
+    drafts = _with_parts(draft(content=content, built_on=[tensor.result]), parts)
+    for part, padj in zip(drafts[: len(parts)], (table[:, -1] for table in scores.values()), strict=True):
+        var = {selected_key(key): padj < params["alpha"], padj_key(key): padj.copy()}
+        drafts.append(
+            Draft(step=LATEST, key=key, holder=part.holder, params={"trait": trait}, built_on=[part], var=var)
+        )
+    return drafts
+
+
+def _with_parts(joint: Draft, parts: Sequence[Draft]) -> list[Draft]:
+    """Return the drafts of a step: the modalities' parts and the joint one, built on them or merged with a lone one."""
+    if parts[0].holder != LONE:
+        return [*parts, replace(joint, built_on=[*joint.built_on, *parts])]
+    merged: dict[str, Any] = {
+        name: {**getattr(joint, name), **getattr(parts[0], name)} for name in ("params", "content", "obsm", "varm")
+    }
+    return [replace(joint, **merged)]

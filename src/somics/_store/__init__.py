@@ -1,0 +1,1 @@
+"""How results are written, found again and dropped, whatever they hold."""

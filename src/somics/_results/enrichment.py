@@ -14,6 +14,7 @@ from somics._results.groups import Groups
 from somics._store.results import Draft, Result, require
 
 MOTIFS, REGIONS = "enrich_motifs", "enrich_regions"
+MAX_QVAL = 0.05
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,11 @@ class StoredEnrichment:
     def method(self) -> str:
         """`"matched"` or `"zscore"`."""
         return self.result.params["method"]
+
+    @property
+    def max_qval(self) -> float:
+        """The q-value under which a site counts in the published method."""
+        return self.result.params.get("max_qval", MAX_QVAL)
 
     @cached_property
     def terms(self) -> pd.Index:

@@ -53,7 +53,7 @@ class Groups:
         """Return all the linked metaclusters as groups of their targets, which are usually genes."""
         if self.links is None:
             raise ValueError(f"Only linked metaclusters have a target side, not groupby={self.groupby!r}.")
-        return _linked(self.links, "target")
+        return linked_groups(self.links, "target")
 
     def through(self, links: StoredLinks) -> "Groups":
         """Return the groups of the targets that the members are linked to, each target once."""
@@ -87,7 +87,7 @@ def feature_groups(
     """
     chosen = [name for name in modalities(data, mod) if among is None or name in among]
     if groupby == LINKED:
-        found = [_linked(links, "source") for links in stored_links(data, key)]
+        found = [linked_groups(links, "source") for links in stored_links(data, key)]
     elif groupby == METACLUSTER:
         found = [_metaclusters(stored) for stored in stored_metaclusters(data, key, mod).values()]
     elif groupby == UNIT:
@@ -143,7 +143,8 @@ def _metaclusters(stored: StoredMetaclusters) -> Groups:
     return replace(groups, noise=stored.noise)
 
 
-def _linked(links: StoredLinks, side: str) -> Groups:
+def linked_groups(links: StoredLinks, side: str) -> Groups:
+    """Return the linked metaclusters as groups of their `"source"` or their `"target"` features."""
     stored, codes = (links.source, links.source_codes) if side == "source" else (links.target, links.target_codes)
     n_links = np.bincount(links.pairs[side], minlength=stored.map.adata.n_vars)
     return Groups(

@@ -17,7 +17,10 @@ LOCUS_COLUMNS = ["chrom", "start", "end", "strand", "tss"]
 
 @dataclass(frozen=True)
 class StoredLinks:
-    """The links of one pair of modalities. A linked metacluster's code is its position in `names`."""
+    """The links of one pair of modalities. A linked metacluster's code is its position in `names`.
+
+    `result["modelled"]` says whether the scores come from `link_scores`, and so can be adjusted to a group of cells.
+    """
 
     source: StoredMetaclusters
     target: StoredMetaclusters
@@ -28,15 +31,42 @@ class StoredLinks:
         """`source_mod` and `target_mod`."""
         return self.result.label
 
+    @property
+    def rule(self) -> str:
+        """The rule that made the links, or `"pairs"` if they were given."""
+        return self.result.params["rule"]
+
+    @cached_property
+    def candidates(self) -> pd.DataFrame:
+        """A row per link: `source` and `target` (positions in `var`), `distance`, `score`, and `linked`.
+
+        `linked` is the code of its linked metacluster, or -1 if it is in none.
+        """
+        return self._present(self.result["pairs"])
+
     @cached_property
     def pairs(self) -> pd.DataFrame:
-        """A row per link: `source` and `target` (positions in `var`), `distance`, and `linked` (a code)."""
+        """The `candidates` that make up the linked metaclusters."""
         stored = self.result["pairs"]
-        pairs = stored.assign(
+        return self._present(stored[stored["linked"] >= 0])
+
+    def _present(self, stored: pd.DataFrame) -> pd.DataFrame:
+        links = stored.assign(
             source=self.source.map.positions(stored["source"].to_numpy()),
             target=self.target.map.positions(stored["target"].to_numpy()),
         )
-        return pairs[(pairs["source"] >= 0) & (pairs["target"] >= 0)].reset_index(drop=True)
+        return links[(links["source"] >= 0) & (links["target"] >= 0)].reset_index(drop=True)
+
+    def probabilities(self) -> pd.DataFrame:
+        """Return the `candidates` as `region`, `gene`, `distance` and a `score` from 0 to 1, on any table's scale."""
+        size = self.candidates["score"].abs()
+        score = (size / max(size.max(), 1)).fillna(size.median()).fillna(1)
+        links = self.candidates.rename(columns={"source": "region", "target": "gene"})
+        return links[["region", "gene", "distance"]].assign(score=score)
+
+    def names_of(self, codes: np.ndarray | pd.Series) -> pd.Index:
+        """Return the names of linked metaclusters, missing for the code -1."""
+        return self.names.insert(len(self.names), np.nan)[np.asarray(codes)]
 
     @property
     def source_codes(self) -> np.ndarray:
@@ -62,9 +92,21 @@ class StoredLinks:
         """
         return self.target.noise[self.target_codes]
 
+    def sizes(self) -> pd.DataFrame:
+        """Return, by code, the size of each linked metacluster that has links, and the size that chance would give."""
+        members = self.pairs.groupby("linked")
+        sizes = members.agg(
+            n_links=("source", "size"), n_sources=("source", "nunique"), n_targets=("target", "nunique")
+        )
+        n_links = sizes["n_links"]
+        from_source = n_links.groupby(self.source_codes[sizes.index]).transform("sum")
+        to_target = n_links.groupby(self.target_codes[sizes.index]).transform("sum")
+        expected = from_source * to_target / n_links.sum()
+        return sizes.assign(expected=expected, fold=n_links / expected)
+
     @cached_property
     def loci(self) -> pd.DataFrame:
-        """The loci of genes on the map: `target` (a position in `var`), `chrom`, `start`, `end`, `strand`, `tss`.
+        """The loci of the genes: `target` (a position in `var`), `chrom`, `start`, `end`, `strand`, `tss`.
 
         Contigs are spelled as in the regions. Links that were given as pairs have no loci.
         """
@@ -108,10 +150,13 @@ def links_draft(
     loci: pd.DataFrame | None,
     params: dict[str, Any],
 ) -> Draft:
-    """Prepare `pairs` and `loci`, laid out as `StoredLinks` returns them, for storing. All features are on the maps."""
+    """Prepare links, as `link_by_rule` returns them, and `loci`, as `StoredLinks` does, for storing."""
+    source_code = source.of_feature[pairs["source"]].astype(np.int64)
+    target_code = target.of_feature[pairs["target"]]
+    member = pairs["accepted"].to_numpy() & (source_code >= 0) & (target_code >= 0)
     n_targets = len(target.names)
-    cell = source.of_feature[pairs["source"]].astype(np.int64) * n_targets + target.of_feature[pairs["target"]]
-    occupied, linked = np.unique(cell, return_inverse=True)
+    linked = np.full(len(pairs), -1, dtype=np.int32)
+    occupied, linked[member] = np.unique((source_code * n_targets + target_code)[member], return_inverse=True)
     if loci is None:
         loci = pd.DataFrame(columns=["target", *LOCUS_COLUMNS], dtype=np.int64)
     return Draft(
@@ -126,9 +171,11 @@ def links_draft(
                     "source": source.map.ids[pairs["source"]],
                     "target": target.map.ids[pairs["target"]],
                     "distance": pairs["distance"].to_numpy(),
-                    "linked": linked.astype(np.int32),
+                    "score": pairs["score"].to_numpy(),
+                    "linked": linked,
                 }
             ),
+            "modelled": params["rule"] != "pairs",
             "linked": pd.DataFrame({"source": occupied // n_targets, "target": occupied % n_targets}),
             "loci": loci[LOCUS_COLUMNS].reset_index(drop=True).assign(target=target.map.ids[loci["target"]]),
         },

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,20 +12,24 @@ from anndata import AnnData
 
 from somics._core.messages import examples
 from somics._core.motifs.motif import Motif
+from somics._core.motifs.scan import Scan
 from somics._core.motifs.scores import ScoreMatrix
 from somics._core.motifs.sequences import Sequences
+from somics._core.motifs.shuffle import count_dinucleotides, independent_dinucleotides
 from somics._core.motifs.sites import Sites, qvalues, windows_by_group
 from somics._core.motifs.tf_names import split_tfs
+from somics._core.network.model import MotifScan
 from somics._resolve.arguments import Data, Mods, modalities
+from somics._resolve.features import region_coordinates
 from somics._store.results import Draft, Result, has_run, require_by_modality
-
-if TYPE_CHECKING:
-    from somics._core.motifs.scan import Scan
 
 STEP = "scan_motifs"
 KEY = "motifs"
 SCANNED = "motifs_scanned"
-_SITES, _STRETCHES, _REGIONS = "motif_sites", "motif_stretches", "motif_regions"
+_SITES = "motif_sites"
+_STRETCHES = "motif_stretches"
+_REGIONS = "motif_regions"
+_DINUCLEOTIDES = "motif_dinucleotides"
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,26 @@ class StoredScan:
     def best(self) -> sp.csr_matrix:
         """Regions × motifs: -log10 p of the best site."""
         return sp.csr_matrix(self.adata.varm[KEY])
+
+    @property
+    def dinucleotides(self) -> np.ndarray:
+        """Regions × 16 counts. Format 1 holds only each region's GC content, which then stands in for them."""
+        if _DINUCLEOTIDES in self.result.owns["varm"]:
+            return np.asarray(self.adata.varm[_DINUCLEOTIDES])
+        return independent_dinucleotides(self.regions["length"].to_numpy(), self.regions["gc"].to_numpy())
+
+    def for_binding(self) -> MotifScan:
+        """Return the scan as the model of binding takes it."""
+        coordinates = region_coordinates(self.adata)
+        return MotifScan(
+            best=self.best,
+            packed_sites=sp.csr_matrix(self.adata.varm[_SITES]),
+            dinucleotides=self.dinucleotides,
+            widths=(coordinates["end"] - coordinates["start"]).to_numpy(),
+            matrices=self.matrices,
+            background=self.result["background"],
+            threshold=self.result.params["threshold"],
+        )
 
     def codes(self, motifs: str | Iterable[str]) -> np.ndarray:
         """Return the codes of motifs, each given by its id, else by its name or a factor in any case."""
@@ -147,7 +171,7 @@ def scan_draft(
     motifs: Sequence[Motif],
     matrices: Sequence[ScoreMatrix],
     background: np.ndarray,
-    scan: "Scan",
+    scan: Scan,
     params: Mapping[str, Any],
 ) -> Draft:
     """Lay out a scan. `starts` is the coordinate of each sequence's first base, indexed like `var`."""
@@ -174,6 +198,7 @@ def scan_draft(
             KEY: scan.best,
             _SITES: scan.sites,
             _STRETCHES: sequences.stretches,
+            _DINUCLEOTIDES: count_dinucleotides(sequences),
             _REGIONS: pd.DataFrame({"start": starts, "length": sequences.lengths, "gc": sequences.gc}),
         },
         var={SCANNED: sequences.lengths > 0},

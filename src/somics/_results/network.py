@@ -65,22 +65,23 @@ def stored_networks(data: Data, key: str, mod: str | None = None) -> list[Stored
 
 def network_draft(
     links: StoredLinks,
-    enrichment: Result,
     edges: pd.DataFrame,
     tfs: np.ndarray,
     why_empty: str,
     params: Mapping[str, Any],
+    built_on: Sequence[Result],
 ) -> Draft:
-    """Prepare `edges` and `tfs`, which hold positions in `var`, for storing. Each factor keeps its best site."""
-    edges = edges[list(EDGE_TYPES)].astype(EDGE_TYPES).sort_values("score", ascending=False, kind="stable")
-    edges = edges.drop_duplicates(["source", "region", "target"], ignore_index=True)
-    edges = edges.assign(**{name: side.ids[edges[name]].astype(np.int32) for name, side in _sides(links).items()})
+    """Prepare `tfs` and the edges of `infer_network`, with the code of each one's `linked` metacluster, for storing."""
+    edges = edges.rename(columns={"tf": "source", "gene": "target"}).reindex(columns=list(EDGE_TYPES))
+    edges = edges.astype(EDGE_TYPES).sort_values("score", ascending=False, kind="stable", ignore_index=True)
+    for column, side in _sides(links).items():
+        edges[column] = side.ids[edges[column]].astype(np.int32)
     return Draft(
         step=STEP,
         key=links.result.key,
         label=links.label,
         params=params,
-        built_on=[links.result, enrichment],
+        built_on=built_on,
         content={"edges": edges, "tfs": links.target.map.ids[tfs], "why_empty": why_empty},
     )
 

@@ -2,9 +2,12 @@ import numpy as np
 import pandas as pd
 from mudata import MuData
 
+from somics._core.genome.link_scores import scores_in_group
 from somics._core.parallel import threads
 from somics._core.stats.correlation import pair_correlations
+from somics._core.stats.specificity import group_signal
 from somics._resolve.arguments import cell_positions, describe
+from somics._resolve.cell_groups import Group, cells_of_group
 from somics._results.associations import ALPHA, MIN_EFFECT, associated, tested_traits
 from somics._results.links import StoredLinks, stored_links
 from somics._store.results import MissingStepError
@@ -15,6 +18,9 @@ _MIN_SHARED_CELLS = 3
 def links(
     mdata: MuData,
     *,
+    trait: str | None = None,
+    group: Group | None = None,
+    linked_only: bool = False,
     source_mod: str | None = None,
     target_mod: str | None = None,
     correlation: bool = True,
@@ -27,10 +33,15 @@ def links(
     ----------
     mdata
         Linked data.
+    trait, group
+        An ``obs`` column and one of its groups: score the links for those cells, by how much more open each region is
+        in them than in all cells. The trait need not have been tested.
+    linked_only
+        Only the links that make up the linked metaclusters: by default, each region's best.
     source_mod, target_mod
         Only the links from or to this modality.
     correlation
-        Whether to correlate the two ends of each link, which reads both matrices once.
+        Whether to correlate the two ends of each link, which reads both matrices three times.
     key
         The key of the maps.
     n_jobs
@@ -44,28 +55,38 @@ def links(
         The region and the gene, as in ``var_names``.
     ``distance``
         The region's midpoint − the TSS, positive downstream. Missing for pairs that were given without one.
+    ``score``
+        How likely the region is to regulate the gene, from 0 to 1. Pairs that were given keep their scores, or have 1.
     ``linked_metacluster``
-        Such as ``atac_7|rna_3``.
+        Such as ``atac_7|rna_3``. Missing for a link that is in none.
     ``source_mod``, ``target_mod``
         The modalities.
     ``correlation``
-        Only where the modalities share cells: Pearson's r of the values that the maps were trained on, or 0 if either
-        is constant. Raw counts also correlate through sequencing depth.
+        Only where the modalities share cells: Pearson's r over all of them, with the cells' depths in both modalities
+        regressed out; 0 if either end is constant.
+
+    Examples
+    --------
+    >>> som.get.links(mdata, trait="time", group="20h").nlargest(10, "score")  # doctest: +SKIP
     """
+    if trait is not None and group is None:
+        raise ValueError(f"trait={trait!r} needs `group=`, the cells to score the links for.")
     tables = []
     for stored in stored_links(mdata, key, source_mod, target_mod):
-        pairs = stored.pairs
-        table = pd.DataFrame(
-            {
-                "source": stored.source.map.adata.var_names[pairs["source"]],
-                "target": stored.target.map.adata.var_names[pairs["target"]],
-                "distance": pairs["distance"],
-                "linked_metacluster": stored.names[pairs["linked"]],
-                **stored.label,
-            }
-        )
+        pairs = stored.pairs if linked_only else stored.candidates
         with threads(n_jobs):
-            tables.append(_with_correlation(table, stored) if correlation else table)
+            score = pairs["score"] if group is None else _in_group(mdata, stored, pairs, trait, group)
+            table = pd.DataFrame(
+                {
+                    "source": stored.source.map.adata.var_names[pairs["source"]],
+                    "target": stored.target.map.adata.var_names[pairs["target"]],
+                    "distance": pairs["distance"],
+                    "score": score.astype(float),
+                    "linked_metacluster": stored.names_of(pairs["linked"]),
+                    **stored.label,
+                }
+            )
+            tables.append(_with_correlation(table, stored, pairs) if correlation else table)
     return pd.concat(tables, ignore_index=True)
 
 
@@ -102,6 +123,8 @@ def linked_metaclusters(
         Such as ``atac_7|rna_3``, ``atac_7`` and ``rna_3``.
     ``n_links``, ``n_sources``, ``n_targets``
         Its links, and the distinct regions and genes in them.
+    ``expected``, ``fold``
+        The links that it would have if regions chose their genes' metaclusters at random, and ``n_links`` over that.
     ``noise``
         Whether the target metacluster holds mostly features without signal.
     ``dynamic``
@@ -112,7 +135,6 @@ def linked_metaclusters(
     """
     tables = []
     for stored in stored_links(mdata, key, source_mod, target_mod):
-        members = stored.pairs.groupby("linked")
         table = pd.DataFrame(
             {
                 "linked_metacluster": stored.names,
@@ -121,22 +143,27 @@ def linked_metaclusters(
             }
         )
         dynamic = _dynamic(mdata, stored, table, trait, alpha, min_effect)
-        sizes = members.agg(
-            n_links=("source", "size"), n_sources=("source", "nunique"), n_targets=("target", "nunique")
-        )
         flags = pd.DataFrame({"noise": stored.noise, "dynamic": dynamic, **stored.label})
-        tables.append(table.join(sizes, how="inner").join(flags))
+        tables.append(table.join(stored.sizes(), how="inner").join(flags))
     return pd.concat(tables, ignore_index=True)
 
 
-def _with_correlation(table: pd.DataFrame, stored: StoredLinks) -> pd.DataFrame:
+def _in_group(mdata: MuData, stored: StoredLinks, pairs: pd.DataFrame, trait: str | None, group: Group) -> np.ndarray:
+    if not stored.result["modelled"]:
+        raise ValueError("These links have no scores for a group. Run `som.tl.link` with an annotation first.")
+    regions = stored.source.map
+    signal = group_signal(regions.matrix(), cells_of_group(mdata, regions.adata, trait, group))
+    return scores_in_group(pairs["score"].to_numpy(), signal.enrichment[pairs["source"]])
+
+
+def _with_correlation(table: pd.DataFrame, stored: StoredLinks, pairs: pd.DataFrame) -> pd.DataFrame:
     source, target = stored.source.map, stored.target.map
     if source.adata.obs_names.isin(target.adata.obs_names).sum() < _MIN_SHARED_CELLS:
         return table
     if table.empty:
         return table.assign(correlation=0.0)
     cells = cell_positions(source.adata.obs_names, target.adata.obs_names)
-    sources, targets = stored.pairs[["source", "target"]].to_numpy().T
+    sources, targets = pairs[["source", "target"]].to_numpy().T
     return table.assign(correlation=pair_correlations(source.matrix(), target.matrix(), sources, targets, cells))
 
 

@@ -147,7 +147,7 @@ def _named(edges: pd.DataFrame, stored: StoredNetwork, gene_symbols: str | None,
             "cre": format_regions(region_coordinates(regions), "{}-{}-{}")[edges["region"]],
             "region": regions.var_names[edges["region"]],
             "motif": stored.scan.ids[edges["motif"]],
-            "linked_metacluster": stored.links.names[edges["linked"]],
+            "linked_metacluster": stored.links.names_of(edges["linked"]),
             "mod": stored.scan.mod,
         }
     return pd.DataFrame(columns)

@@ -12,7 +12,7 @@ from somics._core.parallel import progress, thread_map, threads
 from somics._core.stats.calls import adjust, share_zscores
 from somics._core.stats.matched import MatchedModel
 from somics._resolve.arguments import Data, Mods, Seed, copied, seed
-from somics._results.enrichment import MOTIFS, Level, enrichment_draft
+from somics._results.enrichment import MAX_QVAL, MOTIFS, Level, enrichment_draft
 from somics._results.groups import Groups, default_groupby, feature_groups
 from somics._results.motifs import StoredScan, stored_scans
 from somics._store.results import store
@@ -25,7 +25,7 @@ def enrich_motifs(
     groupby: str | None = None,
     method: Literal["matched", "zscore"] = "matched",
     alpha: float = 0.05,
-    max_qval: float = 0.05,
+    max_qval: float | None = None,
     include_noise: bool = False,
     n_random: int = 0,
     mod: Mods = None,
@@ -38,7 +38,7 @@ def enrich_motifs(
 
     ``"matched"`` models each motif's presence in a region by its GC content :math:`g` and length :math:`l`,
 
-    .. math:: \operatorname{logit} \pi = \text{cubic}(g) + \text{quadratic}(\log l) + \beta g \log l,
+    .. math:: \operatorname{logit} \pi = \text{spline}(g) + \text{quadratic}(\log l) + \beta g \log l,
 
     and compares the number of a group's regions that have a site with :math:`\text{Binomial}(n, \bar\pi)`. For linked
     metaclusters, the region metaclusters are tested first, and then each linked metacluster on its own regions.
@@ -58,7 +58,7 @@ def enrich_motifs(
     alpha
         A pair is significant if its ``padj`` is under this; for ``"zscore"``, as published, its ``pval``.
     max_qval
-        For ``"zscore"``: the q-value within its group under which a site counts.
+        For ``"zscore"``: the q-value within its group under which a site counts. By default 0.05.
     include_noise
         Whether to test metaclusters that are flagged as noise. Their regions are in the background either way.
     n_random
@@ -83,7 +83,12 @@ def enrich_motifs(
     check_alpha(alpha)
     scans = stored_scans(data, mod)
     rng = seed(rng)
-    params = {"method": method, "alpha": alpha, "max_qval": max_qval, "include_noise": include_noise, "rng": rng}
+    if max_qval is not None and method != "zscore":
+        raise ValueError("max_qval goes with method='zscore'. The matched test counts every site of the scan.")
+    max_qval = MAX_QVAL if max_qval is None else max_qval
+    params = {"method": method, "alpha": alpha, "include_noise": include_noise, "n_random": n_random, "rng": rng}
+    if method == "zscore":
+        params["max_qval"] = max_qval
     drafts = []
     for groups in feature_groups(data, groupby or default_groupby(data, key), mod=mod, key=key, among=scans):
         scan = scans[groups.mod]

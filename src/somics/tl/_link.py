@@ -1,14 +1,15 @@
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from mudata import MuData
 
-from somics._core.genome.domains import MAX_DISTANCE, RULES
-from somics._core.genome.linking import check_assembly, link_by_rule, match_regions, on_contigs_of
+from somics._core.genome.domains import MAX_DISTANCE, REACH
+from somics._core.genome.linking import check_assembly, link_by_rule, link_by_table, match_regions, on_contigs_of
 from somics._core.genome.symbols import match_annotation, match_genes
 from somics._core.messages import check_choice, examples, logger, warn
+from somics._core.parallel import threads
 from somics._formats.genes import read_genes
 from somics._formats.pairs import read_pairs
 from somics._formats.tables import FilePath, to_numbers
@@ -24,30 +25,42 @@ from somics._results.links import links_draft
 from somics._results.maps import StoredMap, StoredMetaclusters, stored_metaclusters
 from somics._store.results import store
 
-type _Found = tuple[StoredMetaclusters, StoredMetaclusters, pd.DataFrame, pd.DataFrame | None]
+
+class _Found(NamedTuple):
+    source: StoredMetaclusters
+    target: StoredMetaclusters
+    links: pd.DataFrame
+    loci: pd.DataFrame | None
 
 
 def link(
     mdata: MuData,
     annotation: FilePath | pd.DataFrame | None = None,
     *,
-    rule: Literal["nearest", "two_nearest", "basal"] = "nearest",
-    max_distance: int = 50_000,
+    rule: Literal["scored", "nearest", "two_nearest", "basal"] = "scored",
+    max_distance: int | None = None,
     pairs: FilePath | pd.DataFrame | None = None,
     source_mod: Mods = None,
     target_mod: Mods = None,
     gene_symbols: PerMod[str | None] = None,
     contig_aliases: Mapping[str, str] | None = None,
     key: str = "som",
+    n_jobs: int | None = None,
     copy: bool = False,
 ) -> MuData | None:
-    """Link regions to genes, and with them the metaclusters of two maps.
+    r"""Link regions to genes, and with them the metaclusters of two maps.
 
-    The linked metacluster ``atac_7|rna_3`` holds the links whose region is in ``atac_7`` and whose gene is in
-    ``rna_3``. The modalities need not share any cells.
+    Each region's candidates are its 20 nearest genes within 1 Mb. A link's score, from 0 to 1, falls with the distance
+    :math:`d`, with the gene's rank :math:`r` among the candidates, and with the competition :math:`c` from the gene's
+    other open regions:
 
-    Regions go to genes by their midpoint, as in GREAT. All protein-coding genes of the annotation (all genes, if it
-    has no biotypes) and all genes in the data compete, so a region whose gene is not on the map stays unlinked.
+    .. math:: \operatorname{logit} \text{score} = b_0 + b_1 \log(d + 1\,\text{kb}) + b_2 \log r + b_3 \log c.
+
+    The weights are fitted to CRISPRi screens. The linked metacluster ``atac_7|rna_3`` holds the regions of ``atac_7``
+    whose best link, with a score of at least 0.1, is to a gene of ``rna_3``. The modalities need not share any cells.
+
+    Links go only to genes in the data, but all protein-coding genes of the annotation (all genes, if it has no biotypes)
+    compete for a region.
 
     Parameters
     ----------
@@ -56,13 +69,17 @@ def link(
     annotation
         Genes, in any form that :func:`~somics.io.read_genes` takes.
     rule
-        ``"nearest"``: the nearest transcription start site (TSS). ``"two_nearest"``: the nearest on each side.
-        ``"basal"``: each gene has 5 kb upstream and 1 kb downstream, extended to its neighbours' basal domains.
+        ``"scored"`` is described above. The others are GREAT's rules, and all their links are in linked metaclusters.
+        ``"nearest"``, as in Jansen et al. (2019): the nearest transcription start site (TSS). ``"two_nearest"``: the
+        nearest on each side. ``"basal"``: each gene has 5 kb upstream and 1 kb downstream, extended to its neighbours'
+        basal domains.
     max_distance
-        How far from its TSS a gene's domain reaches, in base pairs.
+        The farthest that a region's midpoint may be from a TSS, in base pairs. By default 1 Mb for ``"scored"``, and
+        50 kb for the other rules.
     pairs
-        Instead of an annotation: a table with the columns ``source`` and ``target``, and optionally ``distance``,
-        such as miRNA targets or Hi-C contacts. A region that is not itself a feature stands for those centred in it.
+        Instead of an annotation: a table with the columns ``source`` and ``target``, and optionally ``distance`` and
+        ``score``, such as miRNA targets or Hi-C contacts. A region that is not itself a feature stands for those
+        centred in it. Scores are kept, and a linked metacluster then takes each region's best link.
     source_mod, target_mod
         The modalities to link. By default, each clustered modality of regions with each one of genes; with `pairs`,
         those in which the names are found.
@@ -72,6 +89,8 @@ def link(
         Contig names that mean the same, such as ``{"NC_000001.11": "chr1"}``. ``1`` and ``chr1`` need no alias.
     key
         The key of the maps.
+    n_jobs
+        Threads. By default, all cores.
     copy
         Return a copy instead of writing to `mdata`.
 
@@ -91,21 +110,25 @@ def link(
         raise TypeError(f"Linking needs a MuData with two modalities, not {type(mdata).__name__}.")
     if (annotation is None) == (pairs is None):
         raise ValueError("Give either a gene `annotation` or a table of `pairs`.")
-    check_choice("rule", rule, RULES)
-    if not max_distance >= 0:
+    check_choice("rule", rule, REACH)
+    if pairs is not None and (rule != "scored" or max_distance is not None):
+        raise ValueError("`rule` and `max_distance` go with an annotation. A table of `pairs` is taken as it is.")
+    reach = REACH[rule] if max_distance is None else max_distance
+    if not reach >= 0:
         raise ValueError(f"max_distance must be a number of base pairs, 0 or more, not {max_distance!r}.")
     mdata = copied(mdata) if copy else mdata
     symbols = {mod: for_modality(mdata, gene_symbols, mod) for mod in mdata.mod}
     params: dict[str, Any] = {"rule": "pairs"}
     if annotation is not None:
-        params = {"rule": rule, "max_distance": int(min(max_distance, MAX_DISTANCE))}
+        params = {"rule": rule, "max_distance": int(min(reach, MAX_DISTANCE))}
         sources = _clustered(mdata, key, source_mod, list(region_modalities(mdata, source_mod)))
         targets = _clustered(mdata, key, target_mod, list(gene_modalities(mdata, target_mod)))
-        found = list(_by_rule(sources, targets, read_genes(annotation), symbols, contig_aliases, **params))
+        with threads(n_jobs):
+            found = list(_by_rule(sources, targets, read_genes(annotation), symbols, contig_aliases, **params))
     elif pairs is not None:
-        sources, targets = (list(stored_metaclusters(mdata, key, mod).values()) for mod in (source_mod, target_mod))
-        table = read_pairs(pairs)
-        found = list(_by_pairs(sources, targets, table, symbols, contig_aliases))
+        sources = list(stored_metaclusters(mdata, key, source_mod).values())
+        targets = list(stored_metaclusters(mdata, key, target_mod).values())
+        found = list(_by_pairs(sources, targets, read_pairs(pairs), symbols, contig_aliases))
     store(mdata, [links_draft(*item, params) for item in found])
     return mdata if copy else None
 
@@ -140,7 +163,8 @@ def _by_rule(
             logger.info(f"{skipped:,} regions of {describe(source.map.mod)} are on contigs without genes.")
         check_assembly(regions, genes, describe(source.map.mod))
         spelling = coordinates["chrom"][regions.index].groupby(regions["chrom"]).first()
-        regions = regions[source.map.units[regions.index] >= 0]
+        regions["on_map"] = source.map.units[regions.index] >= 0
+        regions["openness"] = source.map.matrix().summary().feature_nonzero[regions.index]
         for target in targets:
             matched = matches[target.map.mod]
             if matched.empty:
@@ -149,12 +173,12 @@ def _by_rule(
             links = link_by_rule(regions, genes, matched, rule, max_distance)
             if links.empty:
                 raise ValueError(
-                    f"No region of {describe(source.map.mod)} is within {max_distance:,} bp of a gene on the map of "
+                    f"No region of {describe(source.map.mod)} is within {max_distance:,} bp of a gene of "
                     f"{describe(target.map.mod)}. The annotation may be of the wrong assembly; else raise max_distance."
                 )
-            mapped = matched[matched["on_map"]]
-            loci = genes.iloc[mapped["row"]].assign(target=mapped["gene"].to_numpy())
-            yield source, target, links, loci.assign(chrom=loci["chrom"].map(spelling).fillna(loci["chrom"]))
+            loci = genes.iloc[matched["row"]].assign(target=matched["gene"].to_numpy())
+            loci["chrom"] = loci["chrom"].map(spelling).fillna(loci["chrom"])
+            yield _Found(source, target, links, loci)
 
 
 def _find_genes(target: StoredMap, genes: pd.DataFrame, gene_symbols: str | None) -> pd.DataFrame:
@@ -178,20 +202,20 @@ def _by_pairs(
     symbols: Mapping[str, str | None],
     aliases: Mapping[str, str] | None,
 ) -> Iterator[_Found]:
-    distance = to_numbers(table["distance"]).to_numpy() if "distance" in table else np.full(len(table), np.nan)
-    source_rows, target_rows = (
-        [_find_features(stored.map, table[side], symbols[stored.map.mod], aliases) for stored in candidates]
-        for side, candidates in (("source", sources), ("target", targets))
-    )
+    table = table.assign(**{name: to_numbers(table[name]) for name in ("distance", "score") if name in table})
+    source_rows = [_find_features(one.map, table["source"], symbols[one.map.mod], aliases) for one in sources]
+    target_rows = [_find_features(one.map, table["target"], symbols[one.map.mod], aliases) for one in targets]
     n_found = 0
     for source, from_rows in zip(sources, source_rows, strict=True):
+        # A region has one gene of its own, but a miRNA has many.
+        best_only = "score" in table and holds_regions(source.map.adata, source.map.mod)
         for target, to_rows in zip(targets, target_rows, strict=True):
-            links = from_rows.merge(to_rows, on="row").drop_duplicates(["source", "target"])
+            links = link_by_table(from_rows, to_rows, table, best_only=best_only)
             # A modality is linked with itself only on request.
             if len(links) and (source.map.mod != target.map.mod or len(sources) == len(targets) == 1):
                 logger.info(f"{links['row'].nunique():,} of {len(table):,} pairs are on both maps.")
                 n_found += 1
-                yield source, target, links.assign(distance=distance[links["row"]]), None
+                yield _Found(source, target, links, None)
     if not n_found:
         features = "; ".join(dict.fromkeys(examples(side.map.adata.var_names, 2) for side in (*sources, *targets)))
         raise ValueError(
@@ -211,4 +235,4 @@ def _find_features(
         found = pd.concat([found, match_regions(unnamed, region_coordinates(stored.adata), aliases)])
     found = found[stored.units[found["feature"]] >= 0]
     rows = pd.DataFrame({"row": np.arange(len(codes)), "query": codes}).merge(found, on="query")
-    return rows[["row", "feature"]].rename(columns={"feature": str(column.name)})
+    return rows[["row", "feature"]]

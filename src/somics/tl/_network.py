@@ -1,21 +1,27 @@
 from typing import Literal
 
+import numpy as np
+import pandas as pd
 from mudata import MuData
 
-from somics._core.messages import check_choice, warn
+from somics._core.genome.symbols import match_genes
+from somics._core.messages import check_choice, examples, logger, warn
+from somics._core.network.axes import Modality
+from somics._core.network.model import infer_network
+from somics._core.network.published import published_network
 from somics._core.parallel import threads
 from somics._formats.motifs import MotifToTf, read_motifs
 from somics._resolve.arguments import copied, describe
 from somics._resolve.features import gene_identifiers
+from somics._resolve.pairing import cell_pairing
 from somics._results.associations import tested_traits
-from somics._results.enrichment import MOTIFS, stored_enrichments
-from somics._results.groups import LINKED
+from somics._results.enrichment import MOTIFS, StoredEnrichment, stored_enrichments
+from somics._results.groups import LINKED, linked_groups
 from somics._results.links import StoredLinks, stored_links
-from somics._results.motifs import stored_scans
+from somics._results.maps import StoredMap
+from somics._results.motifs import StoredScan, stored_scans
 from somics._results.network import network_draft
 from somics._store.results import store
-from somics.tl._network_covariation import weigh_edges
-from somics.tl._network_sites import factor_genes, motif_edges, why_empty
 
 
 def network(
@@ -32,35 +38,38 @@ def network(
     n_jobs: int | None = None,
     copy: bool = False,
 ) -> MuData | None:
-    r"""Turn the enriched motif sites of linked regions into TF → region → gene edges.
+    r"""Find the motif sites that are bound, and make TF → region → gene edges of them.
 
-    A site of a detected factor gives an edge if its motif is enriched in a metacluster of the link, and the probability
-    :math:`P` that it is bound, rather than there by chance, is at least 2/3. The score is
-    :math:`P \cdot c \cdot \sqrt{w(r_\text{TF})\, w(r_\text{gene})\, w(r_\text{region})}`, with the factor's claim
-    :math:`c` against others with a site at the same place, and weights from 0.25 to 1 for the correlation of the
-    factor, the target and the region's metacluster with the target's metacluster. Co-variation orders and signs the
-    edges; it never removes one. After ``enrich_motifs(method="zscore")``, every enriched site is an edge, as published.
+    Each motif's sites are compared with those in shuffled copies of the regions. A site is likely to be bound if it
+    matches the motif well, if its region is often open, and if it is open in the cells where the motif is active. It
+    gives an edge to the region's most likely gene, with
+
+    .. math:: \text{score} = P(\text{the TF binds at all})\; P(\text{the site is bound})\; P(\text{the link is real}).
+
+    The sign says whether the gene rises or falls with the TF's activity, which is the accessibility of its sites. The
+    TF's mRNA only decides between TFs that share a motif. See :doc:`/methods/network`.
 
     Parameters
     ----------
     mdata
-        Data after :func:`somics.tl.enrich_motifs` on linked metaclusters.
+        Data after :func:`somics.tl.link` and :func:`somics.tl.scan_motifs`.
     method
-        ``"motif"`` gives the same edges without co-variation: the score is :math:`P` and the sign 0.
+        ``"covariation"`` is the model above. ``"motif"`` is the rule of Jansen et al. (2019): every site with a low
+        q-value is an edge, without a sign, if :func:`somics.tl.enrich_motifs` called its motif in its linked
+        metacluster.
     trait
-        For cells that lack RNA: the ``obs`` column through whose groups regions are compared with genes. By default
-        the trait that :func:`somics.tl.associate` tested, if there is just one.
+        For unpaired cells: the ``obs`` column through whose groups activities are compared with genes. By default
+        those that were tested in both modalities. Without one, unpaired edges have no sign.
     motif_to_tf
-        The factors of motifs, as in :func:`somics.io.read_motifs`. By default those of the scan.
+        The TFs of motifs, as in :func:`somics.io.read_motifs`. By default those of the scan.
     min_fraction
-        The share of cells in which a factor must be detected. It need not be on the map.
+        The share of cells in which a TF must be detected. It need not be on the map.
     keep_lookalikes
-        Keep sites that are only a partial echo of another detected factor's better motif. Motifs that find about
-        the same sites always stay, and so do all after ``enrich_motifs(method="zscore")``.
+        Let a site count for a TF even where it overlaps a site of a better-supported TF. ``"motif"`` always does.
     gene_symbols
         The ``var`` column of symbols.
     mod
-        The region modality. By default all whose linked metaclusters were tested for motifs.
+        The region modality. By default all that are linked and scanned.
     key
         The key of the maps.
     n_jobs
@@ -73,6 +82,10 @@ def network(
     The copy, or None. The edges are in ``mdata.uns[key]``; read them with :func:`somics.get.network`. If there are
     none, a warning says at which step the evidence ran out.
 
+    See Also
+    --------
+    regulators : Which TFs drive which cells.
+
     Examples
     --------
     >>> som.tl.network(mdata)  # doctest: +SKIP
@@ -81,33 +94,121 @@ def network(
     check_choice("method", method, ["covariation", "motif"])
     if not 0 <= min_fraction <= 1:
         raise ValueError(f"min_fraction must be from 0 to 1, not {min_fraction!r}.")
-    stored_links(mdata, key, mod)  # so that the earliest missing step is the one that is named
-    scans, drafts = stored_scans(mdata, mod), []
-    for enrichment in stored_enrichments(mdata, MOTIFS, key, groupby=LINKED, mod=mod):
-        scan = scans[enrichment.label["mod"]]
-        (links,) = stored_links(mdata, key, scan.mod, enrichment.label["target_mod"])
+    mdata = copied(mdata) if copy else mdata
+    params = {
+        "method": method,
+        "trait": trait,
+        "min_fraction": min_fraction,
+        "keep_lookalikes": keep_lookalikes,
+        "gene_symbols": gene_symbols,
+    }
+    drafts = []
+    for links, scan in _linked_and_scanned(mdata, key, mod):
         genes = links.target.map
         motifs = scan.motifs if motif_to_tf is None else read_motifs(scan.motifs, motif_to_tf=motif_to_tf)
-        named = factor_genes(motifs, gene_identifiers(genes.adata, gene_symbols))
-        used_trait = trait or _only_trait(mdata, links)
+        named = tf_genes(motifs, gene_identifiers(genes.adata, gene_symbols))
+        built_on = [links.result, scan.result]
         with threads(n_jobs):
-            summary = genes.summary()
-            factors = named[summary.feature_nonzero[named["source"]] >= max(1, min_fraction * genes.adata.n_obs)]
-            edges = motif_edges(enrichment, links, scan, factors, keep_lookalikes)
-            if method == "covariation" and len(edges):
-                edges = weigh_edges(mdata, edges, links, summary, used_trait)
+            n_detected = genes.summary().feature_nonzero
+            candidates = named[n_detected[named["tf"]] >= max(1, min_fraction * genes.adata.n_obs)]
+            if method == "motif":
+                labels = {"groupby": LINKED, "mod": scan.mod, "target_mod": genes.mod}
+                (enrichment,) = stored_enrichments(mdata, MOTIFS, key, **labels)
+                built_on.append(enrichment.result)
+                edges = _published(links, scan, enrichment, candidates)
+            elif len(candidates) and scan.best.nnz:
+                edges = _modelled(mdata, links, scan, candidates, trait, keep_lookalikes)
+            else:
+                edges = pd.DataFrame()
         reason = ""
         if edges.empty:
-            cause = why_empty(enrichment, scan, motifs, named, factors)
-            warn(reason := f"The network is empty for {describe(scan.mod)}: {cause}")
-        params = {"method": method, "trait": used_trait, "min_fraction": min_fraction}
-        params |= {"keep_lookalikes": keep_lookalikes, "gene_symbols": gene_symbols}
-        drafts.append(network_draft(links, enrichment.result, edges, factors["source"].unique(), reason, params))
-    mdata = copied(mdata) if copy else mdata
+            reason = f"The network is empty for {describe(scan.mod)}: {_why_empty(scan, named, candidates, method)}"
+            warn(reason)
+        drafts.append(network_draft(links, edges, candidates["tf"].unique(), reason, params, built_on))
     store(mdata, drafts)
     return mdata if copy else None
 
 
-def _only_trait(mdata: MuData, links: StoredLinks) -> str | None:
-    traits = set.intersection(*(set(tested_traits(mdata, links.result.key, mod)) for mod in links.label.values()))
-    return traits.pop() if len(traits) == 1 else None
+def tf_genes(motifs, identifiers) -> pd.DataFrame:  # type: ignore
+    named = pd.DataFrame(
+        [(code, tf) for code, motif in enumerate(motifs) for tf in motif.tfs], columns=["motif", "name"]
+    )
+    matches = match_genes(named["name"], identifiers)
+    pairs = {"motif": named["motif"].to_numpy(int)[matches["query"]], "tf": matches["gene"].to_numpy()}
+    return pd.DataFrame(pairs).drop_duplicates()
+
+
+def _linked_and_scanned(mdata: MuData, key: str, mod: str | None) -> list[tuple[StoredLinks, StoredScan]]:
+    """Return each pair of modalities whose regions were scanned, or name the earliest step that is missing."""
+    linked = stored_links(mdata, key, mod)
+    scans = stored_scans(mdata, mod)
+    usable = [links for links in linked if links.source.map.mod in scans] or linked
+    return [(links, stored_scans(mdata, links.source.map.mod)[links.source.map.mod]) for links in usable]
+
+
+def _modelled(
+    mdata: MuData,
+    links: StoredLinks,
+    scan: StoredScan,
+    candidates: pd.DataFrame,
+    trait: str | None,
+    keep_lookalikes: bool,
+) -> pd.DataFrame:
+    regions = links.source.map
+    genes = links.target.map
+    traits = [trait] if trait is not None else _shared_traits(mdata, links)
+    pairing = cell_pairing(mdata, regions.adata, genes.adata, traits)
+    if not pairing.is_paired and not traits:
+        logger.info("The cells are not paired, so edges have signs only with `trait=`.")
+    edges = infer_network(
+        scan.for_binding(),
+        candidates,
+        links.probabilities(),
+        _modality(regions),
+        _modality(genes),
+        pairing,
+        one_gene_per_site=links.rule == "scored",
+        keep_lookalikes=keep_lookalikes,
+    )
+    return edges.assign(linked=links.candidates["linked"].to_numpy()[edges["link"]])
+
+
+def _modality(stored: StoredMap) -> Modality:
+    return Modality.of(
+        stored.matrix(), stored.summary(), stored.basis, stored.result.content.get("n_signal_components")
+    )
+
+
+def _shared_traits(mdata: MuData, links: StoredLinks) -> list[str]:
+    of_regions, of_genes = (tested_traits(mdata, links.result.key, mod) for mod in links.label.values())
+    return [trait for trait in of_regions if trait in of_genes]
+
+
+def _published(
+    links: StoredLinks, scan: StoredScan, enrichment: StoredEnrichment, candidates: pd.DataFrame
+) -> pd.DataFrame:
+    enriched = enrichment.calls().rename(columns={"group": "linked", "term": "motif"})[["linked", "motif"]]
+    members = linked_groups(links, "source").members
+    found, linked, qvalues = scan.grouped_sites(members, np.intersect1d(enriched["motif"], candidates["motif"]))
+    sites = pd.DataFrame(
+        {"linked": linked, "region": members.indices[found.region], "motif": found.motif, "qval": qvalues}
+    )
+    pairs = links.pairs.rename(columns={"source": "region", "target": "gene"})[["linked", "region", "gene"]]
+    return published_network(sites, enriched, candidates, pairs, enrichment.max_qval)
+
+
+def _why_empty(scan: StoredScan, named: pd.DataFrame, detected: pd.DataFrame, method: str) -> str:
+    """Name the step at which the evidence ran out."""
+    tfs = examples(dict.fromkeys(tf for motif in scan.motifs for tf in motif.tfs))
+    if not scan.best.nnz:
+        return "`scan_motifs` found no site. Check the genome and the motifs, or raise `threshold`."
+    if named.empty:
+        return f"the TFs of the motifs ({tfs}) are not among the genes. See `motif_to_tf` and `gene_symbols`."
+    if detected.empty:
+        return f"the TFs of the motifs ({tfs}) are not detected. See `min_fraction`."
+    if method == "motif":
+        return "no detected TF has an enriched motif with a site under `max_qval`. See `get.motif_enrichment`."
+    return (
+        "the detected TFs have no more sites in linked regions than in shuffled ones. "
+        "Check that the genome is of the regions' assembly."
+    )

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from somics._core.genome.contigs import common_contigs, match_contigs
-from somics._core.genome.domains import assign_regions, regions_within, share_near_tss
+from somics._core.genome.domains import assign_regions, share_near_tss
+from somics._core.genome.link_scores import MIN_SCORE, is_best, link_scores
 from somics._core.genome.names import parse_regions
+from somics._core.genome.overlap import regions_within
 from somics._core.messages import warn
 
 _MIN_REGIONS_TO_JUDGE = 200
@@ -34,17 +36,55 @@ def on_contigs_of(regions: pd.DataFrame, genes: pd.DataFrame, aliases: Mapping[s
 def link_by_rule(
     regions: pd.DataFrame, genes: pd.DataFrame, matches: pd.DataFrame, rule: str, max_distance: int
 ) -> pd.DataFrame:
-    """Return `source` (from the index of `regions`), `target` and `distance`, nearest first within a source.
+    """Return `source` (from the index of `regions`), `target`, `distance`, `score` and `accepted`, nearest first.
 
-    `matches` pairs a `row` of `genes` with a `gene` of the data, and says whether that is `on_map`.
+    `regions` has coordinates, `openness` and `on_map`. `matches` pairs a `row` of `genes` with a `gene` of the data,
+    and says whether that is `on_map`. The accepted links, if both ends are on their maps, make up the linked
+    metaclusters. Those are all links or, for the scored rule, each region's best.
     """
     mapped = matches[matches["on_map"]]
-    # In this order, so that a gene on the map wins a TSS that it shares with another.
-    rivals = pd.unique(np.concatenate([mapped["row"], matches["row"], np.flatnonzero(is_coding(genes))]))
-    assigned = assign_regions(regions, genes.iloc[rivals], rule, max_distance)
-    assigned = assigned.assign(source=regions.index[assigned["region"]], row=rivals[assigned["gene"]])
-    links = assigned[["source", "row", "distance"]].merge(mapped, on="row").rename(columns={"gene": "target"})
-    return links[["source", "target", "distance"]].drop_duplicates(["source", "target"])
+    if rule == "scored":
+        # Features off the map take part too: a region that is rarely seen to be open can still be an enhancer.
+        competing = [mapped["row"], np.flatnonzero(is_coding(genes))]
+        targets = matches
+    else:
+        regions = regions[regions["on_map"]]
+        # In this order, so that a gene on the map wins a TSS that it shares with another.
+        competing = [mapped["row"], matches["row"], np.flatnonzero(is_coding(genes))]
+        targets = mapped
+    rivals = pd.unique(np.concatenate(competing))
+    pairs = assign_regions(regions, genes.iloc[rivals], rule, max_distance)
+    if pairs.empty:
+        return pairs
+    region, gene, distance = (pairs[column].to_numpy() for column in ("region", "gene", "distance"))
+    score = link_scores(region, gene, distance, regions["openness"].to_numpy())
+
+    links = pd.DataFrame({"source": regions.index[region], "row": rivals[gene], "distance": distance, "score": score})
+    links = links.merge(targets[["row", "gene"]].rename(columns={"gene": "target"}), on="row").drop(columns="row")
+    if targets["gene"].duplicated().any():  # a gene with several loci keeps the nearest
+        links = links.drop_duplicates(["source", "target"])
+    if rule != "scored":
+        return links.assign(accepted=True)
+    best = is_best(links["source"].to_numpy(), links["score"].to_numpy())
+    return links.assign(accepted=best & (links["score"] >= MIN_SCORE))
+
+
+def link_by_table(
+    sources: pd.DataFrame, targets: pd.DataFrame, table: pd.DataFrame, *, best_only: bool
+) -> pd.DataFrame:
+    """Return the links of a table of pairs, with the columns of `link_by_rule`. Its scores are kept as they are.
+
+    `sources` and `targets` pair each `row` of the table with the `feature` that it names.
+    """
+    links = sources.rename(columns={"feature": "source"}).merge(targets.rename(columns={"feature": "target"}), on="row")
+    for column, default in {"distance": np.nan, "score": 1.0}.items():
+        links[column] = table[column].to_numpy()[links["row"]] if column in table else default
+    # Of rows that name the same two features, the best stays.
+    best_first = links.sort_values("score", ascending=False, kind="stable")
+    links = best_first.drop_duplicates(["source", "target"]).sort_index()
+    if not best_only:
+        return links.assign(accepted=True)
+    return links.assign(accepted=is_best(links["source"].to_numpy(), links["score"].fillna(-np.inf).to_numpy()))
 
 
 def check_assembly(regions: pd.DataFrame, genes: pd.DataFrame, what: str) -> None:

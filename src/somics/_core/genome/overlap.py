@@ -1,29 +1,52 @@
-"""Overlap of intervals."""
+"""Overlap of intervals. All tables have `chrom`, `start` and `end`, 0-based and half-open."""
 
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from pyranges1 import PyRanges
 
 from somics._core.genome.contigs import match_contigs
+
+
+def as_pyranges(intervals: pd.DataFrame) -> PyRanges:
+    """Return the table under PyRanges' names for the coordinates."""
+    return PyRanges(intervals.rename(columns={"chrom": "Chromosome", "start": "Start", "end": "End"}))
+
+
+def midpoints(regions: pd.DataFrame) -> pd.Series:
+    """Return the base that stands for each region."""
+    return (regions["start"] + regions["end"]) // 2
+
+
+def regions_within(intervals: pd.DataFrame, regions: pd.DataFrame) -> pd.DataFrame:
+    """Return `interval` and `region` (row positions) for each region whose midpoint lies in an interval."""
+    middle = midpoints(regions)
+    points = regions.assign(start=middle, end=middle + 1)
+    joined = _numbered(intervals, "interval").join_overlaps(_numbered(points, "region"))
+    return pd.DataFrame({name: joined[name].to_numpy(np.int64) for name in ("interval", "region")})
 
 
 def overlaps_any(
     regions: pd.DataFrame, peaks: pd.DataFrame, aliases: Mapping[str, str] | None = None, *, name: str = "the peaks"
 ) -> np.ndarray:
-    """Return whether each region shares a base with a peak. Both have `chrom`, `start` and `end`, half-open.
+    """Return whether each region shares a base with a peak.
 
     Contigs are matched as `match_contigs` does, and `name` stands for the peaks in its error.
     """
     overlaps = np.zeros(len(regions), dtype=bool)
     if peaks.empty:
         return overlaps
-    peaks = peaks.sort_values("start")
-    region_rows, peak_rows = (table.groupby("chrom").indices for table in (regions, peaks))
-    starts, ends, peak_starts, peak_ends = (t[side].to_numpy() for t in (regions, peaks) for side in ("start", "end"))
-    contigs = match_contigs(map(str, region_rows), map(str, peak_rows), aliases, sides=("the regions", name))
-    for contig, peak_contig in contigs.items():
-        rows, nearby = region_rows[contig], peak_rows[peak_contig]
-        farthest_end = np.r_[-1, np.maximum.accumulate(peak_ends[nearby])]
-        overlaps[rows] = farthest_end[np.searchsorted(peak_starts[nearby], ends[rows])] > starts[rows]
+    region_contigs = regions["chrom"].astype(str)
+    peak_contigs = peaks["chrom"].astype(str)
+    spelling = match_contigs(region_contigs.unique(), peak_contigs.unique(), aliases, sides=("the regions", name))
+    respelled = regions.assign(chrom=region_contigs.map(spelling))
+    overlapping = _numbered(respelled, "region").overlap(_numbered(peaks, "peak"))
+    overlaps[overlapping["region"].to_numpy(np.int64)] = True
     return overlaps
+
+
+def _numbered(intervals: pd.DataFrame, position: str) -> PyRanges:
+    """Return the intervals that have a contig, with their row positions in the column `position`."""
+    table = intervals[["chrom", "start", "end"]].reset_index(drop=True).reset_index(names=position)
+    return as_pyranges(table.dropna().astype({"chrom": str, "start": np.int64, "end": np.int64}))

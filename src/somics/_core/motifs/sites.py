@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from numba import njit
 
 from somics._core.motifs.scores import PValueTable, ScoreMatrix
 from somics._core.motifs.sequences import count_windows
@@ -67,3 +68,24 @@ def qvalues(families: np.ndarray, scores: np.ndarray, pvalues: np.ndarray, n_win
     adjusted = np.empty(len(raw))
     adjusted[worst_first] = pd.Series(raw).groupby(ordered, sort=False).cummin()
     return np.minimum(adjusted, 1)
+
+
+def best_offsets(packed: sp.csr_matrix, n_motifs: int, region: np.ndarray, motif: np.ndarray) -> np.ndarray:
+    """Return where the best site starts, for pairs of region and motif that have one. `packed` is `Scan.sites`."""
+    span = packed.shape[1] // n_motifs
+    return _best_offsets(packed.indptr, packed.indices, packed.data, span, region, motif)
+
+
+@njit(cache=True, nogil=True)
+def _best_offsets(
+    indptr: np.ndarray, columns: np.ndarray, scores: np.ndarray, span: int, region: np.ndarray, motif: np.ndarray
+) -> np.ndarray:
+    offsets = np.empty(len(region), dtype=np.int32)
+    for pair in range(len(region)):
+        row = slice(indptr[region[pair]], indptr[region[pair] + 1])
+        first_column = motif[pair] * span
+        first = np.searchsorted(columns[row], first_column)
+        stop = np.searchsorted(columns[row], first_column + span)
+        best = first + np.argmax(scores[row][first:stop])
+        offsets[pair] = (columns[row][best] - first_column) // 2
+    return offsets

@@ -1,1 +1,1 @@
-"""From enriched sites to ranked edges, and their support in other data."""
+"""From motif sites and links to TF → region → gene edges, and their support in other data. Start at `model`."""

@@ -1,63 +1,192 @@
-"""Which sites of an enriched motif are bound, and which are there by chance.
+"""Which sites of a motif are bound, and which are there by chance.
 
-A link's region is bound with a probability that depends on its linked metacluster. A bound region has a site drawn
-from the motif, and any region has chance sites. That mixture is fitted by expectation-maximisation.
+Real regions have the chance sites of their shuffled copies, and bound sites on top. A bound site tends to match the
+motif better (*strength*), and to lie in a region that is open in the cells where the motif is active (*agreement*):
+
+    real sites / chance sites = c · (1 + exp(α + β · strength + γ · agreement))
+
+This is fitted for each motif, by telling its real sites from its chance sites. A site's likelihood ratio of bound
+against chance is then Λ ∝ exp(0.85 · strength + γ · agreement), and
+
+    logit P(bound) = log(bound sites per region / the motif's chance sites per region) + log Λ + log(openness).
 """
 
+from dataclasses import dataclass
+
 import numpy as np
+from numba import njit
+from scipy.special import expit
 
-_ROUNDS = 12
-_PRIOR_LINKS = 10  # the weight of what a linked metacluster's row and column suggest, against its own links
-_MAX_SHARE = 0.95
-_CLEAR_LEAD = 1.25
+from somics._core.network.chance import ChanceSites
+
+# Normal priors of log c, α, β and γ. c is near 1, but real sequence is not quite like its shuffles for any motif.
+_PRIOR_MEAN = np.array([0.0, -1.0, 0.6, 0.5])
+_PRIOR_SD = np.array([0.2, 2.0, 0.3, 1.0])
+_MIN_SITES = 5
+_MAX_STEPS = 60
+_CONVINCING = 2  # the log Λ from which a site counts as evidence that its TF binds
+
+# Shared by all TFs, and set against ChIP-seq. The table of constants in the manual has their basis.
+_STRENGTH_SLOPE = 0.85  # a motif that is exactly right would have 1; β itself is poorly known for most
+_BOUND_SITES_PER_REGION = 0.024
+_OBSERVED_WEIGHT = 0.6
+_PREDICTED_WEIGHT = 0.5
+_RECALL_WEIGHT = 0.3  # the β of the F-measure: precision counts about three times as much
 
 
-def bound_probability(ratio: np.ndarray, motif: np.ndarray, cell: np.ndarray, n_links: np.ndarray) -> np.ndarray:
-    """Return, for pairs of link and motif that have a site, the probability that the region is bound.
+@dataclass(frozen=True)
+class Contrast:
+    """Weights that compare the regions of a motif's real sites with those of its chance sites. They add up to 0."""
 
-    `ratio` is how much likelier the pair's sites are if it is. `n_links` is region × gene metaclusters, and `cell` a
-    flat position in it.
+    region: np.ndarray
+    weight: np.ndarray
+
+    @classmethod
+    def of(
+        cls, region: np.ndarray, strength: np.ndarray, is_real: np.ndarray, fitted: np.ndarray, n_copies: int
+    ) -> "Contrast":
+        """Stress the strong sites, of which more are bound. Real sites that are not `fitted` get no weight."""
+        weight = np.exp(strength.clip(-1, 3) / 2) * np.where(is_real, fitted, -1 / n_copies)
+        weight[~is_real] -= weight.sum() / np.count_nonzero(~is_real)
+        return cls(region, weight)
+
+    def activity(self, loadings: np.ndarray) -> np.ndarray:
+        """Return the z-scores of the motif's activity along the axes of regions × axes."""
+        loadings = loadings[self.region]
+        centred = loadings - loadings.sum(axis=0) / max(len(loadings), 1)
+        variance = self.weight**2 @ np.square(centred)
+        return self.weight @ centred / np.sqrt(np.maximum(variance, np.finfo(float).tiny))
+
+    def agreement(self, loadings: np.ndarray, is_real: np.ndarray) -> np.ndarray:
+        """Return how well each site's region follows the activity, in standard deviations of the chance sites."""
+        loadings = loadings[self.region]
+        centred = loadings - loadings[~is_real].mean(axis=0)
+        activity = self.weight @ centred
+        # Each site is left out of the activity that it is compared with, or it would vouch for itself.
+        agreement = centred @ activity - self.weight * np.square(centred).sum(axis=1)
+        return agreement / (agreement[~is_real].std() or 1)
+
+
+@dataclass(frozen=True)
+class MotifFit:
+    """What the sites of one motif say."""
+
+    log_ratio: np.ndarray  # log Λ of each real site
+    chance_per_region: float
+    confidence: np.ndarray  # each real site's part of `observed`
+    observed: float  # the convincing sites in the sample of real regions
+    expected: float  # and in one shuffle of them
+    error: float  # the standard error of log(observed / expected)
+    surplus: float  # the sum of the convincing sites' -log10 p, beyond chance
+    contrast: Contrast
+
+    def bound_probability(self, log_openness: np.ndarray) -> np.ndarray:
+        """Return the probability that each site is bound, if its TF binds at all."""
+        log_prior_odds = np.log(_BOUND_SITES_PER_REGION / self.chance_per_region)
+        return expit(log_prior_odds + self.log_ratio + log_openness)
+
+
+def log_openness(n_open: np.ndarray, covariates: np.ndarray, scanned: np.ndarray) -> np.ndarray:
+    """Return the log of each region's openness, relative to the mean over the scanned regions.
+
+    The number of cells in which a region is open is noisy, so it is averaged with its regression on regions ×
+    `covariates`, such as GC content and width.
     """
-    row, column = np.divmod(cell, n_links.shape[1])
-    sizes = n_links.ravel()[cell], n_links.sum(axis=1)[row], n_links.sum(axis=0)[column], n_links.sum()
-    families = [
-        np.unique(motif.astype(np.int64) * n_links.size + part, return_inverse=True)[1] for part in (cell, row, column)
-    ]
-    probability = np.full(len(ratio), 0.5)
-    for _ in range(_ROUNDS):
-        # Each pair is left out of its own prior, or a lone chance site in a small group would vouch for itself.
-        in_cell, in_row, in_column, in_all = (
-            np.bincount(code, probability)[code] - probability for code in (*families, motif)
+    observed = np.log(n_open + 1)
+    design = np.column_stack([np.ones(len(observed)), covariates])
+    predicted = design @ np.linalg.lstsq(design[scanned], observed[scanned])[0]
+    combined = _OBSERVED_WEIGHT * observed + _PREDICTED_WEIGHT * predicted
+    return combined - np.log(np.exp(combined[scanned]).mean())
+
+
+def calling_threshold(probability: np.ndarray) -> float:
+    """Return the least probability at which to call a motif's sites: that which maximises the expected F-measure.
+
+    So it is high for a motif whose bound sites stand out, and lower for one whose sites are all in doubt.
+    """
+    if not len(probability):
+        return 1.0
+    best_first = np.sort(probability)[::-1]
+    n_called = np.arange(1, len(best_first) + 1)
+    f_measure = np.cumsum(best_first) / (n_called + _RECALL_WEIGHT**2 * best_first.sum())
+    return best_first[f_measure.argmax()]
+
+
+def fit_motif(
+    motif: int, region: np.ndarray, log10_p: np.ndarray, chance: ChanceSites, loadings: np.ndarray
+) -> MotifFit:
+    """Fit the model to a motif's best site in each `region`. `loadings` are regions × axes."""
+    chance_region, chance_log10_p = chance.of_motif(motif)
+    chance_per_region = (len(chance_region) + 1) / len(chance.region)
+    n_real = len(region)
+    region = np.concatenate([region, chance_region])
+    is_real = np.arange(len(region)) < n_real
+    fitted = chance.in_sample[region]
+    if np.count_nonzero(is_real & fitted) < _MIN_SITES or not len(chance_region):
+        return MotifFit(
+            np.zeros(n_real), chance_per_region, np.zeros(n_real), 1, 1, 1, 0, Contrast(region[:0], np.zeros(0))
         )
-        suggested = (in_row / sizes[1]) * (in_column / sizes[2]) / np.maximum(in_all / sizes[3], 1e-12)
-        share = (in_cell + _PRIOR_LINKS * suggested.clip(max=_MAX_SHARE)) / (sizes[0] - 1 + _PRIOR_LINKS)
-        odds = ratio * share / (1 - share)
-        probability = odds / (1 + odds)
-    return probability
+
+    strength = np.log(10) * np.concatenate([log10_p, chance_log10_p]).astype(np.float64)
+    strength -= strength[~is_real].mean()
+    contrast = Contrast.of(region, strength, is_real, fitted, chance.n_copies)
+    agreement = contrast.agreement(loadings, is_real)
+    terms = np.column_stack([np.ones(len(region)), strength, agreement])
+    _, alpha, _, gamma = _fit(terms[fitted], is_real[fitted], chance.n_copies, _PRIOR_MEAN, _PRIOR_SD**-2)
+    log_odds = alpha + _STRENGTH_SLOPE * strength + max(gamma, 0) * agreement
+    # A likelihood ratio has a mean of 1 over chance sites. The cap keeps one of them from deciding that mean.
+    log_ratio = log_odds - np.log(np.exp(log_odds[~is_real].clip(max=3)).mean())
+
+    confidence = expit(log_ratio - _CONVINCING) ** 2 * fitted
+    real = confidence[is_real]
+    by_chance = confidence[~is_real] / chance.n_copies
+    # One site is added to both, so that a motif with next to none has a ratio near 1 and a large error.
+    observed = real.sum() + 1
+    expected = by_chance.sum() + 1
+    error = np.sqrt((real @ real + 1) / observed**2 + (by_chance @ by_chance + 1 / chance.n_copies) / expected**2)
+    surplus = real @ log10_p - by_chance @ chance_log10_p
+    return MotifFit(
+        log_ratio[is_real],
+        chance_per_region,
+        real,
+        observed,
+        expected,
+        error,
+        surplus,
+        contrast,
+    )
 
 
-def echoes(evidence: np.ndarray, family: np.ndarray, pair: np.ndarray, cluster: np.ndarray) -> np.ndarray:
-    """Return whether each site lies on one of another motif that explains the same regions clearly better.
-
-    `evidence` (a log likelihood ratio) and `family` (a motif in a region metacluster) are by pair of link and motif,
-    `pair` and `cluster` by site. Motifs that find about the same sites have about the same evidence, and all stay.
-    """
-    total = np.bincount(family, evidence)[family[pair]]
-    return largest_of_group(total, cluster) > _CLEAR_LEAD * total
-
-
-def overlap_clusters(sequence: np.ndarray, start: np.ndarray, width: np.ndarray) -> np.ndarray:
-    """Give the same number to sites of one sequence that overlap, directly or through others."""
-    left = sequence.astype(np.int64) * (start + width).max(initial=0) + start
-    order = np.argsort(left)
-    reach = np.maximum.accumulate((left + width)[order])
-    cluster = np.zeros(len(order), dtype=np.int64)
-    cluster[order[1:]] = np.cumsum(left[order[1:]] >= reach[:-1])
-    return cluster
-
-
-def largest_of_group(values: np.ndarray, group: np.ndarray) -> np.ndarray:
-    """Return, for each value, the largest of its group."""
-    largest = np.full(group.max(initial=0) + 1, -np.inf)
-    np.maximum.at(largest, group, values)
-    return largest[group]
+@njit(cache=True, nogil=True)
+def _fit(terms: np.ndarray, is_real: np.ndarray, n_copies: int, mean: np.ndarray, precision: np.ndarray) -> np.ndarray:
+    """Return the most probable log c, α, β and γ, by Fisher scoring. A step that overshoots is halved."""
+    best = mean.copy()
+    best_posterior = -np.inf
+    step = np.zeros(4)
+    derivative = np.ones(4)
+    for _ in range(_MAX_STEPS):
+        trial = best + step
+        posterior = -0.5 * np.sum(precision * (trial - mean) ** 2)
+        gradient = -precision * (trial - mean)
+        information = np.diag(precision)
+        background = np.exp(trial[0]) / n_copies
+        for site in range(len(terms)):
+            bound_odds = np.exp(min(trial[1] + trial[2] * terms[site, 1] + trial[3] * terms[site, 2], 30.0))
+            real_odds = background * (1 + bound_odds)
+            p_real = real_odds / (1 + real_odds)
+            posterior += np.log(p_real if is_real[site] else 1 / (1 + real_odds))
+            for row in range(1, 4):
+                derivative[row] = terms[site, row - 1] * bound_odds / (1 + bound_odds)
+            for row in range(4):
+                gradient[row] += (is_real[site] - p_real) * derivative[row]
+                for column in range(4):
+                    information[row, column] += p_real * (1 - p_real) * derivative[row] * derivative[column]
+        if posterior < best_posterior:
+            step /= 2
+            continue
+        if posterior < best_posterior + 0.01:
+            return trial
+        best = trial
+        best_posterior = posterior
+        step = np.linalg.solve(information, gradient)
+    return best

@@ -2,19 +2,21 @@
 
 import numpy as np
 from numba import njit
+from scipy.linalg import orth
 
-from somics._core.matrix import Block, Matrix
+from somics._core.matrix import Block, Matrix, ValueKind
 
-_ROUNDING = 1e-12  # a variance below this share of the sum of squares is that of a constant
+_ROUNDING = 1e-10  # a variance below this share of the sum of squares is that of a constant
 
 
 def pair_correlations(
     left: Matrix, right: Matrix, left_features: np.ndarray, right_features: np.ndarray, right_cells: np.ndarray
 ) -> np.ndarray:
-    """Correlate each pair over the cells in which both are observed; 0 if either is constant there.
+    """Correlate each pair over the cells in which both are observed, allowing for depth; 0 if either is constant.
 
-    `right_cells` gives the row in `right` of each row of `left`, or -1. `left` is read in blocks, and only its nonzero
-    values cost time. Of `right`, the features that are in a pair are held in memory.
+    It is the partial correlation given each cell's sum in both matrices, or the plain one if either holds signed
+    values, which have no depth. `right_cells` gives the row in `right` of each row of `left`, or -1. `left` is read in
+    blocks, and only its nonzero values cost time. Of `right`, the features that are in a pair are held in memory.
     """
     order = np.argsort(left_features, kind="stable")
     first_pair = np.searchsorted(left_features[order], np.arange(left.shape[1] + 1))
@@ -22,13 +24,47 @@ def pair_correlations(
     shared = [right.columns(used).to_csr(), first_pair, partner]
     _, (by_pair, by_partner) = left.scan(_block_sums, per_cell=[right_cells], shared=shared)
 
-    x, xx, xy = by_pair[:, :3].T
-    n, y, yy = (by_partner[partner] - by_pair[:, 3:]).T
-    spread_x, spread_y = n * xx - x * x, n * yy - y * y
-    varies = (spread_x > _ROUNDING * n * xx) & (spread_y > _ROUNDING * n * by_partner[partner, 2])
+    sum_x, sum_xx, sum_xy = by_pair[:, :3].T
+    n_cells, sum_y, sum_yy = (by_partner[partner] - by_pair[:, 3:]).T
+    n_cells = np.maximum(n_cells, 1)
+    # Sums of squares and products about the means, less the part that lies along the cells' depths.
+    left_depth, right_depth = _along_depth(left, right, right_cells)
+    depth_x = left_depth[left_features[order]]
+    depth_y = right_depth[right_features[order]]
+    spread_x = sum_xx - sum_x**2 / n_cells - (depth_x**2).sum(axis=1)
+    spread_y = sum_yy - sum_y**2 / n_cells - (depth_y**2).sum(axis=1)
+    product = sum_xy - sum_x * sum_y / n_cells - (depth_x * depth_y).sum(axis=1)
+
+    varies = (spread_x > _ROUNDING * sum_xx) & (spread_y > _ROUNDING * by_partner[partner, 2])
     correlation = np.zeros(len(order))
-    correlation[order[varies]] = (n * xy - x * y)[varies] / np.sqrt((spread_x * spread_y)[varies])
+    correlation[order[varies]] = product[varies] / np.sqrt((spread_x * spread_y)[varies])
     return correlation.clip(-1, 1)
+
+
+def _along_depth(left: Matrix, right: Matrix, right_cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each side's features × axes: their projections on an orthonormal basis of both sides' depths."""
+    left_summary = left.summary()
+    right_summary = right.summary()
+    if ValueKind.SIGNED in (left_summary.kind, right_summary.kind):
+        return np.zeros((left.shape[1], 0)), np.zeros((right.shape[1], 0))
+    paired = right_cells >= 0
+    depths = np.column_stack([left_summary.cell_sum[paired], right_summary.cell_sum[right_cells[paired]]])
+    depths /= np.maximum(depths.mean(axis=0), np.finfo(float).tiny)
+    # The constant is there so that a depth that is equal in all cells but for rounding drops out.
+    basis = orth(np.column_stack([np.ones(len(depths)), depths]), rcond=1e-5)
+    basis -= basis.mean(axis=0)
+
+    def project(matrix: Matrix, rows: np.ndarray) -> np.ndarray:
+        axes = np.zeros((matrix.shape[0], basis.shape[1]))
+        axes[rows] = basis
+        _, (projections,) = matrix.scan(_projection, per_cell=[axes])
+        return projections
+
+    return project(left, paired), project(right, right_cells[paired])
+
+
+def _projection(block: Block, axes: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    return [], [block.T @ axes]  # in double precision, as the sums that it is taken from
 
 
 def _block_sums(

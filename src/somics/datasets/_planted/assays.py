@@ -35,10 +35,10 @@ def rna_counts(circuit: Circuit, activity: np.ndarray, depth: np.ndarray, rng: n
 def atac_counts(
     circuit: Circuit, regions: pd.DataFrame, activity: np.ndarray, depth: np.ndarray, rng: np.random.Generator
 ) -> sp.csr_matrix:
-    """Draw fragments, more of them in long and GC-rich regions. A repressor closes the regions that it binds."""
+    """Draw fragments, more of them in long and GC-rich regions. A TF opens the regions that it binds."""
     length = (regions["end"] - regions["start"]).to_numpy()
     level = length * rng.lognormal(4 * regions["gc"].to_numpy(), 0.6)
-    profiles = _profiles(activity * circuit.drivers["sign"].to_numpy())
+    profiles = _profiles(activity)
     return _reads(profiles, _loadings(circuit.regions["program"].to_numpy(), level, profiles.shape[1], rng), depth, rng)
 
 
@@ -48,7 +48,7 @@ def methylation_calls(
     """Call one CpG of each region as +1 or -1 where a read covers it. Methylation falls as a region opens."""
     program = circuit.regions["program"].to_numpy()
     calls = _reads(np.ones((len(activity), 1)), rng.gamma(5, size=(1, len(program))), coverage * len(program), rng)
-    opening = (activity - activity.mean(axis=0)) * circuit.drivers["sign"].to_numpy()
+    opening = activity - activity.mean(axis=0)
     baseline = rng.normal(0.5, np.where(program == NONE, 2, 0.7))
     slope = np.where(program == NONE, 0, rng.uniform(1, 2.5, len(program)))
     for block in slices(len(activity), CELLS_PER_BLOCK):

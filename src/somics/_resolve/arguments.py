@@ -1,6 +1,8 @@
 """From the arguments that all steps share to modalities, matrices, masks and traits."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -118,20 +120,61 @@ def cell_positions(cells: pd.Index, among: pd.Index) -> np.ndarray:
 
 def has_obs_column(data: Data, adata: AnnData, column: str) -> bool:
     """Whether `obs_column` would find the column."""
-    return any(column in holder.obs for holder in (adata, data, *modalities(data).values()))
+    return bool(_copies(data, adata, column))
 
 
-def obs_column(data: Data, adata: AnnData | MuData, column: str) -> pd.Series:
+def obs_column(data: Data, adata: AnnData | MuData, column: str, *, shared: bool = False) -> pd.Series:
     """Return a column for the cells of `adata`, missing where it is not known.
 
-    It is looked up in that modality, then in the MuData, then in the other modalities.
+    It is looked up in that modality, the MuData and the other modalities, and copies that disagree are refused.
+    `"rna:leiden"` names one modality's copy. A modality may have a column of its own, such as its total counts, that
+    differs from its namesakes in other modalities, unless the column has to be `shared`, as a trait has.
     """
-    if column in adata.obs:
-        return adata.obs[column]
-    holders = [data, *modalities(data).values()]
-    if not any(column in holder.obs for holder in holders):
+    copies = _copies(data, adata, column)
+    if not copies:
         raise KeyError(f"No column {column!r} in obs. There are {examples(adata.obs.columns.union(data.obs.columns))}.")
-    return merged_column(adata.obs_names, holders, column)
+    if column in adata.obs and adata is not data and not shared:
+        copies = {place: copy for place, copy in copies.items() if place == LONE or data.mod[place] is adata}
+
+    cells = adata.obs_names
+    # Cells whose names repeat cannot be matched, which is no obstacle while another copy serves.
+    matched = {place: copy for place, copy in copies.items() if copy.index.is_unique or copy.index.equals(cells)}
+    aligned = {place: _aligned(copy, cells) for place, copy in (matched or copies).items()}
+    for (place, copy), (other_place, other) in combinations(aligned.items(), 2):
+        if n_differing := _count_differing(copy, other):
+            where = [describe(name) if name else "the MuData" for name in (place, other_place)]
+            raise ValueError(
+                f"The column {column!r} differs between {where[0]} and {where[1]}, in {n_differing:,} cells. "
+                f"Name one copy, as in '{place or other_place}:{column}', or delete the other."
+            )
+    return reduce(_fill, aligned.values()).set_axis(cells).rename(column)
+
+
+def _copies(data: Data, adata: Data, column: str) -> dict[str, pd.Series]:
+    """Return the columns that a name can mean, by the name of their holder, with that of `adata` first."""
+    holders = {LONE: data, **modalities(data)}
+    mod, _, name = str(column).partition(":")
+    if mod and mod in holders and name in holders[mod].obs:
+        return {mod: holders[mod].obs[name]}
+    own_first = sorted(holders, key=lambda place: holders[place] is not adata)
+    return {place: holders[place].obs[column] for place in own_first if column in holders[place].obs}
+
+
+def _aligned(column: pd.Series, cells: pd.Index) -> pd.Series:
+    position = cell_positions(cells, column.index)
+    return column.reset_index(drop=True).reindex(position).reset_index(drop=True)
+
+
+def _count_differing(column: pd.Series, other: pd.Series) -> int:
+    """Count the cells with two different values. 1, 1.0 and "1" are the same."""
+    if column.equals(other):
+        return 0
+    both = column.notna() & other.notna()
+    first = column[both].astype(object)
+    second = other[both].astype(object)
+    numbers = [pd.to_numeric(copy, errors="coerce").astype(float) for copy in (first, second)]
+    same = np.isclose(numbers[0], numbers[1], rtol=1e-6, atol=0) | (first.astype(str) == second.astype(str))
+    return int(np.count_nonzero(~same))
 
 
 def merged_column(cells: pd.Index, holders: Sequence[Data], column: str) -> pd.Series:
@@ -139,13 +182,15 @@ def merged_column(cells: pd.Index, holders: Sequence[Data], column: str) -> pd.S
     found = pd.Series(np.nan, index=range(len(cells)))
     for holder in holders:
         if column in holder.obs and found.hasnans:
-            position = cell_positions(cells, holder.obs_names)
-            aligned = holder.obs[column].reset_index(drop=True).reindex(position).reset_index(drop=True)
-            found = aligned if found.isna().all() else _fill(found, aligned)
+            found = _fill(found, _aligned(holder.obs[column], cells))
     return found.set_axis(cells)
 
 
 def _fill(column: pd.Series, other: pd.Series) -> pd.Series:
+    if column.isna().all():
+        return other
+    if not (column.isna() & other.notna()).any():
+        return column
     if column.dtype == other.dtype:
         return column.fillna(other)
     return column.astype(object).where(column.notna(), other.astype(object)).infer_objects()

@@ -27,7 +27,7 @@ def association_draft(
         holder=clusters.map.mod,
         label={"trait": params["trait"]},
         params=params,
-        content={"table": table, "overall": overall},
+        content={"table": table.rename(columns={"column": "metacluster"}), "overall": overall},
         built_on=[clusters.result],
     )
 
@@ -45,9 +45,11 @@ def association_table(
     results = [result for result in require(data, STEP, key, trait=trait) if result.holder in chosen]
     if not results:
         raise MissingStepError(f"No such test in mod={mod!r}. Run `som.tl.associate` for it first.")
-    clusters, tables = stored_metaclusters(data, key), []
+    clusters = stored_metaclusters(data, key)
+    tables = []
     for result in sorted(results, key=lambda result: result.label["trait"]):
-        table = result["overall" if overall else "table"].astype({"group": str})
+        table = result["overall" if overall else "table"]
+        table = table.astype({name: str for name in ("group", "within") if name in table})
         if not overall:
             table["metacluster"] = clusters[result.holder].names[table["metacluster"]]
         table.insert(0, "trait", result.label["trait"])
@@ -56,10 +58,21 @@ def association_table(
     return pd.concat(tables, ignore_index=True)
 
 
+def is_called(table: pd.DataFrame, alpha: float = ALPHA, min_effect: float = MIN_EFFECT) -> pd.Series:
+    """Whether each row of `association_table` passes both limits."""
+    return (table["padj"] < alpha) & (table["effect"].abs() >= min_effect)
+
+
+def contrast_labels(table: pd.DataFrame) -> pd.Series:
+    """Name the contrast of each row of `association_table`, with its stratum if it has one."""
+    if "within" not in table:
+        return table["group"]
+    return (table["group"] + " in " + table["within"].fillna("")).where(table["within"].notna(), table["group"])
+
+
 def associated(
     data: Data, key: str, trait: str | None = None, alpha: float = ALPHA, min_effect: float = MIN_EFFECT
 ) -> pd.Index:
     """Name the metaclusters with a contrast that passes both limits; by default, for any trait that was tested."""
     table = association_table(data, key, trait=trait)
-    passed = (table["padj"] < alpha) & (table["effect"].abs() >= min_effect)
-    return pd.Index(table["metacluster"][passed].unique(), name="metacluster")
+    return pd.Index(table["metacluster"][is_called(table, alpha, min_effect)].unique(), name="metacluster")

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from somics._core.matrix import ValueKind
-from somics._core.som.diagnostics import diagnose, is_noise
+from somics._core.matrix import Values
+from somics._core.som.diagnostics import diagnose
 from somics._core.som.metaclusters import Metaclusters
-from somics._core.som.profiles import metacluster_scores
+from somics._core.som.profiles import Scores
 from somics._core.som.space import LITTLE_STRUCTURE, Space
 from somics._core.som.training import Map
+from somics._results.inputs import input_content
 from somics._results.maps import StoredMap, basis_key, metacluster_key, scores_key, weights_key
 from somics._store.results import Draft
 
@@ -25,20 +26,18 @@ def map_draft(
     trained: Map,
     space: Space,
     mask: np.ndarray,
-    kind: ValueKind,
+    values: Values,
     params: Mapping[str, Any],
     history: pd.DataFrame,
     trial_errors: np.ndarray,
 ) -> Draft:
-    """Lay out a map that was trained on the features in `mask`."""
+    """Lay out a map that was trained on the features in `mask` of the layer `values`."""
     on_map = np.flatnonzero(mask)[space.on_map]
     unit = np.full(adata.n_vars, -1, dtype=np.int32)
     distance, strength = np.zeros((2, adata.n_vars), dtype=np.float32)
-    unit[on_map], distance[on_map], strength[on_map] = (
-        trained.unit,
-        trained.distance,
-        space.strength_on(trained.distance),
-    )
+    unit[on_map] = trained.unit
+    distance[on_map] = trained.distance
+    strength[on_map] = space.strength_on(trained.distance)
     features = {"id": np.arange(adata.n_vars, dtype=np.int32), "unit": unit, "distance": distance, "strength": strength}
     content = {
         "u_matrix": trained.u_matrix,
@@ -47,29 +46,36 @@ def map_draft(
         "topographic_error": trained.topographic_error,
         "history": history,
         "trial_errors": trial_errors,
-        "value_kind": kind.value,
+        **input_content(values),
         "n_signal_components": space.n_signal,
         "little_structure": space.n_signal is not None and space.n_signal < LITTLE_STRUCTURE,
     }
     if space.basis is None:
         obsm = {weights_key(key): (trained.codebook + space.origin).T}
     else:
-        obsm, content["codebook"] = {basis_key(key): space.basis}, trained.codebook
+        obsm = {basis_key(key): space.basis}
+        content["codebook"] = trained.codebook
     lattice = trained.lattice
     params = {"shape": (lattice.rows, lattice.cols), "topology": lattice.topology, **params}
     varm = {key: pd.DataFrame(features, index=adata.var_names)}
     return Draft(step="train", key=key, holder=mod, params=params, content=content, obsm=obsm, varm=varm)
 
 
-def metacluster_draft(stored: StoredMap, found: Metaclusters, params: Mapping[str, Any]) -> Draft:
+def metacluster_draft(
+    stored: StoredMap,
+    found: Metaclusters,
+    params: Mapping[str, Any],
+    *,
+    strength: np.ndarray,
+    noise: np.ndarray,
+    scores: Scores,
+) -> Draft:
     """Lay out the metaclusters of a stored map, with their diagnostics and each cell's scores."""
-    k, on_map = int(found.of_unit.max()) + 1, stored.units >= 0
+    k = found.n_clusters
+    on_map = stored.units >= 0
     names = [f"{stored.mod}_{number}" if stored.mod else str(number) for number in range(k)]
-    codes = np.where(on_map, found.of_unit[stored.units], -1)
+    codes = found.of_features(stored.units)
     n_features = np.bincount(codes[on_map], minlength=k)
-    strength = np.bincount(codes[on_map], stored.features["strength"][on_map], k) / n_features.clip(1)
-    noise = is_noise(strength, stored.result["n_signal_components"])
-    scores, depth = metacluster_scores(stored.matrix(), codes, k, stored.value_kind)
     table = {"metacluster": names, "n_units": np.bincount(found.of_unit), "n_features": n_features}
     tried = found.curve["k"].to_numpy() if len(found.curve) else np.array([k])
     return Draft(
@@ -90,9 +96,10 @@ def metacluster_draft(stored: StoredMap, found: Metaclusters, params: Mapping[st
                 noise,
                 int(on_map.sum()),
             ),
-            "depth": depth,
+            "depth": scores.depth,
+            "score_kind": scores.kind.value,
         },
         built_on=[stored.result],
-        obsm={scores_key(stored.key): pd.DataFrame(scores, index=stored.adata.obs_names, columns=names)},
+        obsm={scores_key(stored.key): pd.DataFrame(scores.values, index=stored.adata.obs_names, columns=names)},
         var={metacluster_key(stored.key): pd.Categorical.from_codes(codes, pd.Index(names))},
     )

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from anndata import AnnData
 
-from somics._core.matrix import Matrix, Summary, ValueKind
+from somics._core.matrix import Encoding, ValueKind
 from somics._core.som.lattice import Lattice
-from somics._resolve.arguments import Data, Mods, modalities, values
+from somics._resolve.arguments import Data, Mods, modalities
+from somics._results.inputs import StoredInput
 from somics._store.results import Result, require_by_modality
 
 
@@ -34,16 +34,13 @@ def scores_key(key: str) -> str:
 
 
 @dataclass(frozen=True)
-class StoredMap:
+class StoredMap(StoredInput):
     """One modality's map.
 
     `result` holds `u_matrix` and `density` (per unit), `quantization_error`, `topographic_error`, `history` (a frame:
     `epoch`, `radius`, `quantization_error`), `trial_errors`, `value_kind`, `n_signal_components` (None where the metric
     has no model of noise) and `little_structure`.
     """
-
-    adata: AnnData
-    result: Result
 
     @property
     def mod(self) -> str:
@@ -102,15 +99,13 @@ class StoredMap:
     @property
     def value_kind(self) -> ValueKind:
         """What the input was when the map was trained."""
-        return ValueKind(self.result["value_kind"])
+        return Encoding(self.result["value_kind"]).kind
 
-    def matrix(self) -> Matrix:
-        """Return the layer that the map was trained on, with all present cells and features."""
-        return Matrix(values(self.adata, self.result.params["layer"]))
-
-    def summary(self) -> Summary:
-        """Summarise that layer as it is now, or name the features that hold infinities."""
-        return self.matrix().summary().check_finite(self.adata.var_names)
+    @property
+    def has_own_basis(self) -> bool:
+        """Whether the features had a part in the components, as they have unless another modality lent them."""
+        lender, colon, _ = (self.result.params.get("use_rep") or "").partition(":")
+        return not colon or lender == self.mod
 
 
 @dataclass(frozen=True)
@@ -153,6 +148,11 @@ class StoredMetaclusters:
         n_features = np.bincount(self.of_unit, self.map.density, len(self.names)).astype(int)
         table = self.table.reset_index(drop=True).assign(metacluster=self.names, n_features=n_features)
         return table.assign(mod=self.map.mod)[["mod", *table.columns]]
+
+    @property
+    def score_kind(self) -> ValueKind:
+        """What the input was when the scores were made."""
+        return ValueKind(self.result.content.get("score_kind") or self.map.value_kind)
 
     @property
     def scores(self) -> pd.DataFrame:

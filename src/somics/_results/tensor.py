@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from somics._core.matrix import Matrix
 from somics._core.tensor.hosvd import Decomposition
 from somics._core.tensor.reduction import Reduction
-from somics._resolve.arguments import LONE, Data, Mods, modalities, values
+from somics._resolve.arguments import LONE, Data, Mods, modalities
+from somics._results.inputs import StoredInput
 from somics._store.results import Draft, MissingStepError, Result, find, require, require_by_modality
 from somics._store.storable import escape, short_hash
 
@@ -56,11 +56,8 @@ def padj_key(key: str) -> str:
 
 
 @dataclass(frozen=True)
-class StoredReduction:
+class StoredReduction(StoredInput):
     """One modality's part of a decomposition. `result` holds its singular values as `component_values`."""
-
-    adata: AnnData
-    result: Result
 
     @property
     def loadings(self) -> np.ndarray | None:
@@ -78,10 +75,6 @@ class StoredReduction:
     def mask(self) -> np.ndarray:
         """Whether each feature was in the mask."""
         return np.asarray(self.adata.varm[mask_key(self.result.key)])[:, 0]
-
-    def matrix(self) -> Matrix:
-        """Return the layer that was decomposed, with all present cells and features."""
-        return Matrix(values(self.adata, self.result.params["layer"]))
 
 
 @dataclass(frozen=True)
@@ -112,9 +105,16 @@ class StoredTensor:
 
     @property
     def variance_ratio(self) -> np.ndarray:
-        """Each cell factor's share of the tensor's sum of squares."""
+        """Each cell factor's share of the tensor, which holds only the leading components. `r2` is that of the data."""
         squares = np.square(self.core).sum(axis=(0, 2))
         return squares / squares.sum()
+
+    @property
+    def r2(self) -> pd.DataFrame | None:
+        """Factors × modalities: the share of each scaled matrix that a factor explains. None in format 1."""
+        if "r2" not in self.result.content:
+            return None
+        return pd.DataFrame(self.result["r2"], columns=list(self.reductions)).rename_axis("factor")
 
     @property
     def shares(self) -> pd.DataFrame:
@@ -190,7 +190,9 @@ def selected_for(adata: AnnData, column: object) -> str | None:
     return next((result.params["trait"] for result in latest), None)
 
 
-def reduction_draft(key: str, mod: str, params: Mapping[str, Any], reduction: Reduction, mask: np.ndarray) -> Draft:
+def reduction_draft(
+    key: str, mod: str, params: Mapping[str, Any], reduction: Reduction, mask: np.ndarray, of_input: Mapping[str, Any]
+) -> Draft:
     """Lay out a modality's part of a decomposition."""
     varm = {mask_key(key): mask[:, None]}
     if reduction.loadings is not None:
@@ -198,15 +200,20 @@ def reduction_draft(key: str, mod: str, params: Mapping[str, Any], reduction: Re
         if not mask.all():
             varm[key] = np.zeros((len(mask), reduction.loadings.shape[1]), dtype=np.float32)
             varm[key][mask] = reduction.loadings
-    content = {"component_values": reduction.values}
+    content = {"component_values": reduction.values, **of_input}
     return Draft(step="tensor", key=key, holder=mod, params=params, content=content, varm=varm)
 
 
 def decomposition_drafts(
-    parts: Sequence[Draft], params: Mapping[str, Any], decomposition: Decomposition, embedding: np.ndarray
+    parts: Sequence[Draft],
+    params: Mapping[str, Any],
+    decomposition: Decomposition,
+    embedding: np.ndarray,
+    r2: np.ndarray,
 ) -> list[Draft]:
     """Lay out a decomposition, together with the modalities' parts."""
-    key, content = parts[0].key, dict(vars(decomposition))
+    key = parts[0].key
+    content = {**vars(decomposition), "r2": r2}
     cells = {embedding_key(key): embedding, factors_key(key): content.pop("cell_factors")}
     joint = Draft(
         step="tensor",

@@ -27,15 +27,21 @@ def associations(
 
     ``mod``, ``trait``, ``metacluster``
         What was tested.
+    ``within``
+        Only after ``within=``: the group of cells that the test was made in.
     ``group``
-        The group that is compared with the reference or the rest; for a numeric trait, its name.
+        The group that is compared with the reference or the rest; for a numeric trait, its name. An interaction is
+        named by both sides, as in ``treated × 24h``.
     ``effect``
-        The difference in standard deviations of cells within groups; for a numeric trait, over two of its own.
+        The difference in standard deviations of cells within groups; for a slope, over two of the trait's own; for a
+        spline, from its lowest point to its highest.
     ``baseline``, ``difference``
         The fitted share or level of the reference or the rest, and the group's difference from it.
     ``log2_fold_change``
-        Only for shares and counts.
+        Not for signed values. For an interaction, the ratio of the two fold changes.
+    ``peak``
+        Only for a spline: the value of the trait at which it is highest.
     ``pval``, ``padj``
-        Two-sided, and adjusted by Benjamini–Hochberg over all modalities that were tested together.
+        Two-sided, and adjusted by Benjamini–Hochberg over all rows of the trait that were tested together.
     """
     return association_table(data, key, mod=mod, trait=trait, overall=overall)

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from somics._core.matrix import Matrix
 from somics._core.messages import examples, warn
 from somics._core.parallel import threads
 from somics._core.som.profiles import metacluster_scores
 from somics._resolve import arguments
 from somics._resolve.arguments import Data, Mods
+from somics._resolve.values import AUTO, layer_values
 from somics._results.maps import StoredMetaclusters, stored_metaclusters, weights_key
 
 
@@ -73,10 +73,16 @@ def _score_new_cells(stored: StoredMetaclusters, adata: AnnData) -> pd.DataFrame
         raise ValueError(f"The new cells have {examples(adata.var_names)}, but the map has {examples(names[on_map])}.")
     if (n_lacking := on_map.sum() - np.count_nonzero(codes >= 0)) > 0:
         warn(f"The new cells lack {n_lacking:,} of the map's {on_map.sum():,} features; scores rest on the others.")
-    matrix = Matrix(arguments.values(adata, stored.map.result.params["layer"]))
+    params = stored.map.result.params
     with threads(None):
-        values, _ = metacluster_scores(matrix, codes, len(stored.names), stored.map.value_kind, stored.result["depth"])
-    return pd.DataFrame(values, index=adata.obs_names, columns=stored.names)
+        values = layer_values(adata, params["layer"], params.get("values", AUTO))
+        kind = stored.score_kind
+        if values.summary.kind.is_linear != kind.is_linear:
+            warn(
+                f"The new cells hold {values.encoding} values, but the scores of the map were made from {kind} values."
+            )
+        new = metacluster_scores(values.matrix, codes, len(stored.names), kind, stored.result["depth"])
+    return pd.DataFrame(new.values, index=adata.obs_names, columns=stored.names)
 
 
 def _annotate(result: AnnData, data: Data, sources: list[AnnData], key: str) -> None:

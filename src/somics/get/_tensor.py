@@ -26,7 +26,10 @@ def tensor_factors(data: Data, *, trait: str | None = None, key: str = "tensor")
     `factor`
         The column of `obsm["X_tensor"]`, from 0.
     `variance_ratio`
-        The factor's share of the tensor's sum of squares.
+        The factor's share of the tensor's sum of squares. The tensor holds only each modality's leading components, so
+        this is far more than the variance that it explains.
+    `r2_<modality>`
+        The variance explained: the factor's R² in that modality's scaled matrix. For an AnnData, `r2_data`.
     `share_<modality>`
         Each modality's share of the factor.
     `trait`, `statistic`, `r2`, `pval`, `padj`, `selected`
@@ -35,6 +38,8 @@ def tensor_factors(data: Data, *, trait: str | None = None, key: str = "tensor")
     tensor = stored_tensor(data, key)
     factors = tensor.shares.add_prefix("share_") if len(tensor.reductions) > 1 else tensor.shares.iloc[:, :0]
     factors.insert(0, "variance_ratio", tensor.variance_ratio)
+    if tensor.r2 is not None:
+        factors = factors.join(tensor.r2.rename(columns=lambda mod: f"r2_{mod or 'data'}"))
     if trait is None and not find(data, "tensor_select", key):
         return factors.reset_index()
     selections = stored_selections(data, key, trait)

@@ -8,7 +8,6 @@ import pandas as pd
 from anndata import AnnData
 from sklearn.metrics import pairwise_distances_argmin_min
 
-from somics._core.matrix import Matrix
 from somics._core.messages import check_choice, examples, warn
 from somics._core.som.lattice import Lattice
 from somics._core.som.metaclusters import Metaclusters
@@ -18,9 +17,11 @@ from somics._core.som.training import DEFAULT_EPOCHS, Map, Recipe
 from somics._formats.somatic_files import read_map, read_metaclusters, read_rows, read_samples, read_traits
 from somics._formats.tables import FilePath
 from somics._resolve.arguments import LONE
-from somics._results.map_drafts import map_draft, metacluster_draft
+from somics._resolve.values import layer_values
+from somics._results.map_drafts import map_draft
 from somics._results.maps import stored_maps
 from somics._store.results import Draft, store
+from somics.tl._metacluster import describe_metaclusters
 
 # The files do not say how the map was trained, so `tl.stability` retrains it by the published recipe.
 _RECIPE = Recipe("online", DEFAULT_EPOCHS["online"], n_trials=1, train_fraction=0.5)
@@ -78,7 +79,7 @@ def read_somatic(
     if metaclusters is not None:
         no_curve = pd.DataFrame({"k": np.empty(0, dtype=int), "aic": np.empty(0)})
         found = Metaclusters(read_metaclusters(metaclusters, lattice), no_curve, dimensionality=0)
-        store(adata, [metacluster_draft(stored_maps(adata, key_added)[LONE], found, {"criterion": "somatic"})])
+        store(adata, [describe_metaclusters(stored_maps(adata, key_added)[LONE], found, {"criterion": "somatic"})])
     return adata
 
 
@@ -118,7 +119,7 @@ def _map(adata: AnnData, features: np.ndarray, lattice: Lattice, weights: np.nda
         trained=replace(Map.of(points, lattice, weights.astype(np.float32)), unit=unit, distance=distance),
         space=Space(points, on_map, variation=features.var(axis=1) * features.shape[1]),
         mask=np.ones(adata.n_vars, dtype=bool),
-        kind=Matrix(adata.X).summary().kind,
+        values=layer_values(adata),
         params={"metric": metric, "use_rep": None, "layer": None, **asdict(_RECIPE)},
         history=pd.DataFrame(columns=["epoch", "radius", "quantization_error"], dtype=float),
         trial_errors=np.empty(0),

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 
 from somics import get
 from somics._resolve.arguments import Data, Mods
-from somics._results.associations import ALPHA, MIN_EFFECT
+from somics._results.associations import ALPHA, MIN_EFFECT, contrast_labels, is_called
 from somics._results.maps import stored_metaclusters
 from somics.pl._canvas import Drawn, Target, colorbar, finish, label, panels, titled
 from somics.pl._colors import DIVERGING, GREY, INK, scale
@@ -53,7 +53,8 @@ def associations(
     Unless the figure is shown, its Axes, or a list if there are several.
     """
     tests = get.associations(data, trait=trait, mod=mod, key=key)
-    tests["passed"] = (tests["padj"] < alpha) & (tests["effect"].abs() >= min_effect)
+    tests["passed"] = is_called(tests, alpha, min_effect)
+    tests["group"] = contrast_labels(tests)
     if tests["trait"].nunique() > 1:
         tests["group"] = tests["group"].where(tests["group"] == tests["trait"], tests["trait"] + ": " + tests["group"])
     by_mod = dict(list(tests.groupby("mod", sort=False)))

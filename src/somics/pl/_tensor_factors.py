@@ -25,7 +25,7 @@ def tensor_factors(
     mdata: Data,
     trait: str | None = None,
     *,
-    kind: Literal["means", "boxes", "shares"] | None = None,
+    kind: Literal["means", "boxes", "shares", "variance"] | None = None,
     factors: int | Sequence[int] | None = None,
     key: str = "tensor",
     ax: Target = None,
@@ -42,7 +42,8 @@ def tensor_factors(
     kind
         - ``"means"``, the default with a trait: each group's mean, with dots on the factors that follow the trait
         - ``"boxes"``: a panel for each factor, with the quartiles of each group's cells
-        - ``"shares"``, the default without a trait: each factor's share of the variance, split by modality
+        - ``"shares"``, the default without a trait: each factor's share of the tensor, split by modality
+        - ``"variance"``: the variance that each factor explains in each modality (R²)
     factors
         Only these, numbered from 0. By default all; for boxes, the four that differ most between the groups.
     key
@@ -60,13 +61,15 @@ def tensor_factors(
     tested = stored_selections(mdata, key) if find(mdata, "tensor_select", key) else {}
     trait = trait or first_in_obs(mdata, tested)
     kind = kind or ("means" if trait else "shares")
-    check_choice("kind", kind, ["means", "boxes", "shares"])
+    check_choice("kind", kind, ["means", "boxes", "shares", "variance"])
     every = np.arange(tensor.factors.shape[1])
     chosen = every if factors is None else np.atleast_1d(factors)
     if not len(chosen) or not np.isin(chosen, every).all():
         raise ValueError(f"The factors are numbered from 0 to {every[-1]}, so {factors} cannot be drawn.")
     if kind == "shares":
         return finish(_shares(ax, tensor, chosen), show)
+    if kind == "variance":
+        return finish(_variance(ax, tensor, chosen), show)
     if trait is None:
         raise ValueError(f"kind={kind!r} needs a trait. Name one with `trait=`, or run `som.tl.tensor_select` first.")
 
@@ -90,7 +93,24 @@ def _shares(target: Target, tensor: StoredTensor, factors: np.ndarray) -> list[A
         legend(ax, dots(colors), loc="upper right")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.margins(x=0.01)
-    label(ax, "Cell factors", "factor", "variance (%)")
+    label(ax, "Cell factors", "factor", "share of the tensor (%)")
+    return [ax]
+
+
+def _variance(target: Target, tensor: StoredTensor, factors: np.ndarray) -> list[Axes]:
+    if tensor.r2 is None:
+        raise ValueError("This tensor was stored without its R². Run `som.tl.tensor` again.")
+    (ax,) = panels(target, 1, (np.clip(2 + 0.12 * len(factors), 4, 9), 3))
+    r2 = 100 * tensor.r2.loc[factors]
+    colors = dict(zip(r2, palette(r2.shape[1]), strict=True))
+    width = 0.8 / len(colors)
+    for position, (mod, color) in enumerate(colors.items()):
+        ax.bar(factors - 0.4 + position * width, r2[mod], width, align="edge", color=color)
+    if len(colors) > 1:
+        legend(ax, dots(colors), loc="upper right")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.margins(x=0.01)
+    label(ax, "Cell factors", "factor", "variance explained (%)")
     return [ax]
 
 

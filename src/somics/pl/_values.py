@@ -3,16 +3,18 @@
 import numpy as np
 import pandas as pd
 
-from somics._core.matrix import ValueKind
+from somics._core.matrix.encoding import LOG_BASES
 from somics._core.som.profiles import at_common_depth
 from somics._results.maps import StoredMap
 
 
 def feature_values(stored: StoredMap, positions: np.ndarray) -> tuple[np.ndarray, bool]:
     """Return cells × features, and whether they are amounts: free of logarithms and, for counts, of depth."""
-    matrix, kind = at_common_depth(stored.matrix())
+    matrix, kind = at_common_depth(stored.matrix(), stored.summary())
     values = matrix.columns(positions).to_csr().toarray()
-    return np.expm1(values) if kind is ValueKind.LOG else values, kind is not ValueKind.SIGNED
+    if base := LOG_BASES.get(stored.values.encoding):
+        return np.expm1(values * np.float32(np.log(base))), True
+    return values, kind.is_linear
 
 
 def standardize(table: pd.DataFrame) -> pd.DataFrame:

@@ -4,11 +4,14 @@ import numpy as np
 
 from somics._core.messages import check_choice, warn
 from somics._core.parallel import threads
-from somics._core.som.metaclusters import CRITERIA, candidate_sizes, find_metaclusters
+from somics._core.som.cross_fit import cell_folds, cross_fit, is_reproduced, whitened_for_cross_fit
+from somics._core.som.diagnostics import is_noise, mean_strength
+from somics._core.som.metaclusters import CRITERIA, Metaclusters, candidate_sizes, find_metaclusters
+from somics._core.som.profiles import metacluster_scores
 from somics._resolve.arguments import Data, Mods, PerMod, Seed, copied, describe, picker
 from somics._results.map_drafts import metacluster_draft
-from somics._results.maps import stored_maps
-from somics._store.results import store
+from somics._results.maps import StoredMap, stored_maps
+from somics._store.results import Draft, store
 
 
 def metacluster(
@@ -19,7 +22,7 @@ def metacluster(
     dimensionality: PerMod[int | str | None] = None,
     mod: Mods = None,
     key: str = "som",
-    rng: Seed = 0,
+    rng: Seed = None,
     n_jobs: int | None = None,
     copy: bool = False,
 ) -> Data | None:
@@ -48,7 +51,7 @@ def metacluster(
     key
         The key of the maps, written ``som`` below.
     rng
-        Has no effect: the metaclusters of a map do not depend on chance.
+        Not needed, and warned about: the metaclusters of a map do not depend on chance.
     n_jobs
         The number of threads; by default all usable cores.
     copy
@@ -66,11 +69,16 @@ def metacluster(
         `unit_metacluster`, the `aic` curve, `diagnostics`, and a `table` with each metacluster's size, mean `strength`
         and whether it is `noise`.
     """
+    if rng is not None:
+        warn(
+            "`rng` has no effect, as metaclusters do not depend on chance. For another map, pass it to `som.tl.train`."
+        )
     drafts = []
     with threads(n_jobs):
         for name, stored in stored_maps(data, key, mod).items():
             pick = picker(data, name)
-            score, n_dims = pick(criterion, "aic"), pick(dimensionality)
+            score = pick(criterion, "aic")
+            n_dims = pick(dimensionality)
             check_choice("criterion", score, CRITERIA)
             if n_dims not in (None, "somatic") and not (isinstance(n_dims, int | np.integer) and n_dims > 0):
                 raise ValueError(f"dimensionality must be None, 'somatic' or a positive integer, not {n_dims!r}.")
@@ -85,9 +93,25 @@ def metacluster(
                 dimensionality=n_dims,
                 basis=stored.basis,
             )
-            drafts.append(metacluster_draft(stored, found, {"criterion": score}))
+            drafts.append(describe_metaclusters(stored, found, {"criterion": score}))
             for advice in filter(None, drafts[-1].content["diagnostics"]["advice"]):
                 warn(f"In {describe(name)}: {advice}")
     data = copied(data) if copy else data
     store(data, drafts)
     return data if copy else None
+
+
+def describe_metaclusters(stored: StoredMap, found: Metaclusters, params: dict[str, str]) -> Draft:
+    """Score the cells, and flag the metaclusters of noise."""
+    stored.warn_if_changed()
+    codes = found.of_features(stored.units)
+    strength = mean_strength(stored.features["strength"].to_numpy(), codes, found.n_clusters)
+    noise = is_noise(strength, stored.result["n_signal_components"])
+    if stored.basis is not None and stored.result.params["use_rep"] is not None:
+        # On given components, even noise has patterns that look like biology. Only held-out cells tell them apart.
+        whitened = whitened_for_cross_fit(stored.values)
+        folds = cell_folds(stored.adata.n_obs)
+        held_out = cross_fit(whitened, stored.basis, codes, found.n_clusters, folds, own_basis=stored.has_own_basis)
+        noise |= ~is_reproduced(whitened, stored.basis, held_out)
+    scores = metacluster_scores(stored.matrix(), codes, found.n_clusters, stored.summary().kind)
+    return metacluster_draft(stored, found, params, strength=strength, noise=noise, scores=scores)

@@ -5,7 +5,7 @@ from dataclasses import fields
 import numpy as np
 import pandas as pd
 
-from somics._core.matrix import Matrix
+from somics._core.matrix import Matrix, Values
 from somics._core.parallel import progress, threads
 from somics._core.som import training
 from somics._core.som.metaclusters import find_metaclusters
@@ -81,7 +81,11 @@ def stability(
 def _compare_with_new_maps(
     data: Data, stored: StoredMetaclusters, n_runs: int, cell_fraction: float, rng: np.random.Generator
 ) -> pd.DataFrame:
-    params, adata, lattice, k = stored.map.result.params, stored.map.adata, stored.map.lattice, len(stored.names)
+    stored.map.warn_if_changed()
+    params = stored.map.result.params
+    adata = stored.map.adata
+    lattice = stored.map.lattice
+    k = len(stored.names)
     recipe = training.Recipe(*(params[field.name] for field in fields(training.Recipe)))
     on_map = stored.of_feature >= 0
     values = stored.map.matrix().columns(on_map).to_csr()
@@ -90,9 +94,8 @@ def _compare_with_new_maps(
     for _ in progress(range(n_runs), "Stability"):
         cells = np.sort(rng.choice(adata.n_obs, int(np.ceil(cell_fraction * adata.n_obs)), replace=False))
         matrix = Matrix(values[cells]).cached()
-        space = feature_space(
-            matrix, params["metric"], None if embedding is None else embedding[cells], matrix.summary()
-        )
+        summary = Values.of(matrix, matrix.summary(), stored.map.values.encoding).summary
+        space = feature_space(matrix, params["metric"], None if embedding is None else embedding[cells], summary)
         trained = training.train(space.points, lattice, recipe, arguments.seed(rng))[0]
         labels = np.full(matrix.shape[1], -1)
         labels[space.on_map] = find_metaclusters(trained.codebook, trained.density, lattice, [k]).of_unit[trained.unit]

@@ -1,17 +1,16 @@
 """Joint cell factors of several modalities."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from anndata import AnnData
 
-from somics._core.matrix import Matrix
-from somics._core.messages import check_choice, examples, warn
+from somics._core.messages import check_choice, examples, logger, warn
 from somics._core.parallel import threads
 from somics._core.tensor.hosvd import hosvd
 from somics._core.tensor.missing import fill_missing, joining_order
-from somics._core.tensor.reduction import SCALINGS, Reduction, Scaling, reduce_modality
+from somics._core.tensor.reduction import SCALINGS, Reduction, Scaling, reduce_modality, stacked_scores
 from somics._resolve.arguments import (
     Data,
     Mask,
@@ -25,9 +24,10 @@ from somics._resolve.arguments import (
     for_modality,
     modalities,
     seed,
-    values,
 )
+from somics._resolve.values import AUTO, check_values_argument, layer_values
 from somics._results import tensor as slots
+from somics._results.inputs import input_content
 from somics._store.results import find, store
 
 N_COMPS = 20
@@ -44,6 +44,7 @@ def tensor[D: Data](
     loadings: bool = True,
     mod: Mods = None,
     layer: PerMod[str | None] = None,
+    values: PerMod[str] = AUTO,
     mask_var: PerMod[Mask] = None,
     key_added: str = "tensor",
     rng: Seed = 0,
@@ -78,6 +79,9 @@ def tensor[D: Data](
         The modalities to use. By default, all.
     layer
         Use this layer instead of `X`.
+    values
+        What the values are: ``"counts"``, ``"linear"`` (such as CPM), ``"log"``, ``"log2"`` or ``"log10"`` (of 1 +
+        linear values), ``"rates"`` or ``"signed"``. By default it is :doc:`detected </inputs/matrices>`.
     mask_var
         The features to use. By default `var["detected"]` where that exists, else all.
     key_added
@@ -99,7 +103,7 @@ def tensor[D: Data](
     `obsm["tensor_factors"]`
         The orthonormal cell factors.
     `uns["tensor"]`
-        `core`, `component_factors`, `modality_factors`, `singular_values`, `shares` and `modalities`.
+        `core`, `component_factors`, `modality_factors`, `singular_values`, `shares`, `r2` and `modalities`.
     modality `varm["tensor"]`
         Loadings, features × `n_comps`; zeros for features that took no part.
 
@@ -114,46 +118,49 @@ def tensor[D: Data](
     chosen = modalities(mdata, mod)
     params = {
         name: _checked(
-            n_comps=for_modality(mdata, n_comps, name, N_COMPS), scaling=for_modality(mdata, scaling, name, "denoised")
+            n_comps=for_modality(mdata, n_comps, name, N_COMPS),
+            scaling=for_modality(mdata, scaling, name, "denoised"),
+            layer=for_modality(mdata, layer, name),
+            values=for_modality(mdata, values, name, AUTO),
         )
-        | {"layer": for_modality(mdata, layer, name)}
         for name in chosen
     }
     masks = {name: for_modality(mdata, mask_var, name) for name in chosen}
     positions = {name: _positions(mdata, adata, name) for name, adata in chosen.items()}
     _presence(mdata.n_obs, positions)  # refuses unpaired data before the long work
     denoised = any(one["scaling"] == "denoised" for one in params.values())
-    missing, rng = missing or ("impute" if denoised else "zero"), seed(rng)
+    missing = missing or ("impute" if denoised else "zero")
+    rng = seed(rng)
 
     with threads(n_jobs):
         parts, reductions = [], {}
         for name, adata in chosen.items():
             mask = feature_mask(adata, masks[name])
-            reductions[name] = _reduce(adata, name, mask, loadings, **params[name])
+            reductions[name], content = _reduce(adata, name, mask, params[name], loadings=loadings)
             params[name]["selected_for"] = slots.selected_for(adata, masks[name])
-            parts.append(slots.reduction_draft(key_added, name, params[name], reductions[name], mask))
+            parts.append(slots.reduction_draft(key_added, name, params[name], reductions[name], mask, content))
         present = _presence(mdata.n_obs, {name: positions[name][one.has_values] for name, one in reductions.items()})
-        scores = np.zeros((*present.shape, max(one["n_comps"] for one in params.values())))
-        for index, (name, reduction) in enumerate(reductions.items()):
-            scores[positions[name], index, : reduction.scores.shape[1]] = reduction.scores
+        scores = stacked_scores(mdata.n_obs, list(reductions.values()), list(positions.values()))
         if missing == "impute":
             _warn_about_few_shared_cells(present, list(chosen))
             fill_missing(scores, present, np.random.default_rng(rng))
         decomposition = hosvd(scores)
+        r2 = np.column_stack([one.r2(decomposition.cell_factors[positions[name]]) for name, one in reductions.items()])
 
     if len(empty := mdata.obs_names[~present.any(axis=1)]):
         warn(f"These cells have no values in the chosen modalities, so their factors are 0: {examples(empty)}.")
     embedding = decomposition.embedding() if denoised else decomposition.cell_factors
-    drafts = slots.decomposition_drafts(parts, {"missing": missing, "rng": rng}, decomposition, embedding)
+    drafts = slots.decomposition_drafts(parts, {"missing": missing, "rng": rng}, decomposition, embedding, r2)
     store(mdata, drafts, drop=find(mdata, "tensor", key_added))
     return mdata if copy else None
 
 
-def _checked(n_comps: int, scaling: Scaling) -> dict:
+def _checked(n_comps: int, scaling: Scaling, layer: str | None, values: str) -> dict:
+    check_values_argument(values)
     check_choice("scaling", scaling, SCALINGS)
     if not isinstance(n_comps, int | np.integer) or not 1 <= n_comps <= MAX_COMPS:
         raise ValueError(f"n_comps must be a whole number from 1 to {MAX_COMPS}, not {n_comps!r}.")
-    return {"n_comps": n_comps, "scaling": scaling}
+    return {"n_comps": n_comps, "scaling": scaling, "layer": layer, "values": values}
 
 
 def _positions(mdata: Data, adata: AnnData, name: str) -> np.ndarray:
@@ -188,13 +195,20 @@ def _warn_about_few_shared_cells(present: np.ndarray, names: list[str]) -> None:
 
 
 def _reduce(
-    adata: AnnData, name: str, mask: np.ndarray, loadings: bool, n_comps: int, scaling: Scaling, layer: str | None
-) -> Reduction:
+    adata: AnnData, name: str, mask: np.ndarray, params: Mapping[str, Any], *, loadings: bool
+) -> tuple[Reduction, dict[str, Any]]:
+    """Return a modality's components, and what is kept of its input."""
     if not mask.any():
         raise ValueError(f"mask_var leaves no feature of {describe(name)}. Leave it out with `mod=`.")
-    matrix = Matrix(values(adata, layer)).columns(mask)
-    names = adata.var_names if mask.all() else adata.var_names[mask]
+    layer = layer_values(adata, params["layer"], params["values"])
+    logger.info("The values of %s are read as %s.", describe(name), layer.encoding)
+    chosen = layer.columns(mask)
+    matrix, summary = chosen.matrix, chosen.summary
+    if params["scaling"] != "denoised":  # the published scalings read NaN as 0
+        matrix, summary = chosen.with_gaps, chosen.stored
     try:
-        return reduce_modality(matrix, matrix.summary().check_finite(names), scaling, n_comps, loadings=loadings)
+        summary.check_finite(adata.var_names if mask.all() else adata.var_names[mask])
+        reduction = reduce_modality(matrix, summary, params["scaling"], params["n_comps"], loadings=loadings)
     except ValueError as error:
         raise ValueError(f"Cannot decompose {describe(name)}. {error}") from None
+    return reduction, input_content(layer)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,8 +14,21 @@ from somics._core.tensor.comparable import Comparable
 from somics._core.tensor.core_scores import CoreNorm, core_scores, leading_component_factor
 from somics._core.tensor.factor_tests import factor_tests, r2_by_chance
 from somics._core.tensor.trait_scores import trait_scores
-from somics._resolve.arguments import Data, Mods, Seed, cell_positions, copied, describe, modalities, obs_column, seed
-from somics._resolve.traits import Covariates, covariate_names, trait_design
+from somics._resolve.arguments import (
+    Data,
+    Mods,
+    PerMod,
+    Seed,
+    cell_positions,
+    copied,
+    describe,
+    for_modality,
+    modalities,
+    obs_column,
+    seed,
+)
+from somics._resolve.traits import Covariates, SampleKey, Trend, trait_design, trait_model
+from somics._resolve.values import AUTO
 from somics._results import tensor as slots
 from somics._store.results import MissingStepError, find, store
 
@@ -31,9 +44,11 @@ def tensor_select[D: Data](
     method: Literal["trait", "core"] = "trait",
     alpha: float | None = None,
     factor_alpha: float = 0.05,
-    core_norm: CoreNorm = "abs",
+    core_norm: CoreNorm | None = None,
     covariates: Covariates = None,
-    sample_key: str | None = None,
+    sample_key: SampleKey = None,
+    trend: Trend = None,
+    values: PerMod[str] = AUTO,
     mod: Mods = None,
     key: str = "tensor",
     rng: Seed = 0,
@@ -43,8 +58,8 @@ def tensor_select[D: Data](
     r"""Test the cell factors against a trait, and select the features of each modality that follow it.
 
     Each factor gets an F-test. If none follows the trait, no feature is selected. Otherwise a feature :math:`a` (its
-    share of each cell's counts, or its centred signed values) is scored by its covariance with the projection
-    :math:`Pd` of the trait's design on the cell factors,
+    counts beside those of the features that the trait leaves alone, or its centred signed values) is scored by its
+    covariance with the projection :math:`Pd` of the trait's design on the cell factors,
 
     .. math:: z^2 = \frac{n \, (a \cdot Pd)^2}{|Pa|^2 + \rho \, |a - Pa|^2},
 
@@ -56,7 +71,8 @@ def tensor_select[D: Data](
     mdata
         The object that :func:`somics.tl.tensor` decomposed. Its values are read again, in blocks.
     trait
-        A column of `obs`: groups (categories, text, booleans) or numbers. Cells that lack it are left out.
+        A column of `obs`: groups (categories, text, booleans, integer codes) or numbers. Cells without it are
+        left out.
     method
         `"trait"`: as above; the factors must also pass a permutation test of the labels.
         `"core"`: as published. It selects the outlying loadings of the component factor that has the largest part of
@@ -66,11 +82,14 @@ def tensor_select[D: Data](
     factor_alpha
         The false discovery rate among the factors.
     core_norm
-        With `method="core"`, whether the core's entries are summed by their size (`"abs"`) or `"square"`.
+        With `method="core"`, whether the core's entries are summed by their size (`"abs"`, the default) or `"square"`.
     covariates
-        Columns of `obs` to hold fixed.
-    sample_key
-        The column of replicates. Their means are tested instead of cells.
+        Columns of `obs` to adjust for.
+    sample_key, trend
+        The column of replicates, and how numbers are fitted, as in :func:`somics.tl.associate`. With `method="core"`,
+        as published, cells are tested unless a column is named.
+    values
+        The kind of the values, as in :func:`somics.tl.tensor`. By default what was declared there, or is detected.
     mod
         The modalities whose features are scored. By default, all in the tensor.
     key
@@ -97,18 +116,28 @@ def tensor_select[D: Data](
     """
     check_choice("method", method, DEFAULT_ALPHA)
     alpha = DEFAULT_ALPHA[method] if alpha is None else alpha
-    check_choice("core_norm", core_norm, ("abs", "square"))
+    check_choice("core_norm", core_norm, (None, "abs", "square"))
+    if method == "trait" and core_norm is not None:
+        warn("`core_norm` has no effect, as it goes with method='core'.")
+    if method == "core" and values != AUTO:
+        warn("`values` has no effect, as method='core' reads only the loadings.")
+    if method == "core" and sample_key is None:
+        sample_key = False
+    core_norm = core_norm or "abs"
     if not (0 < alpha <= 1 and 0 < factor_alpha <= 1):
         raise ValueError(f"alpha and factor_alpha must be above 0 and at most 1, not {alpha!r} and {factor_alpha!r}.")
-    mdata, rng = copied(mdata) if copy else mdata, seed(rng)
+    mdata = copied(mdata) if copy else mdata
+    rng = seed(rng)
     tensor = slots.stored_tensor(mdata, key)
     chosen = _chosen(tensor, mod)
     if any(part.result.params["selected_for"] == trait for part in tensor.reductions.values()):
         warn(f"This tensor is made of features that were selected for {trait!r}, so testing it again is circular.")
-    design_for = partial(trait_design, mdata, trait=trait, covariates=covariates, sample_key=sample_key)
+    options: dict[str, Any] = {"covariates": covariates, "trend": trend}
+    model = trait_model(mdata, mdata, trait, sample_key=sample_key, usable=tensor.factors.any(axis=1), **options)
+    design_for = partial(trait_design, mdata, trait=trait, sample_key=model.params["sample_key"] or False, **options)
 
     with threads(n_jobs):
-        design = design_for(cells_of=mdata, usable=tensor.factors.any(axis=1))
+        design = model.designs[0].weighted_for(tensor.factors)
         tests = factor_tests(design, tensor.factors, factor_alpha)
         if method == "trait" and tests["selected"].any():
             tests["selected"] &= tests["r2"] >= r2_by_chance(design, tensor.factors, factor_alpha, rng)
@@ -121,10 +150,13 @@ def tensor_select[D: Data](
             weights = tensor.result["component_factors"][:, best]
             scores = {name: core_scores(part.require_loadings(), part.mask, weights) for name, part in chosen.items()}
         else:
-            scores = {name: _trait_scores(tensor, name, trait, design_for) for name in chosen}
+            scores = {
+                name: _trait_scores(tensor, name, trait, design_for, for_modality(mdata, values, name, AUTO))
+                for name in chosen
+            }
 
     params = {"trait": trait, "method": method, "alpha": alpha, "factor_alpha": factor_alpha, "core_norm": core_norm}
-    params |= {"covariates": covariate_names(covariates), "sample_key": sample_key, "rng": rng}
+    params |= {name: model.params[name] for name in ("covariates", "sample_key", "trend")} | {"rng": rng}
     tables = {name: _table(part.adata.n_vars, scores[name]) for name, part in chosen.items()}
     drafts = slots.selection_drafts(tensor, params, content, tables)
     store(mdata, drafts, drop=find(mdata, "tensor_select", key, trait=trait))
@@ -139,12 +171,13 @@ def _chosen(tensor: slots.StoredTensor, mod: Mods) -> dict[str, slots.StoredRedu
 
 
 def _trait_scores(
-    tensor: slots.StoredTensor, name: str, trait: str, design_for: Callable[..., Design]
+    tensor: slots.StoredTensor, name: str, trait: str, design_for: Callable[..., Design], values: str
 ) -> Scores | None:
     part = tensor.reductions[name]
-    matrix, position = part.matrix(), cell_positions(part.adata.obs_names, tensor.data.obs_names)
-    features = Comparable.of(matrix, matrix.summary().check_finite(part.adata.var_names), part.mask)
-    usable = (features.values.cell_scale > 0) & (position >= 0)
+    part.warn_if_changed()
+    features = Comparable.of(part.linear_values(values), part.mask)
+    position = cell_positions(part.adata.obs_names, tensor.data.obs_names)
+    usable = (features.scaled.cell_scale > 0) & (position >= 0)
     if obs_column(tensor.data, part.adata, trait)[usable].nunique() < 2:
         warn(f"The trait {trait!r} is constant in the cells of {describe(name)}, so none of its features is selected.")
         return None

@@ -28,8 +28,8 @@ from somics._resolve.arguments import (
     modalities,
     picker,
     representation,
-    values,
 )
+from somics._resolve.values import AUTO, check_values_argument, decide_values
 from somics._results.map_drafts import map_draft
 from somics._results.maps import basis_key
 from somics._results.tensor import selected_for
@@ -42,7 +42,7 @@ class _Job:
 
     mod: str
     adata: AnnData
-    matrix: Matrix
+    matrix: Matrix  # the whole layer
     mask: np.ndarray
     lattice: Lattice
     free_shape: bool  # whether the shape is to follow the number of features that turn out to be usable
@@ -62,6 +62,7 @@ def train(
     train_fraction: PerMod[float] = 1.0,
     use_rep: PerMod[str | None] = None,
     layer: PerMod[str | None] = None,
+    values: PerMod[str] = AUTO,
     mask_var: PerMod[Mask] = None,
     mod: Mods = None,
     key_added: str = "som",
@@ -100,6 +101,9 @@ def train(
         batch-corrected embedding, ``"X_tensor"``, or another modality's entry such as ``"rna:X_som_basis"``.
     layer
         The layer to use instead of `X`.
+    values
+        What the values are: ``"counts"``, ``"linear"`` (such as CPM), ``"log"``, ``"log2"`` or ``"log10"`` (of 1 +
+        linear values), ``"rates"`` or ``"signed"``. By default it is :doc:`detected </inputs/matrices>`.
     mask_var
         The features to map: a boolean `var` column or array. By default ``"detected"`` if that exists, else all.
     mod
@@ -126,25 +130,29 @@ def train(
         For the other metrics: the weights, cells × units.
     ``uns["som"]``
         `params`, `quantization_error`, `topographic_error`, `u_matrix`, `density`, `history`, `trial_errors`,
-        `n_signal_components` and `little_structure`.
+        `value_kind`, `n_signal_components` and `little_structure`.
 
     Examples
     --------
     >>> mdata = som.datasets.simulate()
     >>> som.tl.train(mdata, shape={"rna": (20, 30)})
     """
-    seed, jobs = arguments.seed(rng), []
+    seed = arguments.seed(rng)
+    jobs = []
     for name, adata in modalities(data, mod).items():  # all arguments are checked before the long work
         pick = picker(data, name)
-        method, epochs = pick(algorithm, "batch"), pick(n_epochs)
+        method = pick(algorithm, "batch")
+        epochs = pick(n_epochs)
         epochs = training.DEFAULT_EPOCHS.get(method, 1) if epochs is None else epochs
         recipe = training.Recipe(method, epochs, pick(n_trials, 1), pick(train_fraction, 1.0))
         mask = feature_mask(adata, pick(mask_var))
         lattice = _lattice(pick(shape), pick(topology, "torus"), mask, name)
         params = {"metric": pick(metric, "denoised"), "use_rep": pick(use_rep), "layer": pick(layer), "rng": seed}
         params["selected_for"] = selected_for(adata, pick(mask_var))
+        params["values"] = pick(values, AUTO)
+        check_values_argument(params["values"])
         _check_metric(params["metric"], params["use_rep"], adata.n_obs, lattice)
-        matrix = Matrix(values(adata, params["layer"])).columns(mask)
+        matrix = Matrix(arguments.values(adata, params["layer"]))
         jobs.append(_Job(name, adata, matrix, mask, lattice, pick(shape) is None, recipe, params))
 
     # A modality can borrow the basis that another gets in this same call.
@@ -172,10 +180,13 @@ def _borrow(lent: Draft, lender: AnnData, adata: AnnData) -> np.ndarray:
 
 
 def _run(job: _Job, representation: np.ndarray | None, key: str) -> Draft:
-    matrix, metric = job.matrix.cached(), job.params["metric"]
-    summary = matrix.summary()
-    _check_values(summary, job.adata.var_names[job.mask], metric, job.mod)
-    space = feature_space(matrix, metric, representation, summary)
+    metric = job.params["metric"]
+    matrix = job.matrix.cached()
+    layer = decide_values(job.adata, matrix, matrix.summary(), job.params["values"])
+    logger.info("The values of %s are read as %s.", describe(job.mod), layer.encoding)
+    chosen = layer.columns(job.mask)
+    _check_values(chosen.stored, job.adata.var_names[job.mask], metric, job.mod)
+    space = feature_space(chosen.matrix, metric, representation, chosen.summary)
     lattice = (
         Lattice(*training.default_shape(len(space.points)), job.lattice.topology) if job.free_shape else job.lattice
     )
@@ -187,7 +198,7 @@ def _run(job: _Job, representation: np.ndarray | None, key: str) -> Draft:
         trained=trained,
         space=space,
         mask=job.mask,
-        kind=summary.kind,
+        values=layer,
         params=job.params | asdict(job.recipe),
         history=history,
         trial_errors=errors,
@@ -228,6 +239,11 @@ def _report(draft: Draft, n_left_out: int) -> None:
     if n_left_out:
         logger.warning(
             f"Features of {where} that stay off the map, as constant or seen in too few cells: {n_left_out:,}."
+        )
+    if draft.params["use_rep"] is not None and draft.content["n_signal_components"] == 0:
+        warn(
+            f"The features of {where} follow {draft.params['use_rep']!r} no more than they follow shuffled cells, "
+            "so the patterns on the map are noise."
         )
     if draft.content["little_structure"] and draft.params["use_rep"] is None:
         warn(

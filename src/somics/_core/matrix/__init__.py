@@ -3,6 +3,7 @@
 from somics._core.matrix.biwhiten import biwhiten
 from somics._core.matrix.blocks import Block, with_data
 from somics._core.matrix.denoise import Denoised, denoise
+from somics._core.matrix.encoding import Encoding, Values
 from somics._core.matrix.groups import group_means
 from somics._core.matrix.matrix import Matrix
 from somics._core.matrix.normalize import normalize
@@ -14,10 +15,12 @@ __all__ = [
     "SVD",
     "Block",
     "Denoised",
+    "Encoding",
     "Matrix",
     "ScaledMatrix",
     "Summary",
     "ValueKind",
+    "Values",
     "biwhiten",
     "denoise",
     "group_means",

@@ -21,7 +21,9 @@ _RARELY_OBSERVED = 0.05
 _VARIANCE_FLOOR = 1e-7
 
 
-def biwhiten(matrix: Matrix, summary: Summary, *, spare_memory: bool = True) -> ScaledMatrix:
+def biwhiten(
+    matrix: Matrix, summary: Summary, *, spare_memory: bool = True, n_passes: int = _SINKHORN_PASSES
+) -> ScaledMatrix:
     """Return the matrix without its level, scaled so that each feature's squares add up to the number of cells.
 
     The values go through `normalize` first. Signed values keep their level, as it is their signal. Empty cells,
@@ -30,7 +32,8 @@ def biwhiten(matrix: Matrix, summary: Summary, *, spare_memory: bool = True) -> 
     Centring signed calls takes a copy of the values. With `spare_memory`, very sparse calls instead lose what is
     expected of each feature's mean at each cell's coverage: the same factor, at a little more noise.
     """
-    has_missing, signed = bool(summary.feature_missing.any()), summary.kind == ValueKind.SIGNED
+    has_missing = bool(summary.feature_missing.any())
+    signed = summary.kind == ValueKind.SIGNED
     usable = ~summary.constant & ((summary.feature_observed if has_missing else summary.feature_nonzero) >= MIN_CELLS)
     keep_calls = spare_memory and summary.zeros_are_unobserved and summary.observed_share < _RARELY_OBSERVED
     matrix, summary = normalize(matrix, summary, keep_calls=keep_calls)
@@ -44,7 +47,7 @@ def biwhiten(matrix: Matrix, summary: Summary, *, spare_memory: bool = True) -> 
     level, weight = features.T
     level[:] = 0 if signed else summary.feature_sum / matrix.shape[0]
     np.divide(matrix.shape[0], summary.feature_squares, out=weight, where=usable)
-    for _ in range(_SINKHORN_PASSES):
+    for _ in range(n_passes):
         level_energy = float(np.einsum("i,i,i->", level, level, weight, dtype=np.float64))
         (cell_weight,), (variance,) = matrix.scan(
             _sinkhorn_pass, per_cell=[cell_level], shared=[features, level_energy]

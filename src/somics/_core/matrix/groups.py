@@ -7,9 +7,16 @@ from somics._core.matrix.blocks import Block
 from somics._core.matrix.matrix import Matrix, Parts
 
 
-def group_sums(matrix: Matrix, codes: np.ndarray, n_groups: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return cells × (groups + 1): the sums of observed values, and the numbers of NaN. The last column is no group."""
-    (sums, missing), _ = matrix.scan(_block_sums, shared=[(codes % (n_groups + 1)).astype(np.int32), n_groups + 1])
+def group_sums(
+    matrix: Matrix, codes: np.ndarray, n_groups: int, *, folds: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return cells × (groups + 1): the sums of observed values, and the numbers of NaN. The last column is no group.
+
+    With `folds`, the `codes` are folds × features, and each cell is summed by those of its fold.
+    """
+    columns = np.atleast_2d(codes % (n_groups + 1)).astype(np.int32)
+    folds = np.zeros(matrix.shape[0], dtype=np.int64) if folds is None else folds
+    (sums, missing), _ = matrix.scan(_block_sums, per_cell=[folds], shared=[columns, n_groups + 1])
     return sums, missing
 
 
@@ -27,17 +34,25 @@ def group_means(matrix: Matrix, codes: np.ndarray, n_groups: int) -> tuple[np.nd
     return sums[:, :-1], totals
 
 
-def _block_sums(block: Block, codes: np.ndarray, n_columns: int) -> Parts:
-    sums, missing = np.zeros((block.shape[0], n_columns)), np.zeros((block.shape[0], n_columns), dtype=np.int32)
-    _add_by_group(block.indptr, block.indices, block.data, codes, sums, missing)
+def _block_sums(block: Block, folds: np.ndarray, codes: np.ndarray, n_columns: int) -> Parts:
+    sums = np.zeros((block.shape[0], n_columns))
+    missing = np.zeros((block.shape[0], n_columns), dtype=np.int32)
+    _add_by_group(block.indptr, block.indices, block.data, folds, codes, sums, missing)
     return [sums.astype(np.float32), missing], []
 
 
 @njit(cache=True, nogil=True)
 def _add_by_group(
-    indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, codes: np.ndarray, sums: np.ndarray, missing: np.ndarray
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    folds: np.ndarray,
+    codes_by_fold: np.ndarray,
+    sums: np.ndarray,
+    missing: np.ndarray,
 ) -> None:
     for row in range(len(sums)):
+        codes = codes_by_fold[folds[row]]
         for entry in range(uint64(indptr[row]), uint64(indptr[row + 1])):
             group = uint64(codes[uint64(indices[entry])])
             if np.isfinite(data[entry]):

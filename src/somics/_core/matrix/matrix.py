@@ -97,9 +97,11 @@ class Matrix:
         result._blocks, result._steps = list(self.scan(_whole_block)[0][0]), []
         return result
 
-    def to_csr(self) -> Block:
-        """Load all values into memory."""
-        return sp.vstack(list(self.scan(_whole_block)[0][0]), format="csr")
+    def to_csr(self, *, cells: np.ndarray | None = None) -> Block:
+        """Load the values into memory: all, or those of the cells in a mask."""
+        matrix = self if cells is None else self.transform(_take_rows, per_cell=[cells])
+        (blocks,), _ = matrix.scan(_whole_block)
+        return sp.vstack(list(blocks), format="csr")
 
     def summary(self) -> Summary:
         """Return sums by cell and by feature, and the kind of values."""
@@ -156,6 +158,10 @@ def _whole_block(block: Block) -> Parts:
     holder = np.empty(1, dtype=object)
     holder[0] = block
     return [holder], []
+
+
+def _take_rows(block: Block, chosen: np.ndarray) -> Block:
+    return block[np.flatnonzero(chosen)]
 
 
 def _take_columns(block: Block, index: np.ndarray) -> Block:

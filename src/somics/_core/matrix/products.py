@@ -75,10 +75,10 @@ def block_dot(block: Block, panels: np.ndarray, columns: slice) -> np.ndarray:
     return out
 
 
-def block_tdot(block: Block, panels: np.ndarray, columns: slice) -> np.ndarray:
-    """Return `block[:, columns].T @ panels`, as panels."""
+def block_tdot(block: Block, panels: np.ndarray, columns: slice, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """Return `block[rows, columns].T @ panels`, as panels."""
     out = zero_panels(columns.stop - columns.start, len(panels) * panels.shape[2])
     starts, ends = _entry_ranges(block, columns)
     for panel, target in zip(panels, out, strict=True):
-        _scatter(starts, ends, block.indices, block.data, columns.start, panel, target)
+        _scatter(starts[rows], ends[rows], block.indices, block.data, columns.start, panel, target)
     return out

@@ -57,6 +57,20 @@ class ScaledMatrix:
             product -= _outer_product(self.offset[1][columns], self.offset[0], thin)
         return _scale_rows(product, self.feature_scale[columns])
 
+    def tdot_by_fold(self, thin: np.ndarray, folds: np.ndarray) -> np.ndarray:
+        """Return folds × features × columns: the part of `A.T @ thin` that each fold's cells give, at the same cost."""
+        n_folds = int(folds.max()) + 1
+        thin = _scale_rows(thin, self.cell_scale)
+        products = np.empty((n_folds, self.shape[1], thin.shape[1]), dtype=np.float32)
+        for columns in self.column_chunks:
+            _, by_fold = self.matrix.scan(_tdot_by_fold, per_cell=[thin, folds], shared=[n_folds, columns])
+            for fold, panels in enumerate(by_fold):
+                product = from_panels(panels, thin.shape[1])
+                if self.offset is not None:
+                    product -= _outer_product(self.offset[1][columns], self.offset[0] * (folds == fold), thin)
+                products[fold, columns] = _scale_rows(product, self.feature_scale[columns])
+        return products
+
     def cell_gram(self, thin: np.ndarray) -> np.ndarray:
         """Return `A @ A.T @ thin`, in two passes."""
         return np.sum(
@@ -80,6 +94,11 @@ def _scale_rows(thin: np.ndarray, scale: np.ndarray) -> np.ndarray:
 
 def _outer_product(left: np.ndarray, right: np.ndarray, thin: np.ndarray) -> np.ndarray:
     return np.outer(left.astype(np.float32), right.astype(np.float32) @ thin)
+
+
+def _tdot_by_fold(block: Block, thin: np.ndarray, folds: np.ndarray, n_folds: int, columns: slice) -> Parts:
+    rows_by_fold = [np.flatnonzero(folds == fold) for fold in range(n_folds)]
+    return [], [block_tdot(block, to_panels(thin[rows]), columns, rows) for rows in rows_by_fold]
 
 
 def _feature_gram(block: Block, scale: np.ndarray, offset: np.ndarray, panels: np.ndarray, shift: np.ndarray) -> Parts:

@@ -12,9 +12,9 @@ from somics._core.matrix.blocks import Block
 from somics._core.messages import examples
 
 # log1p of a count stays far below this.
-_MAX_LOG_VALUE = 25.0
+MAX_LOG_VALUE = 25.0
 _MAX_SIZE = 1e15
-_MOSTLY_OBSERVED = 0.95
+MOSTLY_OBSERVED = 0.95
 _RAISED_LEVEL = 0.5  # of a mean over its root mean square, which averages about 0 for z-scores and log-ratios
 
 
@@ -24,7 +24,7 @@ class ValueKind(StrEnum):
     COUNTS = "counts"  # whole numbers from 0 up
     LOG = "log"  # small non-negative values, as after log1p
     LINEAR = "linear"  # other non-negative values, such as CPM
-    SIGNED = "signed"  # z-scores, log-ratios, signed methylation and anything with NaN: no level and no depth
+    SIGNED = "signed"  # z-scores, log-ratios, methylation calls and rates: no level and no depth
 
     @property
     def is_linear(self) -> bool:
@@ -34,17 +34,33 @@ class ValueKind(StrEnum):
 
 @dataclass(frozen=True)
 class Summary:
-    """Sums and counts leave out NaN."""
+    """Sums and counts leave out NaN.
+
+    `Matrix.summary` takes the `kind` from the range of the values. For a user's matrix, `encoding.Values` decides it.
+    """
 
     cell_sum: np.ndarray
     cell_nonzero: np.ndarray
     cell_least: np.ndarray  # the smallest value that is not 0; infinite for an empty cell
+    cell_most: np.ndarray  # the largest value, at least 0
     feature_sum: np.ndarray
     feature_squares: np.ndarray
     feature_nonzero: np.ndarray
     feature_missing: np.ndarray  # the number of NaN
     infinite: np.ndarray  # the positions of features that hold an infinity
+    whole: bool  # whether all values are whole numbers
     kind: ValueKind
+    zeros_are_values: bool = False  # as in rates, however many there are
+
+    @property
+    def lowest(self) -> float:
+        """The smallest value, at most 0."""
+        return min(float(self.cell_least.min()), 0.0)
+
+    @property
+    def highest(self) -> float:
+        """The largest value, at least 0."""
+        return float(self.cell_most.max())
 
     @property
     def feature_observed(self) -> np.ndarray:
@@ -67,9 +83,9 @@ class Summary:
     @property
     def zeros_are_unobserved(self) -> bool:
         """Whether these are signed calls with gaps, such as methylation. Z-scores and log-ratios are hardly ever 0."""
-        return (
-            self.kind is ValueKind.SIGNED and not self.feature_missing.any() and self.observed_share <= _MOSTLY_OBSERVED
-        )
+        if self.kind is not ValueKind.SIGNED or self.zeros_are_values or self.feature_missing.any():
+            return False
+        return self.observed_share <= MOSTLY_OBSERVED
 
     @property
     def has_raised_level(self) -> bool:
@@ -115,13 +131,11 @@ def _accumulate(
                 n_values += 1
                 low, high = min(low, value), max(high, value)
                 fractional |= value != np.floor(value)
-        cells[row, 0], cells[row, 1], cells[row, 2], cells[row, 3], cells[row, 4] = (
-            total,
-            n_values,
-            low,
-            high,
-            fractional,
-        )
+        cells[row, 0] = total
+        cells[row, 1] = n_values
+        cells[row, 2] = low
+        cells[row, 3] = high
+        cells[row, 4] = fractional
 
 
 def summarize_block(block: Block) -> tuple[list[np.ndarray], list[np.ndarray]]:
@@ -140,18 +154,17 @@ def combine(cells: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> Summary:
     elif not fractional.any():
         kind = ValueKind.COUNTS
     else:
-        kind = ValueKind.LINEAR if _are_linear(total, low, high) else ValueKind.LOG
-    infinite = np.flatnonzero(np.isinf(sums[:, 1]))
+        kind = ValueKind.LOG if high.max() < MAX_LOG_VALUE else ValueKind.LINEAR
     return Summary(
-        total, nonzero.astype(np.int64), low, sums[:, 0], sums[:, 1], counts[:, 0], counts[:, 1], infinite, kind
+        cell_sum=total,
+        cell_nonzero=nonzero.astype(np.int64),
+        cell_least=low,
+        cell_most=high,
+        feature_sum=sums[:, 0],
+        feature_squares=sums[:, 1],
+        feature_nonzero=counts[:, 0],
+        feature_missing=counts[:, 1],
+        infinite=np.flatnonzero(np.isinf(sums[:, 1])),
+        whole=not fractional.any(),
+        kind=kind,
     )
-
-
-def _are_linear(total: np.ndarray, low: np.ndarray, high: np.ndarray) -> bool:
-    """Tell normalised counts from their logarithms, by each cell's sum and its smallest and largest value."""
-    if high.max() >= _MAX_LOG_VALUE:
-        return True
-    # The smallest value of a sparse cell is one read, and all others are whole multiples of it.
-    ratios = (high / low)[high > low]
-    whole = len(ratios) > 0 and np.mean(np.abs(ratios - ratios.round()) < 1e-5 * ratios) > 0.9
-    return bool(whole or np.ptp(total[total > 0]) < 1e-4 * total.max())

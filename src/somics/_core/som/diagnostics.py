@@ -13,6 +13,13 @@ _MAX_ROUGHNESS = 0.75
 _MIN_UNITS_FOR_ROUGHNESS = 100  # with fewer, large steps between neighbours are unavoidable
 
 
+def mean_strength(strength: np.ndarray, codes: np.ndarray, n_metaclusters: int) -> np.ndarray:
+    """Return the mean strength of each metacluster's features."""
+    on_map = codes >= 0
+    sizes = np.bincount(codes[on_map], minlength=n_metaclusters)
+    return np.bincount(codes[on_map], strength[on_map], n_metaclusters) / sizes.clip(1)
+
+
 def is_noise(strength: np.ndarray, n_signal: int | None) -> np.ndarray:
     """Flag metaclusters by their features' mean strength.
 

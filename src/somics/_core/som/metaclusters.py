@@ -27,6 +27,15 @@ class Metaclusters:
     curve: pd.DataFrame
     dimensionality: int
 
+    @property
+    def n_clusters(self) -> int:
+        """The number of metaclusters."""
+        return int(self.of_unit.max()) + 1
+
+    def of_features(self, units: np.ndarray) -> np.ndarray:
+        """Return the metaclusters of features on these units, and -1 for those off the map."""
+        return np.where(units >= 0, self.of_unit[units], -1)
+
 
 def candidate_sizes(n_clusters: int | Sequence[int] | None, n_units: int, n_features: int) -> list[int]:
     """Return the numbers of metaclusters to try. By default, from 2 up to a third of the units, at most 100."""

@@ -1,9 +1,11 @@
 """The input as units and metaclusters see it."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import scipy.sparse as sp
 
-from somics._core.matrix import Matrix, ValueKind, group_means, with_data
+from somics._core.matrix import Matrix, Summary, ValueKind, group_means, with_data
 from somics._core.matrix.blocks import Block
 from somics._core.matrix.matrix import Parts
 from somics._core.matrix.normalize import scale_cells
@@ -21,20 +23,30 @@ def check_weights_fit(n_cells: int, n_units: int, way_out: str) -> None:
         )
 
 
+@dataclass(frozen=True)
+class Scores:
+    """Each cell's mean value in each metacluster."""
+
+    values: np.ndarray
+    kind: ValueKind  # of the input
+    depth: float | None  # what linear values were brought to
+
+
 def metacluster_scores(
     matrix: Matrix, codes: np.ndarray, n_metaclusters: int, kind: ValueKind, depth: float | None = None
-) -> tuple[np.ndarray, float | None]:
-    """Return each cell's mean value in each metacluster, and the depth that linear values were brought to."""
+) -> Scores:
+    """Score the cells. Linear values are brought to `depth`, by default the median."""
     means, totals = group_means(matrix, codes, n_metaclusters)
     if not kind.is_linear or not totals.any():
-        return means, None
+        return Scores(means, kind, None)
     depth = depth or float(np.median(totals[totals > 0]))
-    return means * (depth / np.where(totals > 0, totals, np.inf)).astype(np.float32)[:, None], depth
+    factors = depth / np.where(totals > 0, totals, np.inf)
+    return Scores(means * factors.astype(np.float32)[:, None], kind, depth)
 
 
-def at_common_depth(matrix: Matrix) -> tuple[Matrix, ValueKind]:
+def at_common_depth(matrix: Matrix, summary: Summary | None = None) -> tuple[Matrix, ValueKind]:
     """Return the values, linear ones brought to the median depth so that cells can be compared, and their kind."""
-    summary = matrix.summary()
+    summary = summary or matrix.summary()
     if summary.kind.is_linear and summary.cell_sum.any():
         matrix = matrix.transform(scale_cells, per_cell=[summary.depth_factors()])
     return matrix, summary.kind

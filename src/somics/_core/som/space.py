@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import eigh
+from scipy.special import stdtrit
 
 from somics._core.matrix import Matrix, ScaledMatrix, Summary, ValueKind, biwhiten, denoise, normalize
 from somics._core.som.points import Points, unit_length
@@ -16,6 +17,7 @@ _MAX_COMPONENTS = 64
 # Fewer dimensions would leave most features in one or two metaclusters, so weak components are kept at a low weight.
 _MIN_COMPONENTS = 10
 _MIN_WEIGHT = 0.3
+_N_SHUFFLES = 5
 _DENSE_ABOVE = 0.3  # the share of non-zero values from which dense products are faster
 
 
@@ -63,11 +65,13 @@ def _denoised_space(matrix: Matrix, summary: Summary, representation: np.ndarray
         basis = _orthonormal(representation, whitened.cell_scale > 0)
         loadings = _loadings(whitened, basis)[on_map]
         # Turn the basis to this modality's own axes, so that those with its signal can be told from the rest.
-        squares, axes = (part[..., ::-1] for part in eigh((loadings.T @ loadings).astype(np.float64) / n_features))
-        basis, loadings = basis @ axes.astype(np.float32), loadings @ axes.astype(np.float32)
-        variance = max((n_cells - squares.sum()) / max(n_cells - len(squares), 1), 1e-6)
-        shrinkage, noise = 1 - variance / np.maximum(squares, variance), np.ones(len(squares))
-        n_signal = int(np.count_nonzero(squares > variance * (1 + np.sqrt(len(squares) / n_features)) ** 2))
+        squares, axes = _principal_axes(loadings)
+        by_chance = _squares_by_chance(whitened, basis)
+        basis = basis @ axes
+        loadings = loadings @ axes
+        n_signal = int(np.count_nonzero(squares > _chance_limit(by_chance[:, 0])))
+        noise = by_chance.mean(axis=0)
+        shrinkage = np.where(np.arange(len(squares)) < n_signal, 1 - noise / np.maximum(squares, noise), 0)
 
     weights = np.sqrt(shrinkage / shrinkage.max()).clip(_MIN_WEIGHT) if shrinkage.any() else np.ones(len(shrinkage))
     # Each feature's squares add up to the number of cells, so what the components leave is its own noise.
@@ -75,6 +79,8 @@ def _denoised_space(matrix: Matrix, summary: Summary, representation: np.ndarray
     loadings *= weights.astype(np.float32)
     energy = np.einsum("ij,ij->i", loadings, loadings).clip(np.finfo(np.float32).tiny)
     strength = (1 - own_noise * (noise @ weights**2) / energy).clip(0, 1)
+    if representation is not None and n_signal == 0:
+        strength[:] = 0
     return Space(Points(unit_length(loadings)), on_map, np.ones(n_features), 0.0, basis, strength, n_signal)
 
 
@@ -82,6 +88,33 @@ def _loadings(whitened: ScaledMatrix, basis: np.ndarray) -> np.ndarray:
     if not basis.shape[1]:
         raise ValueError("Nothing varies between the cells, apart from their depth.")
     return whitened.tdot(basis)
+
+
+def _principal_axes(loadings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the mean square of the features along each of their principal axes, largest first, and the axes."""
+    squares, axes = eigh((loadings.T @ loadings).astype(np.float64) / len(loadings))
+    return squares[::-1], axes[:, ::-1].astype(np.float32)
+
+
+def _squares_by_chance(whitened: ScaledMatrix, basis: np.ndarray) -> np.ndarray:
+    """Return shuffles × axes: the mean squares on a basis whose cells are shuffled.
+
+    Features that vary together meet even a random basis together, so independent noise would set the bar too low.
+    """
+    random = np.random.default_rng(0)
+    cells = np.flatnonzero(basis.any(axis=1))
+    squares = []
+    for _ in range(_N_SHUFFLES):
+        shuffled = np.zeros_like(basis)
+        shuffled[cells] = basis[random.permutation(cells)]
+        squares.append(_principal_axes(whitened.tdot(shuffled)[whitened.feature_scale > 0])[0])
+    return np.maximum(squares, 1e-6)
+
+
+def _chance_limit(largest: np.ndarray) -> float:
+    """Return what the strongest axis of another shuffle passes about once in a hundred times."""
+    spread = largest.std(ddof=1) * np.sqrt(1 + 1 / len(largest))
+    return float(largest.mean() + stdtrit(len(largest) - 1, 0.99) * spread)
 
 
 def _orthonormal(representation: np.ndarray, usable: np.ndarray) -> np.ndarray:

@@ -1,8 +1,11 @@
-"""Tests of a design's contrasts that hold for skewed values, small groups and unequal depth.
+"""t-tests of a design's contrasts that hold for skewed values, small groups and unequal depth.
 
-The usual t-test errs on the long side of a skewed distribution: one outlier moves a small group's mean, but hardly the
-pooled variance. Welch's test errs on the short side: a small group without outliers seems too precise. Each is
-conservative where the other errs, so the larger of their p-values holds on both sides, with no permutations.
+A contrast is a weighted sum of the observations, d = Σ aᵢ yᵢ. Its variance is estimated in two ways:
+
+    model     Σ aᵢ² (σ² + b / coverageᵢ)    the cells' own variance, plus sampling noise
+    sandwich  Σ aᵢ² rᵢ² / (1 − hᵢ)          from the residuals r and leverages h, as in Welch's test
+
+The first is too small when an outlier falls in a small group, and the second when none does. So the larger is used.
 """
 
 from dataclasses import dataclass
@@ -12,10 +15,12 @@ from scipy.special import stdtr
 
 from somics._core.parallel import slices
 from somics._core.stats.design import Design
+from somics._core.stats.terms import indicators
 
 COLUMNS_PER_BLOCK = 8
 MAX_BULK_SAMPLES = 12  # so few observations are not single cells
 _ROUNDING = 1e-6  # relative to the values, which were summed in single precision
+_NO_FREEDOM = 1e-8
 
 
 @dataclass(frozen=True)
@@ -29,55 +34,98 @@ class ContrastTests:
 
 
 def contrast_tests(
-    design: Design, values: np.ndarray, coverage: np.ndarray, unit_noise: np.ndarray, depth_error: np.ndarray
+    design: Design, values: np.ndarray, coverage: np.ndarray, unit_noise: np.ndarray, depth_bias: np.ndarray
 ) -> ContrastTests:
     """Test each column of cells × columns `values`.
 
     Up to `unit_noise[column] / coverage[cell]` of the variance is sampling noise. Without knowing that, a group of
-    shallow cells that are all 0 would seem to have no variance. `depth_error` is the variance of each column's spurious
-    slope on log coverage, which counts against a contrast as far as its two sides differ in coverage.
+    shallow cells that are all 0 would seem to have no variance. `depth_bias` bounds each column's spurious slope on log
+    coverage; only the part of a difference that this cannot explain is tested.
     """
+    unweighted = design
+    design = design.weighted_for(values)
     solve = np.linalg.solve(design.trait.T @ design.trait, design.trait.T)
-    weights = (design.contrasts @ solve) ** 2  # of each observation's variance in each contrast's
-    imbalance = design.contrasts @ (solve @ design.observe(np.log(np.maximum(coverage, 1))))
-    freedom = 1 - _row_squares(design.nuisance) - _row_squares(design.trait_basis)
-    alone = freedom < 1e-8  # fitted exactly, as in a group of one, so its residual says nothing
-    freedom[alone] = 1
-    noise = design.observe(1 / np.maximum(coverage, 1))
+    weights = design.contrasts.weights @ solve  # a, as contrasts × observations
+    squared_weights = weights**2
+    sandwich = _Sandwich(design, weights)
+
+    coverage = np.maximum(coverage, 1)
+    depth_difference = np.abs(weights @ design.observe(np.log(coverage)))
+    noise = design.average(1 / coverage)
     if design.averaging is not None:
         noise /= np.diff(design.averaging.indptr)
-    welch_df = np.minimum(weights.sum(axis=1) ** 2 / (weights**2 @ (1 / freedom)), design.residual_df)[:, None]
-    if design.averaging is not None or len(noise) <= MAX_BULK_SAMPLES:  # means over many cells are close to normal
-        welch_df[:] = design.residual_df
+    # The pooled variance holds the mean sampling noise already. Contrasts that rest on shallow cells have more.
+    extra_noise = np.maximum(squared_weights @ (noise - noise.mean()), 0)
+    if design.whitening is not None:  # its weights allow for the number of cells
+        extra_noise[:] = 0
 
-    def block(columns: slice) -> np.ndarray:
+    def test(columns: slice) -> np.ndarray:
         cell_values = values[:, columns].astype(np.float64)
-        observed = design.observe(cell_values)
+        means = design.average(cell_values)
+        observed = design.whiten(means)
         coefficients = solve @ observed
-        difference = design.contrasts @ coefficients
-        rounding = _ROUNDING * np.abs(observed).max(axis=0) + 1e-100
+        difference = design.contrasts.weights @ coefficients
+        rounding = _ROUNDING * np.abs(means).max(axis=0) + 1e-100
         difference[np.abs(difference) < rounding] = 0
-        squares = (design.adjust(observed) - design.trait @ coefficients) ** 2
+
+        residuals = design.adjust(observed) - design.trait @ coefficients
+        squares = residuals**2
         pooled = np.maximum(squares.sum(axis=0) / design.residual_df, rounding**2)
-        own = np.where(alone[:, None], pooled, squares / freedom[:, None])
-        sampling = np.minimum(unit_noise[columns], (own / noise[:, None]).mean(axis=0))
-        excess = np.maximum(weights @ (noise - noise.mean()), 0)  # of contrasts that rest on shallow cells
-        modelled = np.outer(weights.sum(axis=1), pooled) + np.outer(excess, sampling)
-        modelled += np.outer(imbalance**2, depth_error[columns])
-        pval = np.maximum(
-            _two_sided(difference, modelled, design.residual_df),
-            _two_sided(difference, np.maximum(weights @ own, 1e-200), welch_df),
-        )
-        within = np.maximum(design.observe(cell_values**2) - observed**2, 0).mean(axis=0)
-        baseline = observed.mean(axis=0) + design.baselines @ coefficients
-        return np.array([baseline, difference, difference / np.sqrt(pooled + within), pval])
+        sampling = np.minimum(unit_noise[columns], (squares / noise[:, None]).sum(axis=0) / design.residual_df)
+        modelled = np.outer(squared_weights.sum(axis=1), pooled) + np.outer(extra_noise, sampling)
+        variance = np.maximum(modelled, sandwich.variance(residuals, pooled))
+        beyond_bias = np.maximum(np.abs(difference) - np.outer(depth_difference, depth_bias[columns]), 0)
+        pval = 2 * stdtr(sandwich.df[:, None], -beyond_bias / np.sqrt(variance))
 
-    return ContrastTests(*np.concatenate([block(part) for part in slices(values.shape[1], COLUMNS_PER_BLOCK)], axis=2))
+        cell_variance = pooled
+        if design.whitening is not None:
+            cell_variance = np.var(unweighted.adjust(means) - unweighted.trait @ coefficients, axis=0) + rounding**2
+        if design.averaging is not None:
+            cell_variance = cell_variance + np.maximum(design.average(cell_values**2) - means**2, 0).mean(axis=0)
+        baseline = means.mean(axis=0) + design.contrasts.baselines @ coefficients
+        return np.array([baseline, difference, difference / np.sqrt(cell_variance), pval])
 
-
-def _row_squares(matrix: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->i", matrix, matrix)
+    return ContrastTests(*np.concatenate([test(part) for part in slices(values.shape[1], COLUMNS_PER_BLOCK)], axis=2))
 
 
-def _two_sided(difference: np.ndarray, variance: np.ndarray, df: np.ndarray | int) -> np.ndarray:
-    return 2 * stdtr(df, -np.abs(difference) / np.sqrt(variance))
+class _Sandwich:
+    """The sandwich variance over independent units: observations, or samples whose observations are correlated."""
+
+    def __init__(self, design: Design, weights: np.ndarray) -> None:
+        basis = np.hstack([design.nuisance, design.trait_basis])
+        self._sums = None
+        # A unit's residuals show only the share `freedom` of its variance, 1 − h for a single observation.
+        if design.samples is None:
+            unit_weights = weights**2
+            freedom = np.broadcast_to(1 - row_squares(basis), weights.shape)
+        else:
+            members = indicators(design.samples).T
+            self._sums = [members.multiply(row).tocsr() for row in weights]
+            unit_weights = (members @ weights.T**2).T
+            fitted = np.array([row_squares(sums @ basis) for sums in self._sums])
+            freedom = 1 - fitted / np.maximum(unit_weights, 1e-300)
+        # A unit that is fitted exactly, such as a group of one, borrows the pooled variance.
+        alone = freedom < _NO_FREEDOM
+        freedom = np.where(alone, 1, freedom)
+        self._borrowed = (unit_weights * alone).sum(axis=1)
+        self._scale = ~alone / freedom * (unit_weights if self._sums is None else 1)
+
+        self.df = np.full(len(weights), float(min(design.residual_df, design.sample_df or design.residual_df)))
+        if design.averaging is None and len(basis) > MAX_BULK_SAMPLES:  # means over many cells are close to normal
+            satterthwaite = unit_weights.sum(axis=1) ** 2 / (unit_weights**2 / freedom).sum(axis=1)
+            self.df = np.minimum(self.df, satterthwaite)
+
+    def variance(self, residuals: np.ndarray, pooled: np.ndarray) -> np.ndarray:
+        """Return contrasts × columns."""
+        if self._sums is None:
+            own = self._scale @ residuals**2
+        else:
+            own = np.array(
+                [scale @ (sums @ residuals) ** 2 for scale, sums in zip(self._scale, self._sums, strict=True)]
+            )
+        return own + np.outer(self._borrowed, pooled)
+
+
+def row_squares(matrix: np.ndarray) -> np.ndarray:
+    """Return each row's sum of squares."""
+    return np.einsum("ij,ij->i", matrix, matrix, dtype=np.float64)

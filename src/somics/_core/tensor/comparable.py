@@ -10,69 +10,70 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import scipy.sparse as sp
 
-from somics._core.matrix import Matrix, ScaledMatrix, Summary, ValueKind
+from somics._core.matrix import Block, ScaledMatrix, ValueKind, Values, with_data
 from somics._core.matrix.biwhiten import MIN_CELLS, biwhiten
-from somics._core.matrix.normalize import log_normalize, undo_log
+from somics._core.stats.composition import stable_columns, votes
 from somics._core.stats.design import Design
+from somics._core.tensor.feature_moments import feature_means, feature_moments
 
 _LINEAR_READS = 20  # shares are linear up to about this many reads of a shallow cell
 _SHALLOW_QUANTILE = 0.9
 _MAX_REFERENCE_FEATURES = 2_000
-_MIN_REFERENCE_FEATURES = 50
-_MAX_FOLD = 2
-_OUTLYING = 5  # median absolute deviations
 
 
 @dataclass(frozen=True)
 class Comparable:
     """Shares of each cell's counts, or whitened signed values."""
 
-    values: ScaledMatrix  # a scale of 0 leaves a cell or a feature out
-    summary: Summary | None  # of the counts; None for signed values
+    scaled: ScaledMatrix  # a scale of 0 leaves a cell or a feature out
+    values: Values
 
     @classmethod
-    def of(cls, matrix: Matrix, summary: Summary, mask: np.ndarray) -> Self:
-        """Prepare the features in the mask. Shares are of all features, and log1p is undone first."""
+    def of(cls, values: Values, mask: np.ndarray) -> Self:
+        """Prepare the features in the mask, from linear or signed values. Shares are of all features."""
+        summary = values.summary
         if summary.kind is ValueKind.SIGNED:
-            whitened = biwhiten(matrix, summary, spare_memory=False)
-            return cls(replace(whitened, feature_scale=whitened.feature_scale * mask), None)
-        if summary.kind is ValueKind.LOG:
-            matrix = matrix.transform(undo_log)
-            summary = matrix.summary()
+            whitened = biwhiten(values.matrix, summary, spare_memory=False)
+            return cls(replace(whitened, feature_scale=whitened.feature_scale * mask), values)
         tested = mask & ~summary.constant & (summary.feature_nonzero >= MIN_CELLS)
-        return cls(ScaledMatrix(matrix, summary.depth_factors(), tested.astype(np.float32)), summary)
+        return cls(ScaledMatrix(values.matrix, summary.depth_factors(), tested.astype(np.float32)), values)
 
     def for_design(self, design: Design) -> tuple[ScaledMatrix, np.ndarray]:
         """Return the values to test, and about one over the noise of each cell."""
-        matrix, ones = self.values.matrix, np.ones(len(design.cells))
-        if self.summary is None:
-            return self.values, ones
-        fold = _composition(self.values, self.summary, design)
-        factors = self.values.cell_scale / fold
-        smallest = np.nan_to_num(self.summary.cell_least, posinf=0)
-        one_read = np.quantile((smallest * factors)[design.cells], _SHALLOW_QUANTILE)
-        compressed = matrix.transform(log_normalize, per_cell=[factors / (_LINEAR_READS * one_read)]).cached()
-        # Counts in the features that rose do not steady the others.
-        weights = np.sqrt(self.summary.cell_nonzero * fold.clip(max=1))
-        return ScaledMatrix(compressed, ones, self.values.feature_scale), weights
+        matrix, summary = self.values.matrix, self.values.summary
+        ones = np.ones(len(design.cells))
+        if summary.kind is ValueKind.SIGNED:
+            return self.scaled, ones
+        in_reference = self._reference(design)
+        reference = matrix.dot(in_reference[:, None].astype(np.float32))[:, 0]
+
+        one_read = np.nan_to_num(summary.cell_least, posinf=0)
+        share_of_a_read = one_read / (reference + one_read).clip(1e-30)
+        linear_range = _LINEAR_READS * np.quantile(share_of_a_read[design.cells], _SHALLOW_QUANTILE)
+        compressed = matrix.transform(_compressed_shares, per_cell=[reference], shared=[in_reference, linear_range])
+        # A cell weighs by its reads in the reference, as those in features that rose make no other share more precise.
+        reads = summary.cell_nonzero * reference / summary.cell_sum.clip(1e-30)
+        return ScaledMatrix(compressed.cached(), ones, self.scaled.feature_scale), np.sqrt(reads)
+
+    def _reference(self, design: Design) -> np.ndarray:
+        """Mark the stable ones among the best-measured features."""
+        n_seen = self.values.summary.feature_nonzero
+        candidates = np.sort(np.argsort(-n_seen, kind="stable")[:_MAX_REFERENCE_FEATURES])
+        matrix = self.scaled.matrix.columns(candidates).cached()
+        shares = ScaledMatrix(matrix, self.scaled.cell_scale, np.ones(len(candidates)))
+        chunks = list(feature_moments(shares, design, design.nuisance, design.trait_basis))
+        change = np.concatenate([moments.products for moments in chunks]).astype(np.float64)
+        squares = np.concatenate([moments.squares for moments in chunks])
+        variance = (squares - np.square(change).sum(axis=1)) / design.residual_df
+
+        in_reference = np.zeros(len(n_seen), dtype=bool)
+        level = feature_means(shares, design)
+        in_reference[candidates] = stable_columns(level, change, variance, votes(n_seen[candidates]))
+        return in_reference
 
 
-def _composition(shares: ScaledMatrix, summary: Summary, design: Design) -> np.ndarray:
-    """Return each cell's fold change that most features have in common, as a rise of some lowers all other shares."""
-    trait, averaging = design.trait_basis, design.averaging
-    if averaging is None:
-        averaging = sp.eye_array(len(design.cells), format="csr")[design.cells]
-    n_reference = min(_MAX_REFERENCE_FEATURES, shares.shape[1] // 2)
-    best_measured = np.argsort(-summary.feature_nonzero, kind="stable")[:n_reference]
-    everything = replace(shares, feature_scale=np.ones_like(shares.feature_scale))
-    sums = everything.tdot(averaging.T @ np.column_stack([np.ones(len(trait)), trait]))[best_measured]
-    totals, changes = np.hsplit(sums[sums[:, 0] > 0], [1])
-    if len(totals) < _MIN_REFERENCE_FEATURES:
-        return np.ones(len(design.cells))
-    # The median alone is too low where counts are few, so it only tells which features to leave out.
-    deviations = np.abs(changes - totals * np.median(changes / totals, axis=0)) / np.sqrt(totals)
-    common = deviations <= _OUTLYING * np.median(deviations, axis=0)
-    fold = 1 + len(trait) * trait @ ((changes * common).sum(axis=0) / (totals * common).sum(axis=0))
-    return ((averaging > 0).T @ fold).clip(1 / _MAX_FOLD, _MAX_FOLD)
+def _compressed_shares(block: Block, reference: np.ndarray, in_reference: np.ndarray, linear_range: float) -> Block:
+    """Return log(1 + y / linear_range), with y as in `composition.against_reference`."""
+    total = np.repeat(reference, np.diff(block.indptr)) + block.data * ~in_reference[block.indices]
+    return with_data(block, np.log1p(block.data / (total * np.float32(linear_range))))

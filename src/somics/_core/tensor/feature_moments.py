@@ -9,6 +9,7 @@ from numba import njit, uint64
 from somics._core.matrix import Block, ScaledMatrix
 from somics._core.matrix.matrix import Parts
 from somics._core.parallel import progress, slices
+from somics._core.stats.contrasts import row_squares
 from somics._core.stats.design import Design
 
 ROUNDING = 1e-5  # of a sum of squares in single precision
@@ -19,6 +20,7 @@ _ENTRIES_AT_A_TIME = 2**23
 class Moments:
     """Of some features over the observations, with the nuisance regressed out."""
 
+    features: slice
     products: np.ndarray  # features × directions
     squares: np.ndarray  # 0 where nothing is left
     kurtosis: np.ndarray  # the excess over a normal distribution's
@@ -30,12 +32,14 @@ def feature_moments(
     """Yield the moments of consecutive features. `directions` are orthogonal to the orthonormal `nuisance`."""
     if design.averaging is None:
         return _over_cells(scaled, design.cells, nuisance, directions)
-    return _over_samples(scaled, design.averaging.T.astype(np.float32).toarray(), nuisance, directions)
+    observing = design.averaging if design.whitening is None else design.whitening @ design.averaging
+    return _over_samples(scaled, observing.T.astype(np.float32).toarray(), nuisance, directions)
 
 
-def row_squares(matrix: np.ndarray) -> np.ndarray:
-    """Return each row's sum of squares."""
-    return np.einsum("ij,ij->i", matrix, matrix, dtype=np.float64)
+def feature_means(scaled: ScaledMatrix, design: Design) -> np.ndarray:
+    """Return each feature's mean over the observations."""
+    weight = design.cells if design.averaging is None else design.averaging.sum(axis=0)
+    return scaled.tdot((weight / weight.sum())[:, None])[:, 0].astype(np.float64)
 
 
 def _over_cells(
@@ -48,7 +52,9 @@ def _over_cells(
         on_nuisance, products = np.hsplit(scaled.tdot(thin, columns), [nuisance.shape[1]])
         total = powers[columns, 1] * np.square(scaled.feature_scale[columns], dtype=np.float64)
         squares = total - row_squares(on_nuisance)
-        yield Moments(products, squares * (squares > ROUNDING * total), _kurtosis(powers[columns] / len(nuisance)))
+        yield Moments(
+            columns, products, squares * (squares > ROUNDING * total), _kurtosis(powers[columns] / len(nuisance))
+        )
 
 
 def _over_samples(
@@ -60,7 +66,7 @@ def _over_samples(
         squares = row_squares(residuals)
         squares *= squares > ROUNDING**2 * row_squares(means)
         powers = np.column_stack([np.mean(residuals**power, axis=1) for power in (1, 2, 3, 4)])
-        yield Moments(residuals @ directions, squares, _kurtosis(powers))
+        yield Moments(columns, residuals @ directions, squares, _kurtosis(powers))
 
 
 def _column_chunks(scaled: ScaledMatrix, thin: np.ndarray) -> Iterator[slice]:

@@ -17,10 +17,13 @@ import numpy as np
 from scipy.linalg import orth
 from scipy.special import betainc
 
+from somics._core.matrix import ScaledMatrix
 from somics._core.parallel import thread_map
+from somics._core.stats.composition import saturation_bias
+from somics._core.stats.contrasts import row_squares
 from somics._core.stats.design import Design
 from somics._core.tensor.comparable import Comparable
-from somics._core.tensor.feature_moments import ROUNDING, Moments, feature_moments, row_squares
+from somics._core.tensor.feature_moments import ROUNDING, Moments, feature_means, feature_moments
 
 
 @dataclass(frozen=True)
@@ -44,31 +47,69 @@ class _Model:
 
 def trait_scores(features: Comparable, factors: np.ndarray, design: Design) -> tuple[np.ndarray, np.ndarray]:
     """Return each feature's score and p-value. A feature that is not tested has a score of 0 and a p-value of NaN."""
-    scaled, weights = features.for_design(design)
+    design = design.weighted_for(factors)
+    scaled, cell_weights = features.for_design(design)
+    weights = cell_weights[design.cells] if design.averaging is None else np.ones(len(design.trait))
+    model = _Model.of(design, weights, factors)
+    saturation = _Saturation.of(features, scaled, design, weights[:, None] * model.trait)
     if design.averaging is None:
-        scaled = replace(scaled, cell_scale=scaled.cell_scale * weights)
-        model = _Model.of(design, weights[design.cells], factors)
-    else:
-        model = _Model.of(design, np.ones(len(design.trait)), factors)
+        scaled = replace(scaled, cell_scale=scaled.cell_scale * cell_weights)
     unevenness = _unevenness(model.trait)
     chunks = feature_moments(scaled, design, model.nuisance, np.hstack([model.trait, model.factors]))
-    scores, pvals = zip(*thread_map(lambda moments: _test(moments, model, unevenness), chunks), strict=True)
+    results = thread_map(lambda moments: _test(moments, model, unevenness, saturation), chunks)
+    scores, pvals = zip(*results, strict=True)
     return np.concatenate(scores), np.concatenate(pvals)
 
 
-def _test(moments: Moments, model: _Model, unevenness: float) -> tuple[np.ndarray, np.ndarray]:
-    n_terms, n_free = model.trait.shape[1], len(model.trait) - model.nuisance.shape[1]
+@dataclass(frozen=True)
+class _Saturation:
+    """How much of a binary feature's covariance with the trait can be due to depth."""
+
+    reach: np.ndarray  # the covariance of each feature, if it rose in proportion to coverage
+    frequency: np.ndarray  # the share of cells that see each feature
+    overall: float  # the mean probability of all detections
+    over_cells: bool
+
+    @classmethod
+    def of(cls, features: Comparable, tested: ScaledMatrix, design: Design, trait: np.ndarray) -> Self | None:
+        if not features.values.binary:
+            return None
+        summary = features.values.summary
+        coverage = summary.cell_nonzero.clip(1)
+        depth_difference = np.linalg.norm(design.observe(np.log(coverage)) @ trait)
+        # Deep cells make most of the detections, and see each feature more often.
+        frequency = summary.feature_nonzero * np.square(coverage / coverage.sum()).sum()
+        overall = float(np.average(frequency, weights=summary.feature_nonzero))
+        return cls(feature_means(tested, design) * depth_difference, frequency, overall, design.averaging is None)
+
+    def bound(self, features: slice, explained: np.ndarray) -> np.ndarray:
+        """Return the bound. A feature that the factors have `explained` is seen in few cells, but there often."""
+        frequency = self.frequency[features]
+        probability = frequency + self.over_cells * explained * (1 - frequency)
+        return self.reach[features] * saturation_bias(probability, self.overall)
+
+
+def _test(
+    moments: Moments, model: _Model, unevenness: float, saturation: _Saturation | None
+) -> tuple[np.ndarray, np.ndarray]:
+    n_terms = model.trait.shape[1]
+    n_free = len(model.trait) - model.nuisance.shape[1]
     on_trait, on_factors = np.hsplit(moments.products, [n_terms])
     by_chance = model.factors.shape[1] / n_free
     beyond_chance = np.maximum(model.explained - by_chance, 0) / max(1 - by_chance, ROUNDING)
     signal = row_squares(on_factors)
     variance = signal[:, None] + np.outer(np.maximum(moments.squares - signal, 0), beyond_chance)
     projected = model.explained * on_factors[:, : len(model.explained)] ** 2 / np.where(variance > 0, variance, np.inf)
-    plain = row_squares(on_trait) / np.where(moments.squares > 0, moments.squares, np.inf)
+    total = np.where(moments.squares > 0, moments.squares, np.inf)
+    covariance = np.sqrt(row_squares(on_trait))
+    if saturation is not None:
+        covariance = np.maximum(covariance - saturation.bound(moments.features, signal / total), 0)
+    plain = covariance**2 / total
     r2 = np.minimum(projected.sum(axis=1), plain).clip(max=1)
 
     inflation = 1 + np.maximum(moments.kurtosis, 0) * unevenness
-    size, mean = np.maximum((n_free / 2 + 1) / inflation - 1, ROUNDING), n_terms / n_free
+    size = np.maximum((n_free / 2 + 1) / inflation - 1, ROUNDING)
+    mean = n_terms / n_free
     pvals = betainc((1 - mean) * size, mean * size, 1 - r2)
     sign = np.sign(on_trait[:, 0]) if n_terms == 1 else 1
     return sign * np.sqrt(n_free * r2 / inflation), np.where(moments.squares > 0, pvals, np.nan)

@@ -31,7 +31,7 @@ def describe_tensor(data: Data, key: str, columns: list[str]) -> dict[str, Any] 
     ]
     return {
         "axes": [
-            {"name": f"Factor {factor} ({ratio:.1%})", "values": tensor.embedding[cells, factor]}
+            {"name": f"Factor {factor} ({ratio:.0%} of the tensor)", "values": tensor.embedding[cells, factor]}
             for factor, ratio in enumerate(tensor.variance_ratio[:MAX_FACTORS])
         ],
         "groupings": [

@@ -1,0 +1,143 @@
+"""Groups of features against a trait."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import orth
+
+from somics._core.matrix import ValueKind, Values
+from somics._core.som.cross_fit import HeldOut
+from somics._core.stats.composition import against_reference, saturation_bias, stable_columns, votes
+from somics._core.stats.design import Design
+from somics._core.stats.profiles import Profiles, by_group, levels, shares
+from somics._core.stats.trait_tests import Scale, trait_tests
+
+
+@dataclass(frozen=True)
+class FeatureGroups:
+    """Groups of a matrix's features, and how they are measured.
+
+    Linear values are compared with the stable reference, or divided by a `depth` that is given. With `as_levels`, a
+    group's value is the mean of its features.
+    """
+
+    values: Values
+    codes: np.ndarray  # each feature's group, or -1
+    n_groups: int
+    as_levels: bool
+    depth: np.ndarray | None = None
+
+    @cached_property
+    def profiles(self) -> Profiles:
+        """The groups as they are."""
+        return self.measure(self.codes)
+
+    def measure(self, codes: np.ndarray, folds: np.ndarray | None = None) -> Profiles:
+        """Return the profiles of any grouping of the features."""
+        matrix, summary = self.values.matrix, self.values.summary
+        if self.as_levels:
+            return levels(matrix, summary, codes, self.n_groups, folds=folds)
+        return shares(matrix, summary, codes, self.n_groups, self.depth, folds=folds)
+
+    @property
+    def scale(self) -> Scale:
+        """The scale of the values that are tested."""
+        if self.as_levels:
+            return "ratio" if self.values.summary.kind.is_linear else "difference"
+        return "odds" if self.depth is None else "ratio"
+
+
+def group_tests(designs: Sequence[Design], groups: FeatureGroups, held_out: HeldOut | None) -> pd.DataFrame:
+    """Return the table of `trait_tests`, without `padj`. `held_out` is None for groups that need no cross-fitting."""
+    members = groups.profiles
+    refitted = None if held_out is None else groups.measure(held_out.codes, held_out.folds)
+    weight = by_group(votes(groups.values.summary.feature_nonzero), groups.codes, groups.n_groups)[0]
+    saturation = _saturation(groups) if groups.values.binary and not groups.as_levels else 0
+
+    tables = []
+    for design in designs:
+        reference = None
+        if groups.scale == "odds":
+            reference = _reference(design, _tested_values(refitted or members, groups.scale), weight)
+        values = _tested_values(members, groups.scale, reference)[:, :-1]
+        cross_fitted = None if refitted is None else _tested_values(refitted, groups.scale, reference)[:, :-1]
+        level = values[design.cells].mean(axis=0, dtype=np.float64)
+        table = trait_tests(
+            [design],
+            values,
+            scale=groups.scale,
+            coverage=members.coverage,
+            unit_noise=_unit_noise(groups, level),
+            depth_bias=level * saturation,
+            held_out=cross_fitted,
+        )
+        tables.append(table.drop(columns="padj"))
+    return pd.concat(tables).sort_values("column", kind="stable", ignore_index=True)
+
+
+def overall_tests(designs: Sequence[Design], values: Values) -> pd.DataFrame:
+    """Test each cell's mean over all observed features."""
+    summary = values.summary
+    n_observed = values.matrix.shape[1]
+    if summary.kind is ValueKind.SIGNED:
+        n_observed = levels(values.matrix, summary, np.zeros(n_observed, dtype=int), 1).coverage.clip(1)
+    scale: Scale = "difference" if summary.kind is ValueKind.SIGNED else "ratio"
+    table = trait_tests(designs, (summary.cell_sum / n_observed)[:, None], scale=scale)
+    return table.drop(columns=["column", "padj"])
+
+
+def _reference(design: Design, shares: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Mark the groups that are stable under the trait and, for an interaction, under both of its terms."""
+    design = design.weighted_for(shares)
+    means = design.average(shares).astype(np.float64)
+    observed = design.whiten(means)
+    basis = design.trait_basis
+    if design.main_effects is not None:
+        main_effects = design.whiten(design.main_effects - design.main_effects.mean(axis=0))
+        basis = orth(np.hstack([basis, main_effects]))
+    residuals = design.adjust(observed) - design.trait_basis @ (design.trait_basis.T @ observed)
+    variance = np.square(residuals).sum(axis=0) / design.residual_df
+    level = means.mean(axis=0)
+    return stable_columns(level, design.whiten(means - level).T @ basis, variance, weight)
+
+
+def _tested_values(profiles: Profiles, scale: Scale, reference: np.ndarray | None = None) -> np.ndarray:
+    """Return cells × (groups + 1). Each fold has its own members, so the folds are brought to one level."""
+    values = profiles.with_rest
+    expected = profiles.expected
+    folds = profiles.folds
+    if reference is not None:
+        values = against_reference(values, reference)
+        expected = np.nan_to_num(against_reference(expected, reference))
+    if folds is not None and scale == "difference":
+        values = values - (expected - expected.mean(axis=0)).astype(np.float32)[folds]
+    elif folds is not None:
+        factor = expected.mean(axis=0) / np.where(expected > 0, expected, np.nan)
+        values = values * factor.astype(np.float32)[folds]
+    # A cell that says nothing of a group gets the common mean, which favours no trait.
+    known = ~np.isnan(values)
+    common = np.sum(values, axis=0, where=known, dtype=np.float64) / known.sum(axis=0).clip(1)
+    return np.where(known, values, common.astype(np.float32))
+
+
+def _unit_noise(groups: FeatureGroups, level: np.ndarray) -> np.ndarray:
+    """Bound each group's sampling variance in a cell that sees one feature."""
+    if not groups.as_levels:
+        return level  # a share of n reads has a variance of at most share / n, and each feature seen took a read
+    return np.full(len(level), np.inf if groups.values.summary.kind is ValueKind.SIGNED else 0)
+
+
+def _saturation(groups: FeatureGroups) -> np.ndarray:
+    """Return `saturation_bias` of each group of binary features."""
+    summary = groups.values.summary
+    # A cell that sees n of a group's features sees each with a probability of about n times its share of the group.
+    n_seen = groups.profiles.with_rest.astype(np.float64)
+    n_seen *= (summary.cell_nonzero / n_seen.sum(axis=1).clip(1e-300))[:, None]
+    frequency = summary.feature_nonzero.astype(np.float64)
+    detections = by_group(frequency, groups.codes, groups.n_groups)[0].clip(1)
+    concentration = by_group(frequency**2, groups.codes, groups.n_groups)[0] / detections**2
+    probability = np.square(n_seen).sum(axis=0) * concentration / detections
+    return saturation_bias(probability[:-1], float(np.average(probability, weights=detections)))

@@ -236,7 +236,7 @@ def is_measurement(column: pd.Series) -> bool:
 
 
 def binned(column: pd.Series, *, codes: bool = False) -> pd.Series:
-    """Return a column as groups. Measurements are cut into ranges of equal size; with `codes`, batch numbers are not."""
+    """Return a column as groups. Measurements are cut into ranges of equal size; with `codes`, not batch numbers."""
     if codes and _are_codes(column):
         return _as_groups(column)
     if not is_measurement(column):

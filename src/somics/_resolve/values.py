@@ -26,10 +26,6 @@ _WHY_UNTESTABLE = {
         "have a weight for each feature, as after TF-IDF, which hides the cells' depth",
         "If they are log1p of weighted counts, as in Signac, pass values='log'.",
     ),
-    Encoding.UNKNOWN: (
-        "could be logarithms of any base, or not logarithms",
-        "Or say what they are, with values='log', 'log2', 'log10', 'linear', 'rates' or 'signed'.",
-    ),
     Encoding.SPARSE_RATES: (
         "are rates with many zeros, which could be unmethylated or unobserved",
         "For methylation, run `som.pp.signed_methylation`; if 0 is a value, pass values='rates'.",
@@ -76,13 +72,18 @@ def linear_values_for(adata: AnnData, own: Values, layer: str | None, *, declare
     own.summary.check_finite(adata.var_names)
     place, chosen = _place(layer), own
     have_no_depth = own.encoding in (Encoding.SIGNED, Encoding.RATES, Encoding.SPARSE_RATES)
-    are_counts = own.encoding is Encoding.COUNTS and not own.binary
+    are_counts = own.encoding is Encoding.COUNTS and not own.saturating
     if not (declared or have_no_depth or are_counts):
         place, chosen = _best_source(adata, own, layer)
-    if chosen.encoding not in DECLARABLE:
+    if chosen.encoding in _WHY_UNTESTABLE:
         reason, way_out = _WHY_UNTESTABLE[chosen.encoding]
         keep_counts = "" if have_no_depth else "Put the raw counts in layers['counts']. "
         raise ValueError(f"The values of {describe(mod)} cannot be tested: they {reason}. {keep_counts}{way_out}")
+    if chosen.encoding is Encoding.UNKNOWN:
+        logger.warning(
+            f"It cannot be told how the values of {describe(mod)} were made from counts, so tests are conservative and "
+            "fold changes are rough. Put the counts in layers['counts'], or pass values='log', 'log2' or 'linear'."
+        )
     logger.info("Tests of %s read %s, as %s.", describe(mod), place, chosen.encoding)
     return chosen.linear()
 

@@ -36,8 +36,7 @@ class StoredInput:
 
     @cached_property
     def _layer(self) -> tuple[Matrix, Summary]:
-        matrix = Matrix(arguments.values(self.adata, self.result.params["layer"]))
-        return matrix, matrix.summary()
+        return self.matrix(), self.matrix().summary()
 
     @cached_property
     def has_changed(self) -> bool:
@@ -69,12 +68,14 @@ class StoredInput:
         )
 
     def matrix(self) -> Matrix:
-        """Return the values."""
-        return self.values.matrix
+        """Return the values as they are stored."""
+        return Matrix(arguments.values(self.adata, self.result.params["layer"]))
 
     def summary(self) -> Summary:
-        """Return their summary, or name the features that hold infinities."""
-        return self.values.summary.check_finite(self.adata.var_names)
+        """Summarise `matrix`, or name the features that hold infinities. With NaN in it, it counts as signed."""
+        values = self.values
+        summary = values.stored if values.stored.feature_missing.any() else values.summary
+        return summary.check_finite(self.adata.var_names)
 
     def warn_if_changed(self) -> None:
         """Tell the user that a step works on other values than the result was made from."""

@@ -65,7 +65,7 @@ def weights(
     if space == "data":
         with threads(None):
             every_cell = obs is None and groupby is None
-            matrix = at_common_depth(stored.matrix(), stored.summary())[0] if common_depth else stored.matrix()
+            matrix = at_common_depth(stored.values)[0] if common_depth else stored.matrix()
             values = unit_means(matrix, stored.units, stored.lattice, None if every_cell else members)
     else:
         average = (members / members.sum(axis=0)).T.astype(np.float32)

@@ -69,7 +69,7 @@ def map_layer(data: Data, stored: StoredMap, color: str, comparison: Comparison)
 def _means(stored: StoredMap, cells: dict[str, np.ndarray]) -> Layer:
     members = sp.csr_array(np.column_stack(list(cells.values())), dtype=float)
     with threads(None):
-        matrix, kind = at_common_depth(stored.matrix(), stored.summary())
+        matrix, kind = at_common_depth(stored.values)
         means = unit_means(matrix, stored.units, stored.lattice, members)
     return Layer(dict(zip(cells, means, strict=True)), MEAN_NAMES[kind], centred=kind is ValueKind.SIGNED)
 

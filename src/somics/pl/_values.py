@@ -10,7 +10,7 @@ from somics._results.maps import StoredMap
 
 def feature_values(stored: StoredMap, positions: np.ndarray) -> tuple[np.ndarray, bool]:
     """Return cells × features, and whether they are amounts: free of logarithms and, for counts, of depth."""
-    matrix, kind = at_common_depth(stored.matrix(), stored.summary())
+    matrix, kind = at_common_depth(stored.values)
     values = matrix.columns(positions).to_csr().toarray()
     if base := LOG_BASES.get(stored.values.encoding):
         return np.expm1(values * np.float32(np.log(base))), True

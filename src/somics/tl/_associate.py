@@ -71,7 +71,7 @@ def associate[D: Data](
         finds pulses. By default as a slope, unless they are the codes of batches or clusters.
     depth
         What counts are compared with: ``"total"``, the cell's other counts, or a column of ``obs``, such as spike-ins.
-        None tests the mean of the values as they are, as published.
+        None is as published: it tests the mean of the values as they are, in cells unless `sample_key` names a column.
     values
         The kind of the values, as in :func:`somics.tl.train`. By default what was declared there, or is detected.
     mod
@@ -126,7 +126,7 @@ def associate[D: Data](
                     trait_name,
                     reference=reference,
                     covariates=covariates,
-                    sample_key=sample_key,
+                    sample_key=False if sample_key is None and modality.depth is None else sample_key,
                     within=within,
                     interaction=interaction,
                     trend=trend,
@@ -187,6 +187,7 @@ class _Modality:
                 self.groups.n_groups,
                 folds,
                 own_basis=stored.has_own_basis,
+                counts=self.groups.values.summary.feature_sum if self.groups.values.summary.kind.is_linear else None,
             )
         return self._held_out[sample_key]
 

@@ -113,5 +113,5 @@ def describe_metaclusters(stored: StoredMap, found: Metaclusters, params: dict[s
         folds = cell_folds(stored.adata.n_obs)
         held_out = cross_fit(whitened, stored.basis, codes, found.n_clusters, folds, own_basis=stored.has_own_basis)
         noise |= ~is_reproduced(whitened, stored.basis, held_out)
-    scores = metacluster_scores(stored.matrix(), codes, found.n_clusters, stored.summary().kind)
+    scores = metacluster_scores(stored.values.matrix, codes, found.n_clusters, stored.values.summary.kind)
     return metacluster_draft(stored, found, params, strength=strength, noise=noise, scores=scores)

@@ -88,7 +88,7 @@ def _compare_with_new_maps(
     k = len(stored.names)
     recipe = training.Recipe(*(params[field.name] for field in fields(training.Recipe)))
     on_map = stored.of_feature >= 0
-    values = stored.map.matrix().columns(on_map).to_csr()
+    values = stored.map.values.matrix.columns(on_map).to_csr()
     embedding = None if params["use_rep"] is None else arguments.representation(data, adata, params["use_rep"])
     runs = []
     for _ in progress(range(n_runs), "Stability"):

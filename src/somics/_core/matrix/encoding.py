@@ -2,7 +2,7 @@
 
 Counts leave a trace. Undo the right transformation, and a cell's values are whole multiples of one step, or the cells
 have equal totals. Without that proof a record of the transformation is believed. Without either, the encoding is
-unknown: a map can still be trained, but no test can allow for depth.
+unknown, and tests must hold whatever it is.
 """
 
 from dataclasses import dataclass, replace
@@ -22,6 +22,7 @@ _SAMPLED_VALUES = 2_000_000
 _ROUNDING = 1e-5  # relative to the largest value
 _STRAY_SHARE = 1e-3  # so few negative values among sparse amounts are accidents, not calls
 _MANY_MISSING = 0.01
+_DEEP_SHARE = 0.8  # of values that are not 0
 _STEPS_CHECKED = 20
 _STEP_TOLERANCE = 0.01  # of one step; arbitrary values miss by 0.25 on average
 _TOTAL_TOLERANCE = 1e-4
@@ -30,7 +31,7 @@ _RARE_IS_HIGH = -0.5  # a rank correlation; it is positive for counts and their 
 
 
 class Encoding(StrEnum):
-    """What the values are. The first seven can be declared with `values=`, and only they can be tested."""
+    """What the values are. The first seven can be declared with `values=`."""
 
     COUNTS = "counts"
     LINEAR = "linear"  # in proportion to counts, such as CPM or FPKM
@@ -73,7 +74,7 @@ class Values:
     matrix: Matrix
     summary: Summary
     encoding: Encoding
-    binary: bool  # whether the values tell only if a feature was seen
+    saturating: bool  # whether the values may grow less than counts do, as binary ones do
     with_gaps: Matrix  # `matrix` before NaN was filled
     stored: Summary  # of the values before any repair
 
@@ -82,24 +83,31 @@ class Values:
         """Read a matrix in an encoding. In amounts, stray negative values become 0 and NaN what is expected there."""
         with_gaps = matrix
         stored = summary
-        binary = False
+        saturating = False
         if encoding.kind is not ValueKind.SIGNED and not len(summary.infinite):
             if summary.lowest < 0:
                 matrix = with_gaps = matrix.transform(_without_negatives)
                 summary = matrix.summary()
-            binary = bool((summary.cell_least >= summary.cell_most).all())
+            saturating = bool((summary.cell_least >= summary.cell_most).all())
             if summary.feature_missing.any():
                 matrix = _fill_gaps(matrix, summary)
                 summary = matrix.summary()
         are_rates = encoding in (Encoding.RATES, Encoding.SPARSE_RATES)
         summary = replace(summary, kind=encoding.kind, zeros_are_values=are_rates)
-        return cls(matrix, summary, encoding, binary, with_gaps, stored)
+        return cls(matrix, summary, encoding, saturating, with_gaps, stored)
 
     def linear(self) -> Self:
-        """Undo logarithms of a known base. Other values stay as they are."""
-        if self.encoding not in LOG_BASES:
+        """Undo logarithms. Values that are linear already, signed, scaled or weighted stay as they are.
+
+        Unknown values without zeros are deep, and there the wrong base only raises all shares to a power. Sparse ones
+        are left as they are: logarithms or not, they lie between counts and binary values.
+        """
+        is_unknown = self.encoding is Encoding.UNKNOWN
+        if is_unknown and self.summary.observed_share <= _DEEP_SHARE:
+            return replace(self, summary=replace(self.summary, kind=ValueKind.LINEAR), saturating=True)
+        if not is_unknown and self.encoding not in LOG_BASES:
             return self
-        matrix = self.with_gaps.transform(_undo_log, shared=[LOG_BASES[self.encoding]])
+        matrix = self.with_gaps.transform(_undo_log, shared=[LOG_BASES.get(self.encoding, np.e)])
         return self.of(matrix, matrix.summary(), Encoding.LINEAR)
 
     def columns(self, index: np.ndarray) -> Self:
@@ -166,10 +174,12 @@ def _step_error(vectors: Block) -> float:
     """Return how far the smallest values of the better rows are from whole multiples of their smallest gap."""
     errors = []
     for row in np.split(vectors.data, vectors.indptr[1:-1]):
-        smallest = np.unique(row)[:_STEPS_CHECKED]
-        if len(smallest) > 1:
-            steps = smallest / np.diff(smallest, prepend=0).min()
-            errors.append(np.abs(steps - steps.round()).max())
+        distinct = np.unique(row)
+        if len(distinct) > 1:
+            # A long run is more likely to hold two neighbours, and a short one suffers less from rounded values.
+            runs = distinct[:_STEPS_CHECKED], distinct[:4]
+            steps = [run / np.diff(run, prepend=0).min() for run in runs]
+            errors.append(min(np.abs(multiples - multiples.round()).max() for multiples in steps))
     # In a row of few deep counts, no two may be neighbours.
     return float(np.quantile(errors, 0.25)) if errors else np.inf
 

@@ -17,6 +17,7 @@ from somics._core.som.profiles import membership
 
 N_FOLDS = 5
 _MIN_MEMBERS = 5  # with fewer, the others say too little of where a metacluster lies
+_MAX_NEWCOMER = 0.25  # of a metacluster's counts; one abundant gene would otherwise drown all its members
 _FEATURES_AT_A_TIME = 2**14
 _MIN_Z = 3.0  # of a pattern in held-out cells; one noise metacluster in several hundred passes
 
@@ -43,9 +44,20 @@ def whitened_for_cross_fit(values: Values) -> ScaledMatrix:
 
 
 def cross_fit(
-    whitened: ScaledMatrix, basis: np.ndarray, codes: np.ndarray, n_groups: int, folds: np.ndarray, *, own_basis: bool
+    whitened: ScaledMatrix,
+    basis: np.ndarray,
+    codes: np.ndarray,
+    n_groups: int,
+    folds: np.ndarray,
+    *,
+    own_basis: bool,
+    counts: np.ndarray | None = None,
 ) -> HeldOut:
-    """Assign the features again for each fold. `own_basis` says that the components were made from these features."""
+    """Assign the features again for each fold.
+
+    `own_basis` says that the components were made from these features. `counts` are the features' totals, if the
+    metaclusters will be measured by their sums.
+    """
     on_map = np.flatnonzero(codes >= 0)
     by_fold = whitened.tdot_by_fold(basis, folds)
     loadings = by_fold.sum(axis=0)[on_map]
@@ -57,24 +69,31 @@ def cross_fit(
     noise_edge = (np.sqrt(in_use.sum()) + np.sqrt(len(on_map))) ** 2
     self_share = 1 / np.maximum(squares, noise_edge) if own_basis else np.zeros(len(squares))
 
+    counts = np.zeros(len(on_map)) if counts is None else counts[on_map]
     refitted = np.full((len(by_fold), len(codes)), -1, dtype=np.int32)
     centroids = np.empty((len(by_fold), n_groups, basis.shape[1]), dtype=np.float32)
     for fold, held_out in enumerate(by_fold):
         n_training = np.count_nonzero(in_use & (folds != fold))
         training = loadings * (1 - n_training * self_share).astype(np.float32) - held_out[on_map]
-        refitted[fold, on_map], centroids[fold] = _nearest_groups(unit_length(training), codes[on_map], n_groups)
+        refitted[fold, on_map], centroids[fold] = _nearest_groups(
+            unit_length(training), codes[on_map], n_groups, counts
+        )
     return HeldOut(folds, refitted, centroids)
 
 
-def _nearest_groups(points: np.ndarray, codes: np.ndarray, n_groups: int) -> tuple[np.ndarray, np.ndarray]:
+def _nearest_groups(
+    points: np.ndarray, codes: np.ndarray, n_groups: int, counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the group whose other members point most nearly each point's way, and the groups' directions."""
     sums = (membership(codes, n_groups).T @ points).astype(np.float32)
     lengths = np.linalg.norm(sums, axis=1).clip(1e-12)
     sizes = np.bincount(codes, minlength=n_groups)
+    room = np.where(sizes > 0, _MAX_NEWCOMER * np.bincount(codes, counts, n_groups), -1)
 
     def nearest(rows: slice) -> np.ndarray:
         products = points[rows] @ sums.T
-        cosines = np.where(sizes > 0, products / lengths, -np.inf)
+        may_join = (counts[rows, None] <= room) | (codes[rows, None] == np.arange(n_groups))
+        cosines = np.where(may_join, products / lengths, -np.inf)
         # A point's own group was chosen with all cells, so the point must not pull that group toward itself.
         row = np.flatnonzero(sizes[codes[rows]] >= _MIN_MEMBERS)
         own = codes[rows][row]

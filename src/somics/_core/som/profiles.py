@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from somics._core.matrix import Matrix, Summary, ValueKind, group_means, with_data
+from somics._core.matrix import Matrix, ValueKind, Values, group_means, with_data
 from somics._core.matrix.blocks import Block
 from somics._core.matrix.matrix import Parts
 from somics._core.matrix.normalize import scale_cells
@@ -44,9 +44,9 @@ def metacluster_scores(
     return Scores(means * factors.astype(np.float32)[:, None], kind, depth)
 
 
-def at_common_depth(matrix: Matrix, summary: Summary | None = None) -> tuple[Matrix, ValueKind]:
+def at_common_depth(values: Values) -> tuple[Matrix, ValueKind]:
     """Return the values, linear ones brought to the median depth so that cells can be compared, and their kind."""
-    summary = summary or matrix.summary()
+    matrix, summary = values.matrix, values.summary
     if summary.kind.is_linear and summary.cell_sum.any():
         matrix = matrix.transform(scale_cells, per_cell=[summary.depth_factors()])
     return matrix, summary.kind

@@ -70,8 +70,9 @@ def _denoised_space(matrix: Matrix, summary: Summary, representation: np.ndarray
         basis = basis @ axes
         loadings = loadings @ axes
         n_signal = int(np.count_nonzero(squares > _chance_limit(by_chance[:, 0])))
+        variance = max((n_cells - squares.sum()) / max(n_cells - len(squares), 1), 1e-6)
+        shrinkage = 1 - variance / np.maximum(squares, variance)
         noise = by_chance.mean(axis=0)
-        shrinkage = np.where(np.arange(len(squares)) < n_signal, 1 - noise / np.maximum(squares, noise), 0)
 
     weights = np.sqrt(shrinkage / shrinkage.max()).clip(_MIN_WEIGHT) if shrinkage.any() else np.ones(len(shrinkage))
     # Each feature's squares add up to the number of cells, so what the components leave is its own noise.

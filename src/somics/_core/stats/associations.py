@@ -55,7 +55,7 @@ def group_tests(designs: Sequence[Design], groups: FeatureGroups, held_out: Held
     members = groups.profiles
     refitted = None if held_out is None else groups.measure(held_out.codes, held_out.folds)
     weight = by_group(votes(groups.values.summary.feature_nonzero), groups.codes, groups.n_groups)[0]
-    saturation = _saturation(groups) if groups.values.binary and not groups.as_levels else 0
+    saturation = _saturation(groups) if groups.values.saturating and not groups.as_levels else 0
 
     tables = []
     for design in designs:
@@ -131,7 +131,7 @@ def _unit_noise(groups: FeatureGroups, level: np.ndarray) -> np.ndarray:
 
 
 def _saturation(groups: FeatureGroups) -> np.ndarray:
-    """Return `saturation_bias` of each group of binary features."""
+    """Return `saturation_bias` of each group."""
     summary = groups.values.summary
     # A cell that sees n of a group's features sees each with a probability of about n times its share of the group.
     n_seen = groups.profiles.with_rest.astype(np.float64)

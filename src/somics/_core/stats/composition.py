@@ -23,8 +23,8 @@ def votes(feature_nonzero: np.ndarray) -> np.ndarray:
 def stable_columns(level: np.ndarray, change: np.ndarray, variance: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """Mark the columns whose shares change by the same factor as most do. They hold over half of the `weight`.
 
-    `level` is each column's mean share, `change` its coefficients on an orthonormal basis of the trait (columns ×
-    terms), and `variance` that of its residuals.
+    `change` holds each column's coefficients on an orthonormal basis of the trait (columns × terms), and `variance` is
+    that of its residuals. `level` is how far the column moves for a relative change of 1: for a plain share, its mean.
     """
     stable = np.zeros(len(level), dtype=bool)
     seen = np.flatnonzero((level > 0) & (weight > 0))
@@ -61,7 +61,7 @@ def against_reference(shares: np.ndarray, reference: np.ndarray) -> np.ndarray:
 
 
 def saturation_bias(own: np.ndarray, overall: float) -> np.ndarray:
-    """Bound the slope of a log share on log coverage, for values that tell only whether a feature was seen.
+    """Bound the slope of a log share on log coverage, for values that saturate. Binary ones do so most.
 
     A feature that is seen with probability p gains less than in proportion to depth: with the exponent 1 − p for
     geometric counts, and about 1 − p / 2 for Poisson counts. `own` and `overall` are the mean p of the detections in

@@ -13,6 +13,8 @@ import numpy as np
 
 from somics._core.matrix import Block, ScaledMatrix, ValueKind, Values, with_data
 from somics._core.matrix.biwhiten import MIN_CELLS, biwhiten
+from somics._core.matrix.matrix import Parts
+from somics._core.matrix.normalize import log_normalize
 from somics._core.stats.composition import stable_columns, votes
 from somics._core.stats.design import Design
 from somics._core.tensor.feature_moments import feature_means, feature_moments
@@ -46,31 +48,47 @@ class Comparable:
         if summary.kind is ValueKind.SIGNED:
             return self.scaled, ones
         in_reference = self._reference(design)
-        reference = matrix.dot(in_reference[:, None].astype(np.float32))[:, 0]
+        (reference, n_seen), _ = matrix.scan(_reference_sums, shared=[in_reference])
 
-        one_read = np.nan_to_num(summary.cell_least, posinf=0)
-        share_of_a_read = one_read / (reference + one_read).clip(1e-30)
-        linear_range = _LINEAR_READS * np.quantile(share_of_a_read[design.cells], _SHALLOW_QUANTILE)
+        linear_range = self._linear_range(reference, design)
         compressed = matrix.transform(_compressed_shares, per_cell=[reference], shared=[in_reference, linear_range])
-        # A cell weighs by its reads in the reference, as those in features that rose make no other share more precise.
-        reads = summary.cell_nonzero * reference / summary.cell_sum.clip(1e-30)
-        return ScaledMatrix(compressed.cached(), ones, self.scaled.feature_scale), np.sqrt(reads)
+        # Reads in the features that rose make no other share more precise, so they do not add to a cell's weight.
+        return ScaledMatrix(compressed.cached(), ones, self.scaled.feature_scale), np.sqrt(n_seen)
+
+    def _linear_range(self, total: np.ndarray, design: Design) -> float:
+        """Return the share of `total` up to which values stay linear."""
+        one_read = np.nan_to_num(self.values.summary.cell_least, posinf=0)
+        share_of_a_read = one_read / np.maximum(total, one_read).clip(1e-30)
+        return _LINEAR_READS * float(np.quantile(share_of_a_read[design.cells], _SHALLOW_QUANTILE))
 
     def _reference(self, design: Design) -> np.ndarray:
-        """Mark the stable ones among the best-measured features."""
-        n_seen = self.values.summary.feature_nonzero
+        """Mark the stable ones among the best-measured features, by their compressed shares of the total."""
+        summary = self.values.summary
+        n_seen = summary.feature_nonzero
         candidates = np.sort(np.argsort(-n_seen, kind="stable")[:_MAX_REFERENCE_FEATURES])
-        matrix = self.scaled.matrix.columns(candidates).cached()
-        shares = ScaledMatrix(matrix, self.scaled.cell_scale, np.ones(len(candidates)))
-        chunks = list(feature_moments(shares, design, design.nuisance, design.trait_basis))
+        factors = summary.depth_factors(1) / self._linear_range(summary.cell_sum, design)
+        matrix = self.values.matrix.columns(candidates).transform(log_normalize, per_cell=[factors]).cached()
+        compressed = ScaledMatrix(matrix, np.ones(len(factors)), np.ones(len(candidates)))
+        chunks = list(feature_moments(compressed, design, design.nuisance, design.trait_basis))
         change = np.concatenate([moments.products for moments in chunks]).astype(np.float64)
         squares = np.concatenate([moments.squares for moments in chunks])
         variance = (squares - np.square(change).sum(axis=1)) / design.residual_df
 
         in_reference = np.zeros(len(n_seen), dtype=bool)
-        level = feature_means(shares, design)
+        level = feature_means(replace(compressed, matrix=matrix.transform(_response_to_scaling)), design)
         in_reference[candidates] = stable_columns(level, change, variance, votes(n_seen[candidates]))
         return in_reference
+
+
+def _response_to_scaling(block: Block) -> Block:
+    """Return how much t = log(1 + y) moves for a relative change of y, which is y / (1 + y)."""
+    return with_data(block, -np.expm1(-block.data))
+
+
+def _reference_sums(block: Block, in_reference: np.ndarray) -> Parts:
+    """Return each cell's sum over the reference, and the number of its features that the cell sees."""
+    chosen = in_reference.astype(np.float32)
+    return [block @ chosen, with_data(block, np.ones_like(block.data)) @ chosen], []
 
 
 def _compressed_shares(block: Block, reference: np.ndarray, in_reference: np.ndarray, linear_range: float) -> Block:

@@ -63,7 +63,7 @@ def trait_scores(features: Comparable, factors: np.ndarray, design: Design) -> t
 
 @dataclass(frozen=True)
 class _Saturation:
-    """How much of a binary feature's covariance with the trait can be due to depth."""
+    """How much of a saturating feature's covariance with the trait can be due to depth."""
 
     reach: np.ndarray  # the covariance of each feature, if it rose in proportion to coverage
     frequency: np.ndarray  # the share of cells that see each feature
@@ -72,7 +72,7 @@ class _Saturation:
 
     @classmethod
     def of(cls, features: Comparable, tested: ScaledMatrix, design: Design, trait: np.ndarray) -> Self | None:
-        if not features.values.binary:
+        if not features.values.saturating:
             return None
         summary = features.values.summary
         coverage = summary.cell_nonzero.clip(1)

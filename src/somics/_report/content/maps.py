@@ -66,7 +66,7 @@ def _means(stored: StoredMap, by: list[Grouping]) -> dict[str, Any]:
     if len(cells) <= MAX_GROUPS:
         by = [*by, Grouping("each cell or sample", cells.tolist(), np.arange(len(cells)), None)]
     members = [sp.csr_array(np.ones((len(cells), 1))), *(membership(one.codes, len(one.groups)) for one in by)]
-    matrix, kind = at_common_depth(stored.matrix())
+    matrix, kind = at_common_depth(stored.values)
     means = unit_means(matrix, stored.units, stored.lattice, sp.hstack(members, format="csr"))
     overall, *by_group = np.split(means, np.cumsum([part.shape[1] for part in members])[:-1])
     return {

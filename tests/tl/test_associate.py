@@ -5,6 +5,7 @@ import pytest
 import scanpy as sc
 from anndata import AnnData
 from scipy import stats
+from scipy.special import logit
 
 import somics as som
 from somics._results.associations import associated
@@ -42,13 +43,14 @@ def run(data, trait="treated", **options):
 
 def test_shares_agree_with_a_plain_calculation(adata):
     row = run(adata).iloc[0]
-    share = adata.X[:, CODES == 0].sum(axis=1) / adata.X.sum(axis=1)
+    share = adata.X[:, CODES == 0].sum(axis=1) / adata.X.sum(axis=1)  # all other features are its reference
     treated, control = share[1::2].astype(float), share[::2].astype(float)
     assert (row["metacluster"], row["group"]) == ("0", "True")
     assert row["effect"] == pytest.approx(
         (treated.mean() - control.mean()) / np.sqrt((treated.var(ddof=1) + control.var(ddof=1)) / 2)
     )
-    assert row["log2_fold_change"] == pytest.approx(np.log2(treated.mean() / control.mean()))
+    assert row["log2_fold_change"] == pytest.approx((logit(treated.mean()) - logit(control.mean())) / np.log(2))
+    assert row["log2_fold_change"] == pytest.approx(1, abs=0.05)
     assert np.log(row["pval"]) == pytest.approx(np.log(stats.ttest_ind(treated, control).pvalue), rel=0.01)
     with pytest.raises(KeyError, match=r"som\.tl\.associate"):
         som.get.associations(adata)
@@ -123,12 +125,15 @@ def test_a_covariate_takes_away_what_it_explains(adata):
     assert run(adata, "batch", covariates="treated")["padj"].min() > 0.05
 
 
-def test_replicates_keep_the_differences_between_samples_from_passing_for_a_trait(adata):
+def test_replicates_keep_the_differences_between_samples_from_passing_for_a_trait(adata, caplog):
     rng = np.random.default_rng(3)
     adata.obs["donor"], adata.obs["sick"] = np.arange(300) // 50, np.arange(300) < 150
     adata.X = rng.poisson(rng.lognormal(1, 0.4, (6, 4))[adata.obs["donor"]][:, CODES]).astype(np.float32)
-    assert run(adata, "sick")["padj"].min() < 1e-6
-    assert run(adata, "sick", sample_key="donor")["padj"].min() > 0.05
+    assert run(adata, "sick", sample_key=False)["padj"].min() < 1e-6
+    named = run(adata, "sick", sample_key="donor")
+    assert named["padj"].min() > 0.05
+    pd.testing.assert_frame_equal(run(adata, "sick"), named)
+    assert "6 values of 'donor' are tested as replicates" in caplog.text
 
 
 def test_traits_are_kept_side_by_side_and_survive_saving(mdata, tmp_path):
@@ -151,8 +156,8 @@ def test_traits_are_kept_side_by_side_and_survive_saving(mdata, tmp_path):
 
 def test_associated_needs_significance_and_size(adata):
     som.tl.associate(adata, "treated")
-    assert associated(adata, "som", "treated").tolist() == ["0", "1", "2"]
-    assert associated(adata, "som", "treated", min_effect=2).tolist() == ["0"]
+    assert associated(adata, "som", "treated").tolist() == ["0"]
+    assert associated(adata, "som", "treated", min_effect=20).empty
     assert associated(adata, "som", "treated", alpha=1e-300).empty
 
 
@@ -162,6 +167,7 @@ def test_a_trait_of_one_modality_is_tested_there(mdata):
 
 
 def test_a_failure_in_the_second_modality_stores_nothing(mdata):
+    del mdata.obs["hours"]
     mdata["atac"].obs["hours"] = 1
     with pytest.raises(ValueError, match="'hours' is constant"):
         som.tl.associate(mdata, "hours")

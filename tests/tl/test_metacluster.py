@@ -120,3 +120,9 @@ def test_features_without_a_program_are_flagged_as_noise():
     flagged = adata.var["som_metacluster"].isin(som.get.scores(adata).var.query("noise").index)
     assert flagged[:400].mean() < 0.05
     assert flagged[400:].mean() > 0.7
+
+
+def test_a_seed_is_pointed_out_as_needless():
+    adata = som.tl.train(programs(), copy=True)
+    with pytest.warns(UserWarning, match="`rng` has no effect"):
+        som.tl.metacluster(adata, n_clusters=6, rng=1)

@@ -35,7 +35,16 @@ def test_the_slots(decomposed):
     for adata in decomposed.mod.values():
         np.testing.assert_allclose(np.linalg.norm(adata.varm["tensor"], axis=0), np.ones(4), atol=1e-3)
     factors = som.get.tensor_factors(decomposed)
-    assert list(factors) == ["factor", "variance_ratio", "share_rna", "share_atac", "share_met"]
+    assert list(factors) == [
+        "factor",
+        "variance_ratio",
+        "share_rna",
+        "share_atac",
+        "share_met",
+        "r2_rna",
+        "r2_atac",
+        "r2_met",
+    ]
     assert factors["variance_ratio"].is_monotonic_decreasing
     np.testing.assert_allclose(factors.filter(like="share").sum(axis=1), 1)
     assert knn_accuracy(decomposed.obsm["X_tensor"], decomposed.obs["stage"]) > 0.9
@@ -203,3 +212,13 @@ def test_a_lone_anndata_survives_a_file(mdata, tmp_path):
     read = anndata.read_h5ad(tmp_path / "rna.h5ad")
     pd.testing.assert_frame_equal(som.get.tensor_features(read), som.get.tensor_features(adata))
     assert read.var["tensor_selected"].sum() > 50
+
+
+def test_r2_is_the_variance_that_a_factor_explains_in_the_scaled_matrix():
+    mdata = som.tl.tensor(two_traits(200), mod=["rna", "atac"], scaling="standardize", copy=True)
+    scaled = mdata["rna"].to_df().to_numpy(float)
+    scaled = (scaled - scaled.mean(axis=1, keepdims=True)) / scaled.std(axis=1, keepdims=True)
+    plain = np.square(mdata.obsm["tensor_factors"].T @ scaled).sum(axis=1) / np.square(scaled).sum()
+    np.testing.assert_allclose(som.get.tensor_factors(mdata)["r2_rna"][:5], plain[:5], atol=1 / 200)
+    (bars, _) = som.pl.tensor_factors(mdata, kind="variance", show=False).containers
+    np.testing.assert_allclose(bars.datavalues[:5], 100 * plain[:5], atol=0.5)

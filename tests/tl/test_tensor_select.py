@@ -50,7 +50,8 @@ def test_log_normalised_values_select_what_counts_do(mdata):
     som.tl.tensor_select(mdata, "stage")
     expected, counts = mdata["rna"].var["tensor_selected"].copy(), mdata["rna"].X.toarray()
     mdata["rna"].X = np.log1p(1e4 * counts / counts.sum(axis=1, keepdims=True))
-    som.tl.tensor_select(mdata, "stage")
+    with pytest.warns(UserWarning, match="changed since `som.tl.tensor`"):
+        som.tl.tensor_select(mdata, "stage")
     assert (mdata["rna"].var["tensor_selected"] == expected).all()
 
 
@@ -73,10 +74,10 @@ def test_replicates_are_the_units_of_the_test(mdata):
     # Samples that differ among themselves, in two arms that do not.
     mdata.obs["sample"] = pd.qcut(mdata.obs["dose"], 6, labels=False)
     mdata.obs["arm"] = mdata.obs["sample"].isin([0, 2, 4])
-    som.tl.tensor_select(mdata, "arm")
+    som.tl.tensor_select(mdata, "arm", sample_key=False)
     assert quality(mdata, "dose")[1] > 0.3
     with pytest.warns(UserWarning, match="No cell factor"):
-        som.tl.tensor_select(mdata, "arm", sample_key="sample")
+        som.tl.tensor_select(mdata, "arm")
 
 
 def test_three_samples_against_three_can_select(mdata):
@@ -146,6 +147,23 @@ def test_a_trait_with_one_value_in_a_modality_spares_the_others(mdata):
     with pytest.warns(UserWarning, match="constant in the cells of modality 'atac'"):
         som.tl.tensor_select(mdata, "stage")
     assert min(quality(mdata, "stage")) > 0.9
+
+
+def test_two_rising_proteins_do_not_pull_the_others_down():
+    rng = np.random.default_rng(1)
+    treated = np.arange(1000) % 2 == 1
+    levels = rng.lognormal(4, 0.5, 20) * rng.lognormal(0, 0.3, (1000, 20))
+    levels[treated, :2] *= 3
+    adata = AnnData(rng.poisson(levels))
+    adata.obs["treated"] = treated
+    som.tl.tensor(adata)
+    som.tl.tensor_select(adata, "treated")
+    assert np.flatnonzero(adata.var["tensor_selected"]).tolist() == [0, 1]
+
+
+def test_an_argument_of_the_other_method_is_pointed_out(mdata):
+    with pytest.warns(UserWarning, match="`core_norm` has no effect"):
+        som.tl.tensor_select(mdata, "stage", core_norm="square", mod="rna")
 
 
 def test_a_group_of_one_cell_is_tested(mdata):

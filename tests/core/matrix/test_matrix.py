@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from somics._core.matrix import Matrix, ScaledMatrix, ValueKind, scaled, truncated_svd
+from somics._core.matrix import Matrix, ScaledMatrix, scaled, truncated_svd
 from somics._core.parallel import threads
 from support.storage import STORAGE
 
@@ -32,23 +32,6 @@ def test_unsorted_input_is_left_untouched(counts):
     indices = values.indices.copy()
     Matrix(values).summary()
     np.testing.assert_array_equal(values.indices, indices)
-
-
-@pytest.mark.parametrize(
-    ("change", "kind"),
-    [
-        (lambda x: x > 0, ValueKind.COUNTS),
-        (np.log1p, ValueKind.LOG),
-        (lambda x: x * 100.5, ValueKind.LINEAR),
-        (lambda x: x / x.sum(axis=1, keepdims=True), ValueKind.LINEAR),
-        (lambda x: (50 * x / x.sum(axis=1, keepdims=True))[:, :60], ValueKind.LINEAR),
-        (lambda x: np.log1p(50 * x / x.sum(axis=1, keepdims=True)), ValueKind.LOG),
-        (lambda x: x - 1, ValueKind.SIGNED),
-        (lambda x: np.where(x == 2, np.nan, x), ValueKind.SIGNED),
-    ],
-)
-def test_kind_of_values(counts, change, kind):
-    assert Matrix(change(counts)).summary().kind == kind
 
 
 def test_summary_finds_constant_missing_and_infinite_features(counts):

@@ -24,6 +24,7 @@ class Moments:
     products: np.ndarray  # features × directions
     squares: np.ndarray  # 0 where nothing is left
     kurtosis: np.ndarray  # the excess over a normal distribution's
+    cell_variance: np.ndarray | None = None  # if the observations are samples, the variance of single cells
 
 
 def feature_moments(
@@ -33,7 +34,7 @@ def feature_moments(
     if design.averaging is None:
         return _over_cells(scaled, design.cells, nuisance, directions)
     observing = design.averaging if design.whitening is None else design.whitening @ design.averaging
-    return _over_samples(scaled, observing.T.astype(np.float32).toarray(), nuisance, directions)
+    return _over_samples(scaled, design.cells, observing.T.astype(np.float32).toarray(), nuisance, directions)
 
 
 def feature_means(scaled: ScaledMatrix, design: Design) -> np.ndarray:
@@ -58,15 +59,18 @@ def _over_cells(
 
 
 def _over_samples(
-    scaled: ScaledMatrix, averaging: np.ndarray, nuisance: np.ndarray, directions: np.ndarray
+    scaled: ScaledMatrix, cells: np.ndarray, averaging: np.ndarray, nuisance: np.ndarray, directions: np.ndarray
 ) -> Iterator[Moments]:
+    _, (of_cells,) = scaled.matrix.scan(_power_sums, per_cell=[scaled.cell_scale * cells])
+    of_cells /= np.count_nonzero(cells)
+    cell_variance = (of_cells[:, 1] - of_cells[:, 0] ** 2) * np.square(scaled.feature_scale, dtype=np.float64)
     for columns in _column_chunks(scaled, averaging):
         means = scaled.tdot(averaging, columns).astype(np.float64)
         residuals = means - means @ nuisance @ nuisance.T
         squares = row_squares(residuals)
         squares *= squares > ROUNDING**2 * row_squares(means)
         powers = np.column_stack([np.mean(residuals**power, axis=1) for power in (1, 2, 3, 4)])
-        yield Moments(columns, residuals @ directions, squares, _kurtosis(powers))
+        yield Moments(columns, residuals @ directions, squares, _kurtosis(powers), cell_variance[columns])
 
 
 def _column_chunks(scaled: ScaledMatrix, thin: np.ndarray) -> Iterator[slice]:

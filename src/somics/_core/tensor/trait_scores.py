@@ -22,6 +22,7 @@ from somics._core.parallel import thread_map
 from somics._core.stats.composition import saturation_bias
 from somics._core.stats.contrasts import row_squares
 from somics._core.stats.design import Design
+from somics._core.stats.moderation import variance_prior
 from somics._core.tensor.comparable import Comparable
 from somics._core.tensor.feature_moments import ROUNDING, Moments, feature_means, feature_moments
 
@@ -93,7 +94,7 @@ def _test(
     moments: Moments, model: _Model, unevenness: float, saturation: _Saturation | None
 ) -> tuple[np.ndarray, np.ndarray]:
     n_terms = model.trait.shape[1]
-    n_free = len(model.trait) - model.nuisance.shape[1]
+    n_free: float = len(model.trait) - model.nuisance.shape[1]
     on_trait, on_factors = np.hsplit(moments.products, [n_terms])
     by_chance = model.factors.shape[1] / n_free
     beyond_chance = np.maximum(model.explained - by_chance, 0) / max(1 - by_chance, ROUNDING)
@@ -106,6 +107,8 @@ def _test(
         covariance = np.maximum(covariance - saturation.bound(moments.features, signal / total), 0)
     plain = covariance**2 / total
     r2 = np.minimum(projected.sum(axis=1), plain).clip(max=1)
+    if moments.cell_variance is not None:
+        r2, n_free = _moderated(r2, moments, moments.cell_variance, n_terms, int(n_free))
 
     inflation = 1 + np.maximum(moments.kurtosis, 0) * unevenness
     size = np.maximum((n_free / 2 + 1) / inflation - 1, ROUNDING)
@@ -113,6 +116,22 @@ def _test(
     pvals = betainc((1 - mean) * size, mean * size, 1 - r2)
     sign = np.sign(on_trait[:, 0]) if n_terms == 1 else 1
     return sign * np.sqrt(n_free * r2 / inflation), np.where(moments.squares > 0, pvals, np.nan)
+
+
+def _moderated(
+    r2: np.ndarray, moments: Moments, cell_variance: np.ndarray, n_terms: int, n_free: int
+) -> tuple[np.ndarray, float]:
+    """Return R² and its degrees of freedom, with the variance between samples steadied by that of all features."""
+    df = n_free - n_terms
+    residual = (moments.squares - row_squares(moments.products[:, :n_terms])) / df
+    varies = (moments.squares > 0) & (cell_variance > 0)
+    centre, prior_df = variance_prior(residual[varies] / cell_variance[varies], df)
+    explained = r2 * moments.squares
+    own = (moments.squares - explained) / df
+    posterior = (df * own + prior_df * centre * cell_variance) / (df + prior_df)
+    # A variance is never lowered: features that differ between donors are too unlike the rest.
+    unexplained = (df + prior_df) * np.maximum(own, posterior)
+    return explained / np.maximum(explained + unexplained, 1e-300), n_free + prior_df
 
 
 def _unevenness(basis: np.ndarray) -> float:

@@ -1,0 +1,213 @@
+"""`tl.associate` on trained maps and under the designs of real studies."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from anndata import AnnData
+from mudata import MuData
+
+import somics as som
+from somics._core.stats.design import build_design
+from somics._core.stats.trait_tests import trait_tests
+from support.linked import give_metaclusters
+
+N_CELLS = 1200
+PROGRAM = np.arange(160) % 8
+DONOR = np.arange(N_CELLS) % 12
+TREATED = DONOR % 2 == 1
+
+
+def cells(*folds, donor_sd=0.0, **obs):
+    """Eight programs, of which the first follow `folds`."""
+    rng = np.random.default_rng(0)
+    activity = rng.lognormal(0, 0.4, (N_CELLS, 8)) * rng.lognormal(0, donor_sd, (12, 8))[DONOR]
+    for program, fold in enumerate(folds):
+        activity[:, program] *= fold
+    adata = AnnData(rng.poisson(activity[:, PROGRAM]).astype(np.float32))
+    adata.obs = adata.obs.assign(**obs)
+    return give_metaclusters(adata, "", PROGRAM)
+
+
+def calls(data, trait, **options):
+    som.tl.associate(data, trait, **options)
+    return som.get.associations(data).query("padj < 0.01")
+
+
+def test_programs_that_rise_leave_the_others_alone():
+    fold = np.where(TREATED, 3, 1)
+    found = calls(cells(fold, fold, fold, treated=TREATED), "treated")
+    assert found["metacluster"].tolist() == ["0", "1", "2"]
+    np.testing.assert_allclose(found["log2_fold_change"], np.log2(3), atol=0.15)
+
+
+@pytest.mark.parametrize("flaw", ["two cells mislabelled", "a stray cell in each donor", "two donors in both arms"])
+def test_partly_paired_designs_use_all_samples(flaw):
+    label, who = TREATED.copy(), DONOR.copy()
+    if flaw == "two donors in both arms":
+        who[DONOR < 4] //= 2
+    else:
+        label[: 2 if flaw == "two cells mislabelled" else 12] ^= True
+    found = calls(cells(np.where(TREATED, 2, 1), donor_sd=0.1, treated=label, patient_id=who), "treated")
+    assert found["metacluster"].tolist() == ["0"]
+    assert found["padj"].item() < 1e-3
+
+
+@pytest.mark.parametrize("n_paired", [1, 4, 7])
+def test_partly_paired_tests_are_calibrated_whatever_the_donor_effect(n_paired):
+    rng = np.random.default_rng(0)
+    donor = np.repeat(np.arange(8), 40)
+    treated = np.where(donor < n_paired, np.arange(320) % 2, donor % 2) == 1
+    values = rng.normal(size=(320, 2000)) + rng.normal(size=(8, 2000))[donor] * np.resize([0, 0.3, 2], 2000)
+    table = trait_tests([build_design(pd.Series(treated), samples=pd.Series(donor))], values)
+    assert (table["pval"] < 0.01).mean() < 0.017
+
+
+def test_a_partly_paired_estimate_is_that_of_a_mixed_model():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"donor": np.repeat(np.arange(20), 30)})
+    frame["treated"] = np.where(frame["donor"] < 6, np.arange(600) % 2, frame["donor"] % 2) == 1
+    frame["y"] = rng.normal(size=600) + rng.normal(0, 0.5, 20)[frame["donor"]] + frame["treated"]
+    table = trait_tests([build_design(frame["treated"], samples=frame["donor"])], frame[["y"]].to_numpy())
+    mixed = smf.mixedlm("y ~ treated", frame, groups="donor").fit()
+    assert table["difference"].item() == pytest.approx(mixed.params.iloc[1], abs=mixed.bse.iloc[1] / 3)
+
+
+def test_samples_are_found_only_where_the_trait_goes_with_them(caplog):
+    adata = cells(donor_sd=0.3, treated=TREATED, kind=np.arange(N_CELLS) < 60, DonorID=DONOR, half=DONOR < 6)
+    assert calls(adata, "treated").empty
+    assert "'DonorID' are tested as replicates" in caplog.text
+    caplog.clear()
+    som.tl.associate(adata, "kind")
+    assert not caplog.text
+    adata.obs = adata.obs.drop(columns="DonorID").assign(sample=TREATED.astype(str))
+    with pytest.warns(UserWarning, match="no replicates in 'sample'"):
+        som.tl.associate(adata, "treated")
+
+
+def test_a_condition_within_each_cell_type():
+    kind = np.array(["B", "T", "rare"])[np.where(np.arange(N_CELLS) < 1, 2, np.arange(N_CELLS) // 12 % 2)]
+    marker, response = np.where(kind == "B", 4, 1), np.where(TREATED & (kind == "T"), 2.5, 1)
+    adata = cells(marker, response, donor_sd=0.1, treated=TREATED, kind=kind, donor=DONOR)
+    with pytest.warns(UserWarning, match="left out: 'rare'"):
+        found = calls(adata, "treated", within="kind")
+    assert found[["metacluster", "within", "group"]].to_numpy().tolist() == [["1", "T", "True"]]
+    alone = give_metaclusters(AnnData(adata.X[kind == "T"], obs=adata.obs[kind == "T"]), "", PROGRAM)
+    assert found["pval"].item() == pytest.approx(calls(alone, "treated")["pval"].item())
+    rows = [label.get_text() for label in som.pl.associations(adata, show=False).get_yticklabels()]
+    assert rows == ["True in B", "True in T"]
+
+
+@pytest.mark.parametrize("sample_key", [False, "donor"])
+def test_an_interaction_is_more_than_two_effects_that_multiply(sample_key):
+    late = np.arange(N_CELLS) // 12 % 2 == 1
+    both = np.where(TREATED, 3, 1) * np.where(late, 3, 1)
+    time = np.where(late, "late", "early")
+    adata = cells(both, np.where(TREATED & late, 2, 1), treated=TREATED, time=time, donor=DONOR)
+    found = calls(adata, "treated", interaction="time", sample_key=sample_key)
+    assert found[["metacluster", "group"]].to_numpy().tolist() == [["1", "True × late"]]
+    assert found["log2_fold_change"].item() == pytest.approx(1, abs=0.2)
+
+
+def test_an_interaction_of_signed_values_is_that_of_least_squares():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"a": rng.choice(list("xyz"), 300), "b": rng.choice(list("uvw"), 300), "y": rng.normal(size=300)}
+    )
+    table = trait_tests([build_design(frame["a"], interaction=frame["b"], reference="x")], frame[["y"]].to_numpy())
+    fit = smf.ols("y ~ a * b", frame).fit()
+    terms = [f"a[T.{group[0]}]:b[T.{group[-1]}]" for group in table["group"]]
+    np.testing.assert_allclose(table["difference"], fit.params[terms])
+
+
+@pytest.mark.parametrize("sample_key", [None, "donor"])
+def test_a_spline_finds_a_pulse_that_a_slope_misses(sample_key):
+    time = np.random.default_rng(1).random(N_CELLS)
+    adata = cells(1 + 1.5 * np.exp(-(((time - 0.5) / 0.07) ** 2)), pseudotime=time, donor=DONOR)
+    assert calls(adata, "pseudotime", sample_key=sample_key).empty
+    found = calls(adata, "pseudotime", trend="spline", sample_key=sample_key)
+    assert found["metacluster"].tolist() == ["0"]
+    assert found["peak"].item() == pytest.approx(0.5, abs=0.1)
+
+
+def test_a_spline_is_calibrated_when_each_donor_has_its_own_curve():
+    rng = np.random.default_rng(0)
+    time, donor = rng.random(600), np.arange(600) % 6
+    values = rng.normal(size=(600, 1000)) + np.sin(6 * time)[:, None] * rng.normal(size=(6, 1000))[donor]
+    table = trait_tests([build_design(pd.Series(time), samples=pd.Series(donor), spline=True)], values)
+    assert (table["pval"] < 0.05).mean() < 0.065
+
+
+def test_a_list_of_traits_equals_separate_calls():
+    adata = cells(np.where(TREATED, 2, 1), treated=TREATED, size=np.arange(N_CELLS) / 7)
+    together = som.get.associations(som.tl.associate(adata, ["treated", "size"], copy=True))
+    for trait in "treated", "size":
+        som.tl.associate(adata, trait)
+    pd.testing.assert_frame_equal(together, som.get.associations(adata))
+
+
+def test_integer_codes_are_groups(caplog):
+    code = np.arange(N_CELLS) % 3
+    follows_code = (code == 1) ^ (np.random.default_rng(0).random(N_CELLS) < 0.2)
+    adata = cells(np.where(code == 1, 3, 1), code=code, day=code, follows_code=follows_code)
+    assert calls(adata.copy(), "follows_code", covariates="code").empty
+    assert "'code' are taken for groups" in caplog.text
+    assert set(calls(adata.copy(), "code")["group"]) == {"0", "1", "2"}
+    assert calls(adata.copy(), "code", trend="linear").empty
+    assert calls(adata.copy(), "day").empty
+
+
+def test_a_name_means_one_column():
+    mdata = MuData({"rna": cells(np.where(TREATED, 2, 1), leiden=TREATED), "atac": cells(leiden=~TREATED)})
+    mdata.obs = mdata.obs[[]]
+    with pytest.raises(ValueError, match=r"'leiden' differs between .* in 1,200 cells.*'rna:leiden'"):
+        som.tl.associate(mdata, "leiden")
+    assert calls(mdata, "rna:leiden")["effect"].item() > 0
+    del mdata["atac"].obs["leiden"]
+    mdata.obs["leiden"] = TREATED.astype(str)
+    som.tl.associate(mdata, "leiden")
+    mdata.obs["leiden"] = DONOR < 6
+    with pytest.raises(ValueError, match="between modality 'rna' and the MuData"):
+        som.tl.associate(mdata, "leiden")
+
+
+def test_arguments_that_cannot_apply_are_refused():
+    adata = cells(treated=TREATED, arm=TREATED)
+    with pytest.raises(ValueError, match="needs numbers"):
+        som.tl.associate(adata, "treated", trend="spline")
+    with pytest.raises(ValueError, match="different columns"):
+        som.tl.associate(adata, "treated", within="treated")
+    with pytest.raises(ValueError, match="No group of 'arm' can be tested"):
+        som.tl.associate(adata, "treated", within="arm")
+    with pytest.raises(ValueError, match="not every combination"):
+        som.tl.associate(adata, "treated", interaction="arm")
+
+
+@pytest.mark.filterwarnings("ignore:In the data")
+def test_a_borrowed_basis_makes_no_association_out_of_noise():
+    rng = np.random.default_rng(0)
+    basis = rng.normal(size=(N_CELLS, 5))
+    basis[:, 0] += 5 * TREATED
+    noise = rng.poisson(0.3, (N_CELLS, 1500))
+    signal = rng.poisson(np.where(TREATED, 0.5, 0.3)[:, None], (N_CELLS, 200))
+
+    def analysed(counts):
+        adata = AnnData(counts, obsm={"X_other": basis})
+        adata.obs["treated"] = TREATED
+        som.tl.train(adata, use_rep="X_other", shape=(8, 10))
+        som.tl.metacluster(adata, n_clusters=10)
+        som.tl.associate(adata, "treated")
+        return adata, som.get.associations(adata).set_index("metacluster").join(som.get.scores(adata).var["noise"])
+
+    with pytest.warns(UserWarning, match="no more than they follow shuffled cells"):
+        adata, table = analysed(noise)
+    assert table["effect"].abs().max() > 0.4  # the members themselves do differ
+    assert table["padj"].min() > 0.05
+    assert table["noise"].all()
+    assert (adata.varm["som"]["strength"] == 0).all()
+
+    adata, table = analysed(np.hstack([signal, noise]))
+    holder = adata.var["som_metacluster"][:200].mode().item()
+    assert table.index[(table["padj"] < 0.05) & (table["effect"] > 0)].tolist() == [holder]
+    assert not table["noise"][holder]
+    assert table["noise"].mean() > 0.5

@@ -91,6 +91,21 @@ def test_ikaros_lowers_the_surrogate_light_chain_and_raises_foxp1(data_dir):
     assert (genes.loc[expected.index, "padj"] < 0.05).all()
 
 
+def test_myc_and_igll1_fall_with_time_under_ikaros(data_dir):
+    adata = anndata.read_h5ad(data_dir / "stategra_b3/b3_bulk_rna_counts.h5ad")
+    som.tl.train(adata)
+    som.tl.metacluster(adata)
+    som.tl.associate(adata, "IKAROS", interaction="TIME")
+    tests = som.get.associations(adata).set_index("metacluster")
+    genes = som.get.features(adata).set_index("symbol").loc[["Igll1", "Myc", "Foxp1"], ["metacluster"]]
+    genes = genes.join(tests[["log2_fold_change", "padj"]], on="metacluster")
+    show(f"{(tests['padj'] < 0.05).sum()} of {len(tests)} metaclusters follow IKAROS × TIME", genes)
+
+    assert genes["metacluster"]["Myc"] == genes["metacluster"]["Igll1"]
+    assert np.sign(genes["log2_fold_change"]).tolist() == [-1, -1, 1]
+    assert (genes["padj"] < 0.01).all()
+
+
 def test_ikaros_binds_falling_regions_more_than_rising_ones(data_dir):
     folder = data_dir / "stategra_b3"
     dnase = mudata.read_h5mu(folder / "b3_timecourse_logratio_mm10.h5mu")["dnase"].copy()

@@ -50,10 +50,13 @@ def test_shuffled_labels_are_rarely_called(snare, labels):
         "cell types": snare.obs["cell_type"].to_numpy(),
     }[labels]
     values = np.hstack([shares(adata) for adata in snare.mod.values()])
-    ours = plain = 0
-    for _ in range(100):
-        snare.obs["shuffled"] = shuffled = rng.permutation(trait)
-        ours += len(calls(snare, "shuffled")) > 0
+    shuffles = {f"shuffle {number}": rng.permutation(trait) for number in range(100)}
+    shuffled_cells = snare.copy()
+    shuffled_cells.obs = pd.DataFrame(shuffles, index=snare.obs_names)
+    som.tl.associate(shuffled_cells, list(shuffles))
+    ours = som.get.associations(shuffled_cells).query("padj < 0.05")["trait"].nunique()
+    plain = 0
+    for shuffled in shuffles.values():
         contrasts = pd.get_dummies(shuffled) if labels == "cell types" else shuffled[:, None]
         pvalues = [stats.pearsonr(x[:, None], values).pvalue for x in np.asarray(contrasts, dtype=float).T]
         plain += stats.false_discovery_control(np.ravel(pvalues)).min() < 0.05
@@ -96,6 +99,23 @@ def test_planted_effects_are_found_against_confounded_depth(planted):
     assert len(right) >= 4
     assert right.all()
     assert not false.any()
+
+
+@pytest.mark.parametrize("shuffled", ["1 h and 3 h", "all"])
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_shuffled_regions_on_the_basis_of_genes_are_not_called(data_dir, shuffled):
+    a549 = mudata.read_h5mu(data_dir / "scicar_a549/scicar_a549_hg19.h5mu")
+    atac, order = a549["atac"], np.arange(a549.n_obs)
+    moved = order.copy() if shuffled == "all" else np.flatnonzero(a549.obs["Time"] != "0")
+    order[moved] = np.random.default_rng(0).permutation(moved)
+    atac.X = atac.X.tocsr()[order]
+    atac.obs["late"] = atac.obs["Time"].cat.remove_categories("0")
+    som.tl.train(a549, use_rep={"atac": "rna:X_som_basis"})
+    som.tl.metacluster(a549, mod="atac")
+    found, noise = len(calls(a549, "late")), som.get.scores(a549).var["noise"]
+    print(f"\n{shuffled} shuffled: {found} of {len(noise)} metaclusters are called; {noise.sum()} are flagged as noise")
+    assert found == 0
+    assert noise.all() == (shuffled == "all")
 
 
 def test_six_signed_samples_with_a_numeric_trait(data_dir):

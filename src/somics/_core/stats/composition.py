@@ -34,15 +34,16 @@ def stable_columns(level: np.ndarray, change: np.ndarray, variance: np.ndarray, 
     error = np.maximum(variance[seen] / level[seen] ** 2, 1e-12)
     weight = weight[seen]
 
-    kept = np.ones(len(seen), dtype=bool)
-    for _ in range(_ROUNDS):  # columns that all move one way pull the first median along
-        common = np.array([_weighted_median(term[kept], weight[kept]) for term in relative.T])
+    common = np.array([_weighted_median(term, weight) for term in relative.T])
+    for _ in range(_ROUNDS):
         distance = row_squares(relative - common)
         kept = benjamini_hochberg(chi2.sf(distance / error, len(common))) > _EXCLUSION_FDR
         # Between cell types nearly everything differs. Then the nearest columns make up the majority.
         order = np.lexsort((distance, ~kept))
         weight_before = np.cumsum(weight[order]) - weight[order]
         kept[order[weight_before <= weight.sum() / 2]] = True
+        # The median is too low where counts are few, and is pulled along by columns that all move one way.
+        common = np.average(relative[kept], axis=0, weights=weight[kept])
     stable[seen[kept]] = True
     return stable
 

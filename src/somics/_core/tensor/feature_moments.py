@@ -23,6 +23,7 @@ class Moments:
     features: slice
     products: np.ndarray  # features × directions
     squares: np.ndarray  # 0 where nothing is left
+    skewness: np.ndarray
     kurtosis: np.ndarray  # the excess over a normal distribution's
     cell_variance: np.ndarray | None = None  # if the observations are samples, the variance of single cells
 
@@ -54,7 +55,7 @@ def _over_cells(
         total = powers[columns, 1] * np.square(scaled.feature_scale[columns], dtype=np.float64)
         squares = total - row_squares(on_nuisance)
         yield Moments(
-            columns, products, squares * (squares > ROUNDING * total), _kurtosis(powers[columns] / len(nuisance))
+            columns, products, squares * (squares > ROUNDING * total), *_shape(powers[columns] / len(nuisance))
         )
 
 
@@ -70,7 +71,7 @@ def _over_samples(
         squares = row_squares(residuals)
         squares *= squares > ROUNDING**2 * row_squares(means)
         powers = np.column_stack([np.mean(residuals**power, axis=1) for power in (1, 2, 3, 4)])
-        yield Moments(columns, residuals @ directions, squares, _kurtosis(powers), cell_variance[columns])
+        yield Moments(columns, residuals @ directions, squares, *_shape(powers), cell_variance[columns])
 
 
 def _column_chunks(scaled: ScaledMatrix, thin: np.ndarray) -> Iterator[slice]:
@@ -94,9 +95,11 @@ def _power_sums(block: Block, scale: np.ndarray) -> Parts:
     return [], [sums]
 
 
-def _kurtosis(powers: np.ndarray) -> np.ndarray:
-    """Return the excess kurtosis from the means of the first four powers."""
+def _shape(powers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the skewness and the excess kurtosis from the means of the first four powers."""
     first, second, third, fourth = powers.T
     variance = second - first**2
-    central = fourth - 4 * first * third + 6 * first**2 * second - 3 * first**4
-    return central / np.where(variance > ROUNDING * second, variance**2, np.inf) - 3
+    variance = np.where(variance > ROUNDING * second, variance, np.inf)
+    central_third = third - 3 * first * second + 2 * first**3
+    central_fourth = fourth - 4 * first * third + 6 * first**2 * second - 3 * first**4
+    return central_third / variance**1.5, central_fourth / variance**2 - 3

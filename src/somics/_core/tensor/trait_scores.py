@@ -15,7 +15,7 @@ from typing import Self
 
 import numpy as np
 from scipy.linalg import orth
-from scipy.special import betainc
+from scipy.special import betainc, gammaincc
 
 from somics._core.matrix import ScaledMatrix
 from somics._core.parallel import thread_map
@@ -115,7 +115,19 @@ def _test(
     mean = n_terms / n_free
     pvals = betainc((1 - mean) * size, mean * size, 1 - r2)
     sign = np.sign(on_trait[:, 0]) if n_terms == 1 else 1
+    if n_terms == 1 and moments.cell_variance is None:
+        skewness = sign * moments.skewness * np.sum(model.trait**3)
+        pvals = np.maximum(pvals, _long_tail(np.sqrt(n_free * r2), skewness))
     return sign * np.sqrt(n_free * r2 / inflation), np.where(moments.squares > 0, pvals, np.nan)
+
+
+def _long_tail(z: np.ndarray, skewness: np.ndarray) -> np.ndarray:
+    """Return two-sided p-values on the long side of a skewed statistic, from the gamma distribution with its moments.
+
+    A few counts in a small group make a covariance large far more often than their absence makes it small.
+    """
+    shape = 4 / np.maximum(skewness, 0.01) ** 2
+    return np.where(skewness > 0.01, np.minimum(2 * gammaincc(shape, shape + z * np.sqrt(shape)), 1), 0)
 
 
 def _moderated(

@@ -9,6 +9,7 @@ from numba import njit, uint64
 from somics._core.matrix import Block, ScaledMatrix
 from somics._core.matrix.matrix import Parts
 from somics._core.parallel import progress, slices
+from somics._core.stats.contrasts import row_squares
 from somics._core.stats.design import Design
 
 ROUNDING = 1e-5  # of a sum of squares in single precision
@@ -19,9 +20,12 @@ _ENTRIES_AT_A_TIME = 2**23
 class Moments:
     """Of some features over the observations, with the nuisance regressed out."""
 
+    features: slice
     products: np.ndarray  # features × directions
     squares: np.ndarray  # 0 where nothing is left
+    skewness: np.ndarray
     kurtosis: np.ndarray  # the excess over a normal distribution's
+    cell_variance: np.ndarray | None = None  # if the observations are samples, the variance of single cells
 
 
 def feature_moments(
@@ -30,12 +34,14 @@ def feature_moments(
     """Yield the moments of consecutive features. `directions` are orthogonal to the orthonormal `nuisance`."""
     if design.averaging is None:
         return _over_cells(scaled, design.cells, nuisance, directions)
-    return _over_samples(scaled, design.averaging.T.astype(np.float32).toarray(), nuisance, directions)
+    observing = design.averaging if design.whitening is None else design.whitening @ design.averaging
+    return _over_samples(scaled, design.cells, observing.T.astype(np.float32).toarray(), nuisance, directions)
 
 
-def row_squares(matrix: np.ndarray) -> np.ndarray:
-    """Return each row's sum of squares."""
-    return np.einsum("ij,ij->i", matrix, matrix, dtype=np.float64)
+def feature_means(scaled: ScaledMatrix, design: Design) -> np.ndarray:
+    """Return each feature's mean over the observations."""
+    weight = design.cells if design.averaging is None else design.averaging.sum(axis=0)
+    return scaled.tdot((weight / weight.sum())[:, None])[:, 0].astype(np.float64)
 
 
 def _over_cells(
@@ -48,19 +54,24 @@ def _over_cells(
         on_nuisance, products = np.hsplit(scaled.tdot(thin, columns), [nuisance.shape[1]])
         total = powers[columns, 1] * np.square(scaled.feature_scale[columns], dtype=np.float64)
         squares = total - row_squares(on_nuisance)
-        yield Moments(products, squares * (squares > ROUNDING * total), _kurtosis(powers[columns] / len(nuisance)))
+        yield Moments(
+            columns, products, squares * (squares > ROUNDING * total), *_shape(powers[columns] / len(nuisance))
+        )
 
 
 def _over_samples(
-    scaled: ScaledMatrix, averaging: np.ndarray, nuisance: np.ndarray, directions: np.ndarray
+    scaled: ScaledMatrix, cells: np.ndarray, averaging: np.ndarray, nuisance: np.ndarray, directions: np.ndarray
 ) -> Iterator[Moments]:
+    _, (of_cells,) = scaled.matrix.scan(_power_sums, per_cell=[scaled.cell_scale * cells])
+    of_cells /= np.count_nonzero(cells)
+    cell_variance = (of_cells[:, 1] - of_cells[:, 0] ** 2) * np.square(scaled.feature_scale, dtype=np.float64)
     for columns in _column_chunks(scaled, averaging):
         means = scaled.tdot(averaging, columns).astype(np.float64)
         residuals = means - means @ nuisance @ nuisance.T
         squares = row_squares(residuals)
         squares *= squares > ROUNDING**2 * row_squares(means)
         powers = np.column_stack([np.mean(residuals**power, axis=1) for power in (1, 2, 3, 4)])
-        yield Moments(residuals @ directions, squares, _kurtosis(powers))
+        yield Moments(columns, residuals @ directions, squares, *_shape(powers), cell_variance[columns])
 
 
 def _column_chunks(scaled: ScaledMatrix, thin: np.ndarray) -> Iterator[slice]:
@@ -84,9 +95,11 @@ def _power_sums(block: Block, scale: np.ndarray) -> Parts:
     return [], [sums]
 
 
-def _kurtosis(powers: np.ndarray) -> np.ndarray:
-    """Return the excess kurtosis from the means of the first four powers."""
+def _shape(powers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the skewness and the excess kurtosis from the means of the first four powers."""
     first, second, third, fourth = powers.T
     variance = second - first**2
-    central = fourth - 4 * first * third + 6 * first**2 * second - 3 * first**4
-    return central / np.where(variance > ROUNDING * second, variance**2, np.inf) - 3
+    variance = np.where(variance > ROUNDING * second, variance, np.inf)
+    central_third = third - 3 * first * second + 2 * first**3
+    central_fourth = fourth - 4 * first * third + 6 * first**2 * second - 3 * first**4
+    return central_third / variance**1.5, central_fourth / variance**2 - 3

@@ -37,7 +37,7 @@ def test_frames_and_names():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("1\t5\t9\n1\t9\t5\n", "line 2: .* past its end"),
+        ("1\t5\t9\n1\t9\t5\n", "line 2: .* an end before its start"),
         ("1\t5\t9\n1\tx\t5\n", "line 2: 'x'"),
         ("1\t5\t9", "no signal"),
     ],

@@ -29,7 +29,7 @@ def saved(tmp_path):
         "source\ttarget\n1\tA\té\n2\tNA\tD\n",
         "source,target\nA,é,\nNA,D,\n",
         "source  target\nA   é\nNA D\n",
-        "Known edges\nA\té\tUnknown\nNA\tD\tRepression\n",
+        "Known edges\nA\té\tUnknown\t123\nNA\tD\tRepression\t4;56\n",
     ],
 )
 def test_spreadsheet_forms_give_the_same_table(saved, text, name):

@@ -1,11 +1,10 @@
 """How the package speaks to its user."""
 
 import logging
+import re
 import warnings
 from collections.abc import Iterable
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 
 logger = logging.getLogger("somics")
 
@@ -22,18 +21,22 @@ def examples(names: Iterable[object], limit: int = 5) -> str:
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
 
 
+def explain_other_names(names: Iterable[str], others: Iterable[str]) -> str:
+    """Say how two lists of cells differ if they hold the same barcodes, else return nothing."""
+    by_barcode = {_barcode(name): name for name in map(str, names)}
+    for other in map(str, others):
+        if name := by_barcode.get(_barcode(other)):
+            return f"The names differ only by a prefix or suffix, as {name!r} and {other!r} do. Make them the same."
+    return ""
+
+
+def _barcode(name: str) -> str:
+    bases = re.search("[ACGT]{12,}", name)
+    return bases[0] if bases else re.sub(r"[-.]\d{1,2}$", "", name)
+
+
 def check_choice(argument: str, value: object, choices: Iterable[object]) -> None:
     """Refuse a value that is not one of the choices."""
     choices = list(choices)
     if value not in choices:
         raise ValueError(f"{argument} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
-
-
-def import_extra(module: str, extra: str) -> ModuleType:
-    """Import an optional dependency, or say how to install it."""
-    try:
-        return import_module(module)
-    except ImportError as error:
-        raise ImportError(
-            f'This needs {module}. Install it with `pip install {module}`, or `pip install ".[{extra}]"` in a clone.'
-        ) from error

@@ -5,17 +5,21 @@ That is why `n_jobs` cannot change a result. BLAS runs single-threaded inside th
 makes it many times slower as soon as another process holds a core.
 """
 
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from typing import Any
 from warnings import catch_warnings
 
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 from tqdm import TqdmWarning
+
+from somics._core.settings import settings
 
 with catch_warnings(action="ignore", category=TqdmWarning):  # without ipywidgets, a notebook gets a bar of text
     from tqdm.auto import tqdm
@@ -35,7 +39,9 @@ def threads(n_jobs: int | None) -> Iterator[None]:
     """Let `thread_map` use `n_jobs` threads inside the block. None or -1 is all usable cores, -2 all but one."""
     if n_jobs == 0:
         raise ValueError("n_jobs must be a positive number of threads, or None for all cores.")
-    n_threads = n_jobs if n_jobs is not None and n_jobs > 0 else max(1, cpu_count() + 1 + (n_jobs or -1))
+    n_threads = -1 if n_jobs is None else n_jobs
+    if n_threads < 0:
+        n_threads = max(1, cpu_count() + 1 + n_threads)
     executor = ThreadPoolExecutor(n_threads)
     token = _pool.set((executor, n_threads) if n_threads > 1 else None)
     try:
@@ -73,4 +79,19 @@ def slices(length: int, size: int) -> list[slice]:
 
 def progress[T](items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
     """Iterate with a bar that appears only once the work has taken a second."""
-    return iter(tqdm(items, desc=description, total=total, delay=1, leave=False))
+    return iter(progress_bar(description, iterable=items, total=total))
+
+
+def progress_bar(description: str, **options: Any) -> tqdm:
+    """Make a bar. Unless `settings.progress` says otherwise, it shows in a terminal or notebook and not in a log."""
+    is_shown = settings.progress
+    if is_shown is None:
+        is_shown = _is_watched(sys.stderr)
+    if not is_shown:
+        options["disable"] = True  # never False, which would overrule the variable TQDM_DISABLE
+    return tqdm(desc=description, delay=1, leave=False, **options)
+
+
+def _is_watched(stream: Any) -> bool:
+    is_notebook = type(stream).__module__.startswith("ipykernel")
+    return is_notebook or (stream is not None and stream.isatty())

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from somics._core.motifs.motif import BASES
-from somics._formats.tables import FilePath, line_error, open_text
+from somics._formats.text_files import FilePath, line_error, open_text
 
 type Background = FilePath | Sequence[float] | Mapping[str, float] | np.ndarray
 

@@ -4,11 +4,15 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from io import StringIO
+from typing import Literal
 
-from somics._core.messages import examples, import_extra, warn
-from somics._formats.tables import FilePath, line_error, open_text
+from somics._core.messages import examples, warn
+from somics._formats.text_files import FilePath, line_error, open_text
+
+type Aspect = Literal["P", "F", "C"]
 
 ASPECTS = ("P", "F", "C")  # gene2go spells them out: Process, Function, Component
+LIBRARIES: dict[str, Aspect] = {"GO_BP": "P", "GO_MF": "F", "GO_CC": "C"}
 _GO_ID = re.compile(r"GO:\d+")
 _TRANSITIVE = ("is_a", "part_of")  # a gene that regulates a process does not take part in it
 
@@ -89,7 +93,8 @@ def _lineage(term: str, parents: dict[str, list[str]]) -> set[str]:
 
 def _read_ontology(path: FilePath) -> tuple[dict[str, list[str]], dict[str, str], dict[str, str]]:
     """Return each term's parents and name, and the term that each id or alternative id stands for."""
-    obonet = import_extra("obonet", "obo")
+    import obonet  # it brings networkx, which is slow to import
+
     with open_text(path) as handle:
         text = handle.read()
     try:

@@ -1,6 +1,7 @@
 """Libraries of gene sets."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import chain
 from pathlib import Path
@@ -9,23 +10,42 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from somics._core.genome.symbols import split_names
 from somics._core.messages import check_choice, examples, warn
-from somics._formats.gene_ontology import ASPECTS, annotation_layout, propagate, read_annotations
-from somics._formats.tables import FilePath, find_first_row, find_header, head_lines, line_error, open_text, read_table
+from somics._formats.gene_ontology import ASPECTS, LIBRARIES, annotation_layout, propagate, read_annotations
+from somics._formats.headers import ColumnMap, Only, find_header, first_row_recurs
+from somics._formats.tables import TEXT, Table, no_header_error, read_table
+from somics._formats.text_files import FilePath, head_lines, line_error, open_text, unzipped_name
 
-type GeneSets = FilePath | pd.DataFrame | Mapping[str, Iterable[str]]
+type GeneSets = Table | Mapping[str, Iterable[str]]
 
+# OmniPath has UniProt ids under `source` and `target`, so its symbols come first.
+_SET_NAMES = (
+    "source_genesymbol",
+    "source",
+    "term",
+    "gene set",
+    "set",
+    "pathway",
+    "gs_name",
+    "tf",
+    "cell type",
+    "cluster",
+)
+_GENE_NAMES = ("target_genesymbol", "target", "gene", "gene symbol", "symbol", "gene name", "target gene", "gene id")
 _COLUMNS = {
-    "source": ["term", "gene set", "set", "pathway", "gs_name", "tf"],
-    "target": ["gene", "gene symbol", "symbol", "gene name", "target gene", "gene id"],
+    "source": Only([*_SET_NAMES, "group"]),
+    "target": Only([*_GENE_NAMES, "genes", "target genes", "targets", "marker", "markers"]),
 }
 _WEIGHT = re.compile(r",[-+]?[\d.]+(?:[eE][-+]?\d+)?(?=\s|$)")  # Enrichr's GENE,1.0
 _DEFAULT_LIBRARY = "gene_sets"
+_WIDEST_HEADER = 20  # a longer line is a set of a GMT file, in which genes can be called SET and TF
 
 
 def read_gene_sets(
     source: GeneSets,
     *,
+    columns: ColumnMap = None,
     obo: FilePath | None = None,
     aspect: Literal["P", "F", "C"] | None = None,
     taxon: int | None = None,
@@ -37,9 +57,12 @@ def read_gene_sets(
     source
         A GMT, GAF or gene2go file, or a table with the columns ``source`` (the set) and ``target`` (the gene), each
         possibly gzipped; a frame with those columns; or a dict of genes by set.
+    columns
+        What a table calls those two columns, if not by a usual name: ``{"source": "lineage", "target": "hugo"}``.
+        In a table without a header, their positions from 0.
     obo
         For GAF and gene2go: the ontology, such as ``go-basic.obo``. Terms are then named like
-        ``cell cycle (GO:0007049)``, and each holds the genes of all terms below it. Needs the ``obo`` extra.
+        ``cell cycle (GO:0007049)``, and each holds the genes of all terms below it.
     aspect
         For GAF and gene2go: only biological processes (``"P"``), functions (``"F"``) or components (``"C"``).
     taxon
@@ -56,37 +79,54 @@ def read_gene_sets(
     >>> som.tl.enrich_gene_sets(mdata, go)  # doctest: +SKIP
     """
     check_choice("aspect", aspect, [*ASPECTS, None])
+    is_file = not isinstance(source, pd.DataFrame | Mapping)
+    if isinstance(source, str) and source in LIBRARIES and not Path(source).is_file():
+        raise FileNotFoundError(
+            f"{source!r} is not a file. `som.datasets.gene_sets({source!r}, species)` downloads it."
+        )
     layout = None if isinstance(source, pd.DataFrame | Mapping) else annotation_layout(head_lines(source))
     if layout is None and (obo, aspect, taxon) != (None, None, None):
         raise ValueError("obo, aspect and taxon apply only to GAF and gene2go files.")
+
     if isinstance(source, Mapping):
-        table, name = _long(source), _DEFAULT_LIBRARY
+        table = _long(source)
+        library = _DEFAULT_LIBRARY
     elif isinstance(source, pd.DataFrame):
-        table, name = _from_table(source), source.attrs.get("library", _DEFAULT_LIBRARY)
+        table = _from_table(source, columns)
+        library = source.attrs.get("library", _DEFAULT_LIBRARY)
     else:
-        name = Path(re.sub(r"\.b?gz$", "", str(source))).stem
-        if layout is None:
-            table = _from_table(source) if _is_table(source) else _long(_read_gmt(source))
-        else:
+        library = unzipped_name(source).stem
+        if layout is not None:
             table = _from_annotations(read_annotations(source, layout, aspect, taxon), obo)
+        elif not columns and _is_gmt(source):
+            table = _long(_read_gmt(source))
+        else:
+            table = _from_table(source, columns)
     if table.empty:
-        raise ValueError(f"{'This library' if isinstance(source, pd.DataFrame | Mapping) else source} holds no genes.")
-    table.attrs = {"library": name}
+        raise ValueError(f"{source if is_file else 'This library'} holds no genes.")
+    table.attrs = {"library": library}
     return table
 
 
 def _long(sets: Mapping[str, Iterable[str]]) -> pd.DataFrame:
     members = [[genes] if isinstance(genes, str) else _distinct(genes) for genes in sets.values()]
     names = np.array(list(map(str, sets)), dtype=object).repeat(list(map(len, members)))
-    return pd.DataFrame({"source": names, "target": list(chain.from_iterable(members))}, dtype=str).dropna()
+    return pd.DataFrame({"source": names, "target": list(chain.from_iterable(members))}, dtype=TEXT).dropna()
 
 
 def _distinct(genes: Iterable[str]) -> list[str]:
     return sorted(genes, key=str) if isinstance(genes, set | frozenset) else list(dict.fromkeys(genes))
 
 
-def _from_table(source: FilePath | pd.DataFrame) -> pd.DataFrame:
-    return read_table(source, _COLUMNS, headerless=list(_COLUMNS)).astype(str).drop_duplicates(ignore_index=True)
+def _from_table(source: Table, columns: ColumnMap) -> pd.DataFrame:
+    table = read_table(source, _COLUMNS, headerless=list(_COLUMNS), renamed=columns).astype(TEXT)
+    is_unlabelled = not isinstance(source, pd.DataFrame) and not table.attrs["header"] and not columns
+    # Sets such as `CD4 T` are named much like genes, so only a name that comes again shows that a row is data.
+    if is_unlabelled and len(table) > 1 and not first_row_recurs(table):
+        raise no_header_error(source, _COLUMNS)
+    if table["target"].str.contains("[;,]").any():
+        table = table.assign(target=table["target"].map(split_names)).explode("target").dropna().astype(TEXT)
+    return table.drop_duplicates(ignore_index=True)
 
 
 def _from_annotations(genes: dict[str, set[str]], obo: FilePath | None) -> pd.DataFrame:
@@ -95,15 +135,22 @@ def _from_annotations(genes: dict[str, set[str]], obo: FilePath | None) -> pd.Da
     return _long(propagate(genes, obo) if obo is not None and genes else genes)
 
 
-def _is_table(path: FilePath) -> bool:
-    """Whether a file has a row per set and gene, rather than GMT's row per set."""
+def _is_gmt(path: FilePath) -> bool:
+    """Whether a file has GMT's row per set, rather than a row per gene or a column per set."""
     if ".gmt" in Path(path).name.lower():
-        return False
+        return True
     lines = head_lines(path)
-    rows = [line.rstrip().split("\t") for line in lines if line.strip()]
-    names_repeat = len({row[0] for row in rows}) <= len(rows) / 2
-    has_header = find_header([line for line in lines if line.count("\t") < 20], _COLUMNS) is not None
-    return has_header or (find_first_row(lines, 2) is not None and (names_repeat or max(map(len, rows)) <= 2))
+    if find_header([line for line in lines if line.count("\t") < _WIDEST_HEADER], _COLUMNS):
+        return False
+    rows = [line.rstrip().split("\t") for line in lines if line.count("\t") > 1 and line.strip()]
+    rows = [row for row in rows if len(row) > 2]
+    if not rows or len({row[0] for row in rows}) <= len(rows) / 2:
+        return False
+    # No table has rows much longer than its header. Failing that, GMT shows in its column of descriptions.
+    if len(rows) == 1 or max(map(len, rows)) > len(rows[0]) + 1:
+        return True
+    counts = Counter(row[1] for row in rows)
+    return all(counts[text] > 1 or text in {"", name} or re.search("[ :]", text) for name, text, *_ in rows)
 
 
 def _read_gmt(path: FilePath) -> dict[str, list[str]]:

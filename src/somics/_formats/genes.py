@@ -1,38 +1,34 @@
 """Gene annotations, in the forms that genome databases and tools write them."""
 
-import numpy as np
+import re
+
 import pandas as pd
 
 from somics._core.messages import examples, warn
+from somics._formats.builds import refuse_build_name
 from somics._formats.gff import is_gene_type, is_gff, read_gff
-from somics._formats.tables import (
-    FilePath,
-    find_first_row,
-    find_header,
-    head_lines,
-    line_error,
-    read_cells,
-    read_table,
-    refuse_rows,
-    to_integers,
-)
+from somics._formats.headers import ColumnMap, Only, find_first_row, find_header, missing_columns
+from somics._formats.intervals import CHROM, END, FROM_ONE, START, to_intervals
+from somics._formats.tables import TEXT, Table, no_header_error, read_cells, read_table, refuse_rows, to_integers
+from somics._formats.text_files import FilePath, head_lines, line_error
 
 _COLUMNS = ["gene_id", "gene_name", "chrom", "start", "end", "strand", "tss", "biotype"]
-_REQUIRED = {"chrom": ["chromosome", "chr", "seqnames", "seqname", "chromosome name", "chromosome/scaffold name"]}
+_REQUIRED = {"chrom": CHROM}
 _OPTIONAL = {
     "gene_id": ["gene ids", "ensembl gene id", "ensembl id", "gene stable id", "id"],
     "gene_name": ["gene symbol", "symbol", "external gene name", "hgnc symbol", "mgi symbol", "gene", "name2", "name"],
-    "start": ["chromStart", "txStart", "gene start (bp)", "gene start", "start position"],
-    "end": ["chromEnd", "txEnd", "gene end (bp)", "gene end", "end position", "stop"],
+    "start": [*START, "txStart", "gene start (bp)", "gene start", "start position"],
+    "end": [*END, "txEnd", "gene end (bp)", "gene end", "end position"],
     "tss": ["transcription start site (TSS)", "transcription start site", "pos", "position"],
     "strand": [],
-    "biotype": ["gene type", "gene biotype"],
-    "feature": [],
-    "transcript": ["transcript id"],
-    # Only whether these are there counts: UCSC's tables list transcripts, and BioMart and R count from 1.
-    "of_transcripts": ["txStart"],
-    "from_one": ["gene start (bp)", "start position", "transcription start site (TSS)", "seqnames", "seqname"],
+    "biotype": ["gene type", "gene biotype", "locus type", "transcript type", "transcript biotype", "tx biotype"],
+    "feature": ["type", "feature type"],
+    "transcript": ["transcript id", "tx id", "tx name", "transcript stable id", "ensembl transcript id"],
+    # Only whether one of these is there counts: the rows are then transcripts or exons.
+    "of_parts": Only(["txStart", "exon id", "exon number", "exon rank"]),
+    **FROM_ONE,
 }
+_FEATURE_TYPES = ["gene", "transcript", "mRNA", "exon", "CDS", "cds"]
 # Files without a header, by the position of the strand and the least number of columns.
 _LAYOUTS = {
     (5, 6): {"chrom": 0, "start": 1, "end": 2, "gene_name": 3},  # BED6 and wider
@@ -46,7 +42,7 @@ _NO_STRAND = [".", "?", "*", "0"]
 _LOCUS_GAP = 100_000  # transcripts of one name that lie farther apart are copies of the gene
 
 
-def read_genes(source: FilePath | pd.DataFrame) -> pd.DataFrame:
+def read_genes(source: Table, *, columns: ColumnMap = None, zero_based: bool | None = None) -> pd.DataFrame:
     """Read a gene annotation: one row per locus, with its transcription start site (TSS).
 
     Parameters
@@ -54,6 +50,11 @@ def read_genes(source: FilePath | pd.DataFrame) -> pd.DataFrame:
     source
         A GTF, GFF3, BED or refFlat file, or a table of genes or TSSs such as GREAT's or BioMart's, each possibly
         gzipped; or a DataFrame or PyRanges with such columns. The format is told from the content.
+    columns
+        What a table calls ``chrom``, ``start``, ``end``, ``tss``, ``strand``, ``gene_name``, ``gene_id``, ``biotype``,
+        ``feature`` or ``transcript``, if not by a usual name: ``{"gene_name": "hugo"}``.
+    zero_based
+        Whether positions count from 0. By default GTF, GFF3 and the tables of BioMart and R count from 1.
 
     Returns
     -------
@@ -73,81 +74,107 @@ def read_genes(source: FilePath | pd.DataFrame) -> pd.DataFrame:
     >>> genes = som.io.read_genes("gencode.v44.annotation.gtf.gz")  # doctest: +SKIP
     >>> som.tl.link(mdata, genes[genes["biotype"] == "protein_coding"])  # doctest: +SKIP
     """
-    table = _read(source)
+    refuse_build_name(source, "annotation")
+    table = _read(source, columns)
     name = table.attrs["source"]
     if table.empty:
         raise ValueError(f"{name} holds no genes.")
-    if not {"gene_id", "gene_name"} & set(table) or not ("tss" in table or {"start", "end"} <= set(table)):
-        raise ValueError(f"{name} needs a 'gene_name' or 'gene_id' column, and 'tss' or both 'start' and 'end'.")
-    genes = _placed(table).join(_named(table))
-    genes = _without_unusable(genes, name)
+    genes = _without_unusable(_placed(table, zero_based).join(_named(table)), name)
     if "is_gene" in table:
         is_gene = table["is_gene"][genes.index]
         parts = genes[~is_gene & ~genes["gene_id"].isin(genes["gene_id"][is_gene])]
-        genes = pd.concat([genes[is_gene], _assembled(parts)])
+        genes = pd.concat([genes[is_gene], _assembled(parts)]) if len(parts) else genes[is_gene]
     genes = genes[_COLUMNS].reset_index(drop=True)
     genes.attrs = {}
     return genes
 
 
-def _read(source: FilePath | pd.DataFrame) -> pd.DataFrame:
-    if not isinstance(source, pd.DataFrame):
+def _read(source: Table, columns: ColumnMap) -> pd.DataFrame:
+    if not isinstance(source, pd.DataFrame) and not columns:
         lines = head_lines(source)
         if is_gff(lines):
             return read_gff(source).assign(from_one=True)
         if not find_header([line for line in lines if not line.startswith("# ")], _REQUIRED):
             return _read_headerless(source, lines)
-    table = read_table(source, _REQUIRED, optional=_OPTIONAL)
+    table = read_table(source, _REQUIRED, optional=_OPTIONAL, renamed=columns)
+    return _with_kind_of_rows(_with_needed_columns(table))
+
+
+def _with_needed_columns(table: pd.DataFrame) -> pd.DataFrame:
+    header = (table.attrs["header"] or "").split("\t")
+    has_an_end = any(re.search("(?i)end|stop|width|length", heading) for heading in header)
+    if "start" in table and "tss" not in table and not has_an_end:  # pycistarget calls the TSS `Start`
+        table = table.rename(columns={"start": "tss"})
+    name = "gene_id" if "gene_id" in table else "gene_name"
+    place = ["tss"] if "tss" in table else ["start", "end"]
+    if lacking := [column for column in (name, *place, "strand") if column not in table]:
+        problem = missing_columns(header, {column: _OPTIONAL[column] for column in lacking})
+        raise ValueError(f"{table.attrs['source']} needs a {lacking[0]!r} column: {problem}.")
+    return table
+
+
+def _with_kind_of_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """Keep the rows of genes, or else mark rows of transcripts and exons, which have to be joined."""
     if "feature" in table:
-        is_gene = table["feature"].astype(str).map(is_gene_type, na_action="ignore").eq(True)
-        return table[is_gene] if is_gene.any() else table.assign(is_gene=False)
-    return table.assign(is_gene=False) if "of_transcripts" in table else table
+        features = table["feature"].astype(TEXT).fillna("")
+        if features.isin(_FEATURE_TYPES).any():
+            is_gene = features.map(is_gene_type).astype(bool)
+            return table[is_gene] if is_gene.any() else table.assign(is_gene=False)
+        if "biotype" not in table and features.str.contains("protein.coding").any():  # `type` can mean either
+            table = table.assign(biotype=features)
+    if "of_parts" in table or ("transcript" in table and "tss" not in table):
+        return table.assign(is_gene=False)
+    return table
 
 
 def _read_headerless(path: FilePath, lines: list[str]) -> pd.DataFrame:
     first = find_first_row(lines, 5)
     cells = read_cells(path, *first) if first else pd.DataFrame()
     for (strand, width), layout in _LAYOUTS.items():
-        if cells.shape[1] >= width and cells[strand].isin(["+", "-", "."]).mean() > 0.5:
+        if cells.shape[1] < width:
+            continue
+        is_stranded = cells[strand].isin(["+", "-", "."])
+        if is_stranded.mean() > 0.5 and is_stranded.iloc[0]:  # else the first row is an unknown header
             table = cells[[strand, *layout.values()]].set_axis(["strand", *layout], axis=1)
             table = table[~cells[0].str.startswith("#")]
             return table.assign(is_gene=False) if "transcript" in layout else table
-    raise line_error(
-        path,
-        first[0] + 1 if first else 1,
-        "this is not GTF, GFF3, refFlat, BED with a strand, or a table with gene_name, chrom, tss and strand",
-    )
+    needed = _REQUIRED | {column: _OPTIONAL[column] for column in ("gene_name", "start", "end", "strand")}
+    raise ValueError(f"{no_header_error(path, needed)} Nor is it GTF, GFF3, refFlat or BED with a strand.")
 
 
-def _placed(table: pd.DataFrame) -> pd.DataFrame:
+def _placed(table: pd.DataFrame, zero_based: bool | None) -> pd.DataFrame:
     """Return 0-based coordinates and the strand, which is missing where it is not known."""
-    if "strand" not in table:
-        raise ValueError(f"{table.attrs['source']} needs a 'strand' column, to tell where genes start and point.")
-    strand = table["strand"].astype(str).map(_STRANDS)
-    unread = strand.isna() & table["strand"].notna() & ~table["strand"].astype(str).isin(_NO_STRAND)
-    refuse_rows(table["strand"][unread], "is not a strand; use + or -")
-    refuse_rows(table["chrom"][table["chrom"].isna()], "is not a contig")
-    given = {column: to_integers(table[column]) for column in ("start", "end", "tss") if column in table}
-    reverse = strand == "-"
-    # A TSS lies inside its gene, so a table that puts it on `end` counts from 1.
-    ends_inside = len(given) == 3 and reverse.any() and given["tss"][reverse].equals(given["end"][reverse])
-    offset = int("from_one" in table or ends_inside)
-    if "start" in given and "end" in given:
-        start, end = given["start"] - offset, given["end"]
-        refuse_rows(table["end"][end < start], "is an end before its start")
-        end = np.maximum(end, start + 1)
-    else:
-        start, end = given["tss"] - offset, given["tss"] - offset + 1
-    refuse_rows(table["start" if "start" in given else "tss"][start < 0], "is before the start of the contig")
-    tss = given["tss"] - offset if "tss" in given else start.mask(reverse, end - 1)
-    strand = strand.mask(strand.isna() & (end - start == 1), "+")  # a single base is the TSS either way
-    return pd.DataFrame(
-        {"chrom": table["chrom"].astype(str), "start": start, "end": end, "strand": strand.astype(str), "tss": tss}
+    written = table["strand"].astype(TEXT)
+    strand = written.map(_STRANDS).astype(TEXT)
+    refuse_rows(
+        table["strand"][strand.isna() & written.notna() & ~written.isin(_NO_STRAND)], "is not a strand; use + or -"
     )
+    refuse_rows(table["chrom"][table["chrom"].isna()], "is not a contig")
+    reverse = strand == "-"
+    if zero_based is None:
+        zero_based = "from_one" not in table and not _has_tss_on_end(table[reverse])
+    offset = 0 if zero_based else 1
+
+    if {"start", "end"} <= set(table):
+        genes = to_intervals(table, zero_based=zero_based)
+    else:
+        after_tss = to_integers(table["tss"]) - offset + 1
+        genes = to_intervals(table.assign(start=table["tss"], end=after_tss), zero_based=zero_based)
+    first_base = genes["start"].mask(reverse, genes["end"] - 1)
+    tss = to_integers(table["tss"]) - offset if "tss" in table else first_base
+    is_single_base = genes["end"] - genes["start"] == 1  # which is the TSS on either strand
+    return genes.assign(strand=strand.mask(strand.isna() & is_single_base, "+"), tss=tss)
+
+
+def _has_tss_on_end(reverse: pd.DataFrame) -> bool:
+    """Whether reverse genes start at `end`. A TSS lies inside its gene, so such a table counts from 1."""
+    if not {"start", "end", "tss"} <= set(reverse):
+        return False
+    return bool((to_integers(reverse["tss"]) == to_integers(reverse["end"])).any())
 
 
 def _named(table: pd.DataFrame) -> pd.DataFrame:
-    names = table.reindex(columns=["gene_id", "gene_name", "biotype", "transcript"]).astype(str)
+    names = table.reindex(columns=["gene_id", "gene_name", "biotype", "transcript"]).astype(TEXT)
     names = names.mask(names.isin(["", "."]))
     return names.assign(
         gene_id=names["gene_id"].fillna(names["gene_name"]), gene_name=names["gene_name"].fillna(names["gene_id"])
@@ -168,7 +195,9 @@ def _assembled(parts: pd.DataFrame) -> pd.DataFrame:
     gene = ["gene_id", "chrom", "strand"]
     span = {"start": "min", "end": "max", "gene_name": "first", "biotype": "first"}
     transcripts = parts.groupby([*gene, "transcript"], sort=False, dropna=False).agg(span).reset_index()
-    transcripts = transcripts.assign(gene=transcripts.groupby(gene, sort=False).ngroup()).sort_values(["gene", "start"])
+    transcripts["gene"] = transcripts.groupby(gene, sort=False).ngroup()
+    transcripts = transcripts.sort_values(["gene", "start"])
+    # How far the gene's earlier transcripts reach; missing for its first, which so starts a locus.
     reached = transcripts.groupby("gene")["end"].cummax().groupby(transcripts["gene"]).shift()
     locus = (~(transcripts["start"] <= reached + _LOCUS_GAP)).cumsum()
     loci = transcripts.groupby(locus).agg(dict.fromkeys(gene, "first") | span)

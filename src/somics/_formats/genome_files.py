@@ -2,16 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from somics._core.messages import import_extra
 from somics._core.parallel import progress
-from somics._formats.tables import FilePath, is_gzipped, line_error, open_bytes
+from somics._formats.builds import refuse_build_name
+from somics._formats.text_files import FilePath, is_gzipped, line_error, open_bytes
 
 type Genome = FilePath | Mapping[str, Any]
 
@@ -40,6 +38,7 @@ def record_batches(genome: Genome) -> Iterator[dict[str, Record]]:
             raise TypeError(f"genome must be a FASTA or 2bit file or a dict of sequences, not {type(genome).__name__}.")
         yield _sliced(genome)
         return
+    refuse_build_name(genome, "genome")
     path = Path(genome).expanduser()
     if path.suffix.lower() == ".2bit":
         yield from _two_bit(path)
@@ -65,16 +64,15 @@ def _record(sequence: Any) -> Record:
 
 
 def _two_bit(path: Path) -> Iterator[dict[str, Record]]:
-    path.stat()  # py2bit's own error names neither the file nor the cause
-    try:
-        file = import_extra("py2bit", "twobit").open(str(path))
-    except RuntimeError:
-        raise ValueError(f"{path} is not a 2bit file.") from None
-    with closing(file):
-        yield {
-            name: Record(length, partial(lambda *place: file.sequence(*place).encode(), name))
-            for name, length in file.chroms().items()
-        }
+    from Bio.SeqIO.TwoBitIO import TwoBitIterator
+
+    with path.open("rb") as handle:
+        try:
+            # Upper case drops the list of masked repeats, which each read would otherwise go through.
+            sequences = {str(record.id): record.upper().seq for record in TwoBitIterator(handle)}
+        except ValueError as error:
+            raise ValueError(f"{path} is not a 2bit file, or not a whole one: {error}.") from None
+        yield _sliced(sequences)
 
 
 def _has_index(path: Path) -> bool:
@@ -97,7 +95,8 @@ def _streamed(path: Path) -> Iterator[dict[str, Record]]:
             n_bases += len(sequence)
             if n_bases >= _BATCH_BASES:
                 yield batch
-                batch, n_bases = {}, 0
+                batch = {}
+                n_bases = 0
     yield batch
 
 
@@ -117,7 +116,9 @@ def _fasta_records(handle: BinaryIO, path: Path) -> Iterator[tuple[str, bytes]]:
             if name is not None:
                 yield name, b"".join([*parts, block[position:mark].translate(None, _WHITESPACE)])
             position = found.end() if (found := _LINE_END.search(block, mark)) else len(block)
-            name, parts = b"".join(block[mark + 1 : position].split()[:1]).decode(errors="replace"), []
+            words = block[mark + 1 : position].split(maxsplit=1)
+            name = words[0].decode(errors="replace") if words else ""
+            parts = []
         parts.append(block[position:].translate(None, _WHITESPACE))
     if name is None:
         raise line_error(path, 1, "the file is empty")

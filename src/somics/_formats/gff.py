@@ -1,24 +1,44 @@
 """The genes of a GTF or GFF3 file.
 
 A whole annotation has millions of lines, of which one in fifty is a gene, so the others are passed over unparsed.
+Where genes have no lines of their own, only the first line of each transcript is parsed.
 """
 
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 from urllib.parse import unquote
 
 import pandas as pd
 
-from somics._formats.tables import FilePath, line_error, open_text
+from somics._core.parallel import progress
+from somics._formats.text_files import FilePath, is_comment, line_error, open_text
 
 _RECORD = re.compile(r"(?:[^\t]*\t){3}\d+\t\d+\t[^\t]*\t[-+.?]\t[.012]\t")
 _GTF_ATTRIBUTE = re.compile(r'(?<!\w)(\w+) +(?:"([^"]*)"|([^\s;]+))')
+_GENE_ID = re.compile(r'gene_id(?<!\wgene_id) +"?([^";\n]*)')  # the word first, which makes the search quick
+_TRANSCRIPT_ID = re.compile(r'transcript_id(?<!\wtranscript_id) +"?([^";\n]*)')
 _GFF3_START = re.compile(r"\s*[\w.-]+=")
+# The attributes that hold each column, best first. Araport and WormBase repeat the id under `Name`.
 _KEYS = {
     "gene_id": ("gene_id", "geneID", "ID"),
-    "gene_name": ("gene_name", "gene_symbol", "gene", "Name"),
-    "biotype": ("gene_type", "gene_biotype", "biotype"),
+    "gene_name": ("gene_name", "gene_symbol", "symbol", "gene", "locus", "Name"),
+    "biotype": ("gene_type", "gene_biotype", "biotype", "locus_type"),
     "transcript": ("transcript_id",),
 }
+
+
+@dataclass(slots=True)
+class _Span:
+    """A gene, or a transcript as far as it has been read."""
+
+    line: int
+    chrom: str
+    start: int
+    end: int
+    strand: str
+    is_gene: bool
+    names: list[str | None]
 
 
 def is_gene_type(feature: str) -> bool:
@@ -32,38 +52,70 @@ def is_gff(lines: list[str]) -> bool:
 
 
 def read_gff(path: FilePath) -> pd.DataFrame:
-    """Return the gene lines, and the parts of genes that have none, as text indexed by line number.
+    """Return the genes, and the transcripts of genes that have no line, indexed by line number.
 
     The columns are `chrom`, `start`, `end` (1-based, inclusive), `strand`, `is_gene` and those of `_KEYS`.
     """
-    rows = {}
-    this_gene = None  # the attribute that marks a GTF line as part of the last gene
-    with open_text(path) as handle:
-        for number, line in enumerate(handle, 1):
-            fields = line.split("\t", 8)
-            if len(fields) < 9 or line[0] == "#":
-                if line.startswith(("##FASTA", ">")):
-                    break
-                if line.strip() and not line.startswith(("#", "track ", "browser ")):
-                    raise line_error(path, number, f"GTF and GFF3 have 9 columns between tabs, not {len(fields)}")
+    spans: dict[object, _Span] = {}
+    genes_with_a_line = set()
+    for number, fields in _records(path):
+        chrom, _, feature, start, end, _, strand, _, text = fields
+        if "Parent=" in text:
+            continue
+        is_gene = is_gene_type(feature)
+        gene_id = _GENE_ID.search(text)
+        key: object = number
+        if gene_id and is_gene:
+            genes_with_a_line.add(gene_id[1])
+        elif gene_id:
+            if gene_id[1] in genes_with_a_line:
                 continue
-            chrom, _, feature, start, end, _, strand, _, text = fields
-            is_gene = is_gene_type(feature)
-            if (this_gene and not is_gene and this_gene in text) or "Parent=" in text:
-                continue
-            is_gff3 = _GFF3_START.match(text)
-            if is_gff3 and not (is_gene or feature.endswith(("RNA", "transcript"))):
-                continue
-            attributes = _gff3_attributes(text) if is_gff3 else _gtf_attributes(text)
-            values = [next((attributes[key] for key in keys if attributes.get(key)), None) for keys in _KEYS.values()]
-            rows[number] = (unquote(chrom), start, end, strand, is_gene, *values)
-            if is_gene:
-                this_gene = f'gene_id "{values[0]}"'
+            transcript_id = _TRANSCRIPT_ID.search(text)
+            key = (chrom, strand, gene_id[1], transcript_id and transcript_id[1])
+        elif _GFF3_START.match(text) and not (is_gene or feature.endswith(("RNA", "transcript"))):
+            continue
+
+        first = _position(start, path, number)
+        last = _position(end, path, number)
+        if span := spans.get(key):
+            span.start = min(span.start, first)
+            span.end = max(span.end, last)
+        else:
+            spans[key] = _Span(number, unquote(chrom), first, last, strand, is_gene, _names(text))
+
     table = pd.DataFrame(
-        rows.values(), index=list(rows), columns=["chrom", "start", "end", "strand", "is_gene", *_KEYS]
+        [(span.chrom, span.start, span.end, span.strand, span.is_gene, *span.names) for span in spans.values()],
+        index=[span.line for span in spans.values()],
+        columns=["chrom", "start", "end", "strand", "is_gene", *_KEYS],
     )
     table.attrs["source"] = str(path)
     return table
+
+
+def _records(path: FilePath) -> Iterator[tuple[int, list[str]]]:
+    with open_text(path) as handle:
+        for number, line in enumerate(progress(handle, "Reading genes"), 1):
+            fields = line.split("\t", 8)
+            if len(fields) == 9 and line[0] != "#" and not line.isspace():
+                yield number, fields
+            elif line.startswith(("##FASTA", ">")):
+                return
+            elif line.strip() and not is_comment(line):
+                raise line_error(path, number, f"GTF and GFF3 have 9 columns between tabs, not {len(fields)}")
+
+
+def _position(text: str, path: FilePath, number: int) -> int:
+    try:
+        return int(text)
+    except ValueError:
+        if re.fullmatch(r"\d(?:\.\d+)?e\+0\d", text):  # R writes 100000 as 1e+05
+            return int(float(text))
+        raise line_error(path, number, f"{text[:80]!r} is not a whole number") from None
+
+
+def _names(text: str) -> list[str | None]:
+    attributes = _gff3_attributes(text) if _GFF3_START.match(text) else _gtf_attributes(text)
+    return [next((attributes[key] for key in keys if attributes.get(key)), None) for keys in _KEYS.values()]
 
 
 def _gtf_attributes(text: str) -> dict[str, str]:
@@ -73,4 +125,5 @@ def _gtf_attributes(text: str) -> dict[str, str]:
 def _gff3_attributes(text: str) -> dict[str, str]:
     pairs = (item.strip().partition("=") for item in text.split(";"))
     attributes = {key: unquote(value) for key, _, value in pairs}
-    return attributes | {"ID": re.sub(r"^gene[-:]", "", attributes.get("ID", ""))}  # as RefSeq and Ensembl write it
+    # RefSeq, Ensembl and WormBase put the type before the id.
+    return attributes | {"ID": re.sub(r"^[Gg]ene[-:]", "", attributes.get("ID", ""))}

@@ -6,21 +6,23 @@ name the line of a fault, so these are our own.
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import dropwhile, takewhile
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from somics._core.motifs.motif import BASES, DEFAULT_N_SITES, Motif
 from somics._core.motifs.tf_names import HOCOMOCO_ID, tf_names
-from somics._formats.tables import FilePath, line_error, open_text
+from somics._formats.text_files import FilePath, line_error, open_text, unzipped_name
 
 _STARTS_AS_NUMBER = re.compile(r"[-+]?\.?\d")
 _MEME_MOTIF = re.compile(r"MOTIF(\s|$)")
 _TRANSFAC_MATRIX = re.compile(r"P[0O]\s")
 _CISBP_MATRIX = re.compile(r"Pos\s+A\s", re.IGNORECASE)
 _BASE_ROW = re.compile(r"([ACGTU])(?:[\s:|\[]|$)(.*)", re.IGNORECASE)
+_CONSENSUS_ROW = re.compile(r"[ACGTUMRWSYKVHDBNX]((?:\s+[\d.eE+-]+){4})", re.IGNORECASE)
+_ENCODE_VARIANT = re.compile(r"_(?:disc|known)?\d+$")
 
 
 class _Line(NamedTuple):
@@ -32,7 +34,8 @@ class _LineError(Exception):
     """A fault at a line of the file that is being parsed."""
 
     def __init__(self, line: _Line, problem: str) -> None:
-        self.line, self.problem = line, problem
+        self.line = line
+        self.problem = problem
 
 
 def parse_motif_file(path: FilePath) -> list[Motif]:
@@ -42,7 +45,8 @@ def parse_motif_file(path: FilePath) -> list[Motif]:
     lines = [line for line in lines if line.text and not line.text.startswith("#")]
     if not lines:
         raise line_error(path, 1, "the file holds no motifs")
-    stem = Path(Path(path).name.removesuffix(".gz")).stem
+    file_name = unzipped_name(path)
+    stem = file_name.stem
     try:
         if any(_MEME_MOTIF.match(line.text) for line in lines):
             return [_meme(record) for record in _records(lines, _MEME_MOTIF.match) if _MEME_MOTIF.match(record[0].text)]
@@ -50,7 +54,9 @@ def parse_motif_file(path: FilePath) -> list[Motif]:
             return list(_transfac(lines, stem))
         if any(_CISBP_MATRIX.match(line.text) for line in lines):
             return [_cisbp(record, stem) for record in _cisbp_records(lines)]
-        return [_headed(record, stem) for record in _records(lines, lambda text: text.startswith(">"))]
+        records = _records(lines, lambda text: text.startswith(">"))
+        read = _cluster_buster if file_name.suffix.lower() == ".cb" else _headed
+        return [read(record, stem) for record in records]
     except _LineError as fault:
         raise line_error(path, fault.line.number, fault.problem) from None
 
@@ -162,29 +168,52 @@ def _cisbp(record: list[_Line], stem: str) -> Motif:
     return _motif(record[0], motif_id, fields.get("TF Name") or motif_id, _numbered_matrix(record, _CISBP_MATRIX))
 
 
-def _headed(record: list[_Line], stem: str) -> Motif:
-    """Read JASPAR, HOMER or a bare matrix."""
+def _cluster_buster(record: list[_Line], stem: str) -> Motif:
+    """Read a motif of a .cb file. SCENIC+ puts a cluster of motifs in one, and its table lists only the file's name."""
+    motif = _headed(record, stem, rows_are_positions=True)
+    return replace(motif, name=stem) if "__" in motif.id else motif  # its ids are collection__motif
+
+
+def _headed(record: list[_Line], stem: str, *, rows_are_positions: bool = False) -> Motif:
+    """Read JASPAR, HOMER, ENCODE's format or a bare matrix."""
     has_header = record[0].text.startswith(">")
-    header, rows = (record[0].text[1:].strip(), record[1:]) if has_header else ("", record)
+    header = record[0].text[1:].strip() if has_header else ""
+    rows = record[1:] if has_header else record
+    names = header.split()[:2] or [stem]
+    if matrix := _consensus_matrix(rows):
+        return _motif(record[0], names[0], _ENCODE_VARIANT.sub("", names[0]), matrix)
+
     fields = header.split("\t") if header.count("\t") > 1 else header.split()
-    is_homer = len(fields) > 2 and bool(_STARTS_AS_NUMBER.match(fields[2]))  # consensus, name, score threshold
-    if is_homer:
+    if len(fields) > 2 and _STARTS_AS_NUMBER.match(fields[2]):  # HOMER's consensus, name and score threshold
         motif_id = fields[1].strip() or fields[0]
-        name = motif_id.split("BestGuess:")[-1].split("/")[0]
-    else:
-        names = header.split()[:2] or [stem]
-        motif_id, name = names[0], names[-1]
-    return _motif(record[0], motif_id, name, _plain_matrix(rows, is_homer) if rows else [])
+        names = [motif_id, motif_id.split("BestGuess:")[-1].split("/")[0]]
+        rows_are_positions = True
+    return _motif(record[0], names[0], names[-1], _plain_matrix(rows, rows_are_positions) if rows else [])
 
 
-def _plain_matrix(rows: list[_Line], is_homer: bool) -> list[np.ndarray]:
+def _consensus_matrix(rows: list[_Line]) -> list[list[float]]:
+    """Read ENCODE's rows, which hold a position's consensus letter and four probabilities; else return nothing."""
+    found = [_CONSENSUS_ROW.fullmatch(line.text) for line in rows]
+    if not rows or not all(found):
+        return []
+    matrix = [_numbers(line, line.text.split()[1:]) for line in rows]
+
+    def sums_to_one(axis: int) -> bool:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.allclose(np.sum(matrix, axis=axis), 1, atol=0.02)
+
+    has_a_row_per_base = sorted(line.text[0].upper() for line in rows) == list(BASES) and sums_to_one(axis=0)
+    return matrix if sums_to_one(axis=1) and not has_a_row_per_base else []
+
+
+def _plain_matrix(rows: list[_Line], rows_are_positions: bool) -> list[np.ndarray]:
     labels = [_BASE_ROW.fullmatch(line.text) for line in rows]
     texts = [label[2] if label else line.text for label, line in zip(labels, rows, strict=True)]
     cells = [re.sub(r"[\[\]|]", " ", text).split() for text in texts]
     matrix = np.array([_numbers(line, fields, len(cells[0])) for line, fields in zip(rows, cells, strict=True)])
     if any(labels):
         return list(matrix[_base_order(rows[0], [label[1] if label else "?" for label in labels])].T)
-    return list(matrix if is_homer else positions_first(matrix))
+    return list(matrix if rows_are_positions else positions_first(matrix))
 
 
 def positions_first(matrix: np.ndarray) -> np.ndarray:

@@ -1,105 +1,261 @@
-"""One cell's methylation calls: a Bismark coverage file or a bedGraph."""
+"""One cell's methylation calls: a coverage file, a cytosine report, an allc file, a bedGraph, a bigWig or a table."""
 
+import re
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from somics._formats.tables import (
+from somics._core.messages import examples
+from somics._formats.headers import (
+    ColumnMap,
+    Only,
+    checked_column_map,
+    find_columns,
     find_first_row,
-    head_lines,
-    line_error,
-    open_text,
-    read_cells,
-    refuse_rows,
+    missing_columns,
+    respelled,
     split_line,
-    to_integers,
-    to_numbers,
 )
+from somics._formats.intervals import CHROM, END, START
+from somics._formats.tables import read_cells, refuse_rows, to_integers, to_numbers
+from somics._formats.text_files import head_lines, is_comment, line_error, open_text
 
 MAX_POSITION = 2**33
-_COLUMNS = ("chrom", "start", "end", "rate", "methylated", "unmethylated")
-_NO_ROWS = ("#", "track", "browser")
+BIGWIG_SUFFIXES = (".bw", ".bigwig")
+_ROWS_AT_A_TIME = 2**20  # a cytosine report lists every site of the genome, and a cell has reads at few of them
+_COLUMNS = {
+    "chrom": CHROM,
+    "start": [*START, "pos", "position", "base"],
+    "end": END,
+    "rate": [
+        "percent", "percentage", "pct", "%", "methylation percentage", "percent methylated", "methylation",
+        "methylation rate", "methylation level", "met rate", "beta", "ratio", "fraction", "freqC", "value", "score",
+    ],
+    "methylated": ["met reads", "count methylated", "methylated reads", "met", "meth", "mc", "numCs", "Nmet", "M", "X"],
+    "unmethylated": ["nonmet reads", "count unmethylated", "unmethylated reads", "unmet", "unmeth", "numTs", "U"],
+    "coverage": ["cov", "total", "total reads", "depth", "reads", "N"],
+    "context": Only(["context", "mc class"]),
+}  # fmt: skip
+_COVERAGE = ("chrom", "start", "end", "rate", "methylated", "unmethylated")  # a bedGraph has the first four
+_CYTOSINE_REPORT = ("chrom", "start", "strand", "methylated", "unmethylated", "class", "context")
+_ALLC = ("chrom", "start", "strand", "context", "methylated", "coverage")
 _FORMATS = (
-    "expected a bedGraph (chromosome, start, end, rate), a Bismark coverage file (with methylated and unmethylated "
-    "reads as well), or a table whose header names 'cell', 'feature' and 'rate'"
+    "expected a bedGraph, a Bismark coverage file or cytosine report, an allc file, a table with a header that names "
+    "the chromosome, position and rate, or one whose header names 'cell', 'feature' and 'rate'"
 )
+_IUPAC = {"H": "[ACTH]", "W": "[AT]", "Y": "[CT]", "N": ".", "A": "A", "C": "C", "G": "G", "T": "T"}
 
 
-def read_site_file(path: Path, zero_based: bool | None) -> pd.DataFrame | None:
-    """Return `chrom`, `start`, `end` (0-based, half-open) and `rate` or `fraction` by line; None if there is no row.
+def read_site_file(
+    path: Path, zero_based: bool | None, *, context: str | None = None, columns: ColumnMap = None
+) -> pd.DataFrame | None:
+    """Return `chrom`, `start`, `end` (0-based, half-open) and `rate` or `fraction` of the observed sites, by line.
 
-    A file with read counts gives `fraction`, as its scale is then known.
+    A file with read counts gives `fraction`, as its scale is then known. A file without rows gives None.
     """
+    if path.suffix.lower() in BIGWIG_SUFFIXES:
+        return _read_bigwig(path)
     lines = head_lines(path)
-    if all(not line.strip() or line.startswith(_NO_ROWS) for line in lines):
+    if all(not line.strip() or is_comment(line) or line == "track" for line in lines):
         return None
-    cells = _read_rows(path, lines)
-    start, end = to_integers(cells["start"]), to_integers(cells["end"])
-    refuse_rows(cells["chrom"][cells["chrom"].isna()], "is not a chromosome")
-    if zero_based is None:
-        zero_based = not (start == end).all() and _is_zero_based(path, lines, has_counts="methylated" in cells)
-    start = start - (not zero_based)
-    convention = "0-based, half-open" if zero_based else "1-based"
-    refuse_rows(cells["start"][(start < 0) | (start >= end)], f"is not a {convention} start before its end")
-    refuse_rows(cells["end"][end >= MAX_POSITION], f"is over the limit of {MAX_POSITION:,} bases")
-    sites = cells[["chrom"]].assign(start=start, end=end)
-    if "methylated" not in cells:
-        return sites.assign(rate=to_numbers(cells["rate"]))
-    methylated, unmethylated = (_read_counts(cells[name]) for name in _COLUMNS[4:])
-    return sites.assign(fraction=methylated / (methylated + unmethylated))
+    first, delimiter, positions, has_header = _find_layout(path, lines, columns)
+    parts = []
+    for cells in _read_typed(path, first, delimiter):
+        cells = cells.reindex(columns=list(positions.values())).set_axis(list(positions), axis=1)
+        if not parts:
+            # What the first rows show holds for the whole file.
+            counts_coverage = not has_header and _last_column_is_coverage(cells)
+            if zero_based is None:
+                zero_based = _is_zero_based(path, lines, cells)
+            pattern = _context_pattern(cells, context)
+        if counts_coverage:
+            cells = cells.rename(columns={"unmethylated": "coverage"})
+        if pattern:
+            cells = cells[_in_context(cells, pattern)]
+        parts.append(_to_sites(cells, zero_based=bool(zero_based)).dropna())
+    if not parts:
+        return None
+    sites = pd.concat(parts).astype({"chrom": "category"})
+    sites.attrs["source"] = str(path)
+    return sites
 
 
-def _read_rows(path: Path, lines: list[str]) -> pd.DataFrame:
-    first, delimiter = find_first_row(lines, 4) or (0, "\t")
-    if not _has_position(split_line(lines[first], delimiter)):
-        first += 1  # a header
-    row = split_line(delimiter.join(lines[first : first + 1]).rstrip(delimiter), delimiter)
-    if len(row) not in (4, 6) or not _has_position(row):
-        raise line_error(path, min(first + 1, len(lines)), _FORMATS)
-    cells = _read_typed(path, first, delimiter)
-    extra = cells.iloc[:, len(row) :]
-    if len(too_long := extra.index[extra.notna().any(axis=1)]):
-        raise line_error(path, too_long[0], "this row has more cells than the first")
-    return cells.iloc[:, : len(row)].set_axis(_COLUMNS[: len(row)], axis=1)
+def check_context(context: str | None) -> None:
+    """Refuse a sequence context that is not made of the letters that are known."""
+    if context is not None and not (context and set(context) <= set(_IUPAC)):
+        raise ValueError(f"context must be like 'CG', 'CH', 'GCH' or 'HCG', not {context!r}.")
 
 
-def _has_position(row: list[str]) -> bool:
-    return len(row) > 1 and row[1][:1].isdigit()
+def _find_layout(path: Path, lines: list[str], columns: ColumnMap) -> tuple[int, str, dict[str, int], bool]:
+    """Return the first line of data, the delimiter, where each column stands, and whether a header says so."""
+    first, delimiter = find_first_row(lines, 3) or (0, "\t")
+    row = split_line(lines[first].rstrip(delimiter), delimiter)
+    users = checked_column_map(columns, _COLUMNS)
+    known = respelled(_COLUMNS, users)
+    if len(row) > 1 and row[1][:1].isdigit():
+        commented = split_line(lines[first - 1], delimiter) if first else []
+        if users and all(isinstance(position, int) for position in users.values()):
+            header: list = list(range(len(row)))
+        elif len(commented) == len(row) and _is_complete(find_columns(commented, known)):
+            header = commented
+        else:
+            return first, delimiter, _headerless_layout(row, path, first + 1), False
+    else:
+        header = row
+        first += 1
+    found = find_columns(header, known)
+    if not _is_complete(found) or not found.keys() >= users.keys():
+        needed = {name: known[name] for name in dict.fromkeys(["chrom", "start", "rate", *users])}
+        raise line_error(path, max(first, 1), f"{_FORMATS}; {missing_columns(header, needed)}")
+    return first, delimiter, {name: positions[0] for name, positions in found.items()}, True
 
 
-def _read_typed(path: Path, first: int, delimiter: str) -> pd.DataFrame:
-    """Read like `read_cells`, but with numbers parsed at once, which millions of rows need."""
+def _is_complete(found: dict[str, list[int]]) -> bool:
+    return {"chrom", "start"} <= found.keys() and ("rate" in found or _has_counts(found))
+
+
+def _has_counts(columns: dict | pd.DataFrame) -> bool:
+    return "methylated" in columns and ("unmethylated" in columns or "coverage" in columns)
+
+
+def _headerless_layout(row: list[str], path: Path, line: int) -> dict[str, int]:
+    names: tuple[str, ...]
+    if len(row) in (6, 7) and row[2] in ("+", "-"):
+        names = _CYTOSINE_REPORT if row[3].isdigit() else _ALLC
+    elif len(row) in (4, 6):
+        names = _COVERAGE
+    else:
+        raise line_error(path, line, _FORMATS)
+    return {name: position for position, name in enumerate(names[: len(row)])}
+
+
+def _read_typed(path: Path, first: int, delimiter: str) -> Iterator[pd.DataFrame]:
+    """Read like `read_cells`, but in parts and with numbers parsed at once, which millions of rows need."""
+    with open_text(path) as handle:
+        list(islice(handle, first))
+        start = next(((number, line) for number, line in enumerate(handle, first) if line.strip()), None)
+    if start is None:
+        return
+    first = start[0]
     with open_text(path) as handle:
         list(islice(handle, first))
         try:
-            cells = pd.read_csv(
-                handle, sep=delimiter, header=None, dtype={0: "category"}, low_memory=False,
+            for cells in pd.read_csv(
+                handle, sep=delimiter, header=None, dtype={0: "category"}, chunksize=_ROWS_AT_A_TIME, low_memory=False,
                 keep_default_na=False, na_values=[""], skip_blank_lines=False, skipinitialspace=True,
-            )  # fmt: skip
-        except pd.errors.ParserError:
-            return read_cells(path, first, delimiter)  # names the line
-    cells = cells.set_axis(cells.index + first + 1).dropna(how="all")
-    cells[0] = cells[0].map(lambda contig: str(contig).strip(), na_action="ignore")
-    cells.attrs["source"] = str(path)
-    return cells
+            ):  # fmt: skip
+                cells = cells.set_axis(cells.index + first + 1).dropna(how="all")
+                cells.attrs["source"] = str(path)
+                yield cells
+        except pd.errors.ParserError as error:
+            read_cells(path, first, delimiter)  # names the line of a quote that is not closed
+            where = re.search(r"line (\d+)", str(error))
+            raise line_error(
+                path, first + int(where[1] if where else 1), "this row has more cells than the first"
+            ) from None
 
 
-def _is_zero_based(path: Path, lines: list[str], has_counts: bool) -> bool:
-    """Tell the convention of a file whose rows span more than a single 1-based position."""
+def _last_column_is_coverage(cells: pd.DataFrame) -> bool:
+    """Whether the percentages show that a file in Bismark's layout ends in all reads, not the unmethylated ones."""
+    if not set(_COVERAGE) <= set(cells):
+        return False
+    numbers = cells[["rate", "methylated", "unmethylated"]].apply(pd.to_numeric, errors="coerce").astype(float)
+    numbers = numbers[numbers["methylated"] > 0]
+    percent = numbers["rate"] * (100 if numbers["rate"].max() <= 1 else 1)
+
+    def fits(total: pd.Series) -> bool:
+        return bool(((100 * numbers["methylated"] / total - percent).abs() <= 1).all())
+
+    return fits(numbers["unmethylated"]) and not fits(numbers["methylated"] + numbers["unmethylated"])
+
+
+def _is_zero_based(path: Path, lines: list[str], cells: pd.DataFrame) -> bool:
+    if "end" not in cells:
+        return False
+    spans = to_integers(cells["end"]) - to_integers(cells["start"])
+    if (spans == 0).all():
+        return False
     name = path.name.casefold()
-    if not has_counts or ".zero.cov" in name or ".bedgraph" in name or any(line.startswith("track") for line in lines):
+    is_bedgraph = not _has_counts(cells) or ".bedgraph" in name or any(line.startswith("track") for line in lines)
+    if is_bedgraph or (spans == 2).all():  # a merged CpG spans two only if its end is left open
         return True
     if "merged_cpg_evidence" in name:
         return False
+    if ".zero.cov" in name:
+        return True
     raise ValueError(
         f"{path} is ambiguous: its starts differ from its ends, as in Bismark's 0-based output, but also in its "
         "1-based files of merged CpGs. Pass `zero_based=True` or `zero_based=False`."
     )
 
 
+def _context_pattern(cells: pd.DataFrame, context: str | None) -> str | None:
+    """Return what the sequences of the wanted sites start with, or None to keep all sites."""
+    if "context" not in cells or ("class" in cells and (cells["class"] == "GC").any()):  # Bismark's report of GpCs
+        return None
+    sequences = pd.Series(cells["context"].dropna().unique()).astype(str)
+    # For NOMe-seq, allc files also give the base before the cytosine, as GCG is methylated for two reasons.
+    has_base_before = not sequences.str.startswith("C").all()
+    if context is None:
+        context = "HCG" if has_base_before else "CG"
+        pattern = "".join(_IUPAC[letter] for letter in context)
+        return pattern if sequences.str.match(pattern).any() else None
+    if has_base_before and context.startswith("C"):
+        context = f"N{context}"
+    if not has_base_before and not context.startswith("C"):
+        problem = f"its contexts ({examples(sequences, 3)}) do not give the base before the cytosine"
+        raise ValueError(f"{cells.attrs['source']} cannot be read with context={context!r}: {problem}.")
+    return "".join(_IUPAC[letter] for letter in context)
+
+
+def _in_context(cells: pd.DataFrame, pattern: str) -> pd.Series:
+    sequences = cells["context"].dropna().unique()
+    return cells["context"].isin([sequence for sequence in sequences if re.match(pattern, str(sequence))])
+
+
+def _to_sites(cells: pd.DataFrame, *, zero_based: bool) -> pd.DataFrame:
+    refuse_rows(cells["chrom"][cells["chrom"].isna()], "is not a chromosome")
+    start = to_integers(cells["start"]) - (0 if zero_based else 1)
+    end = to_integers(cells["end"]) if "end" in cells else start + 1
+    convention = "0-based, half-open" if zero_based else "1-based"
+    refuse_rows(cells["start"][(start < 0) | (start >= end)], f"is not a {convention} start before its end")
+    refuse_rows(cells["start"][end >= MAX_POSITION], f"starts a site over the limit of {MAX_POSITION:,} bases")
+    chrom = cells["chrom"].astype("category").map(lambda contig: str(contig).strip(), na_action="ignore")
+    sites = pd.DataFrame({"chrom": chrom, "start": start, "end": end})
+    if not _has_counts(cells):
+        rate = to_numbers(cells["rate"])
+        return sites.assign(rate=rate.mask(_read_counts(cells["coverage"]) == 0) if "coverage" in cells else rate)
+    methylated = _read_counts(cells["methylated"])
+    if "unmethylated" in cells:
+        return sites.assign(fraction=methylated / (methylated + _read_counts(cells["unmethylated"])))
+    coverage = _read_counts(cells["coverage"])
+    refuse_rows(cells["coverage"][coverage < methylated], "is a coverage below the number of methylated reads")
+    return sites.assign(fraction=methylated / coverage)
+
+
 def _read_counts(column: pd.Series) -> pd.Series:
     counts = to_integers(column)
     refuse_rows(column[counts < 0], "is not a number of reads")
     return counts.astype(np.float64)
+
+
+def _read_bigwig(path: Path) -> pd.DataFrame | None:
+    import pybigtools
+
+    row_type = [("start", np.int64), ("end", np.int64), ("rate", np.float64)]
+    path.stat()  # names a missing file as other readers do
+    try:
+        with pybigtools.open(str(path.resolve())) as file:
+            rows = {contig: np.fromiter(file.records(contig), dtype=row_type) for contig in file.chroms()}
+    except (pybigtools.BBIReadError, ValueError) as error:
+        raise ValueError(f"{path} is not a whole bigWig file: {error}") from None
+    if not rows:
+        return None
+    chrom = pd.Categorical(list(rows)).repeat(list(map(len, rows.values())))
+    sites = pd.DataFrame(np.concatenate(list(rows.values())))
+    sites.insert(0, "chrom", chrom)
+    sites.attrs["source"] = str(path)
+    return sites.dropna()

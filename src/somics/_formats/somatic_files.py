@@ -6,24 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from somics._core.messages import examples, warn
+from somics._core.messages import examples, explain_other_names, warn
 from somics._core.som.lattice import MAX_UNITS, Lattice
 from somics._core.som.metaclusters import MAX_METACLUSTERS
-from somics._formats.tables import (
-    MISSING,
-    FilePath,
-    find_first_row,
-    head_lines,
-    line_error,
-    open_text,
-    read_cells,
-    refuse_rows,
-    split_line,
-    to_numbers,
-)
+from somics._formats.headers import NUMBER, find_first_row, split_line
+from somics._formats.tables import MISSING, read_cells, refuse_rows, to_numbers
+from somics._formats.text_files import FilePath, head_lines, line_error, open_text
 
 _SHAPE = re.compile(r"#\s*(\d{1,9}) rows\s+(\d{1,9}) cols", re.ASCII)
-_NUMBER = r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?"
+_LABELS = re.compile(
+    r"cluster|leiden|louvain|graphclust|kmeans|snn_res|(?<![a-z])(?:batch|group|type|celltype|class|label|ident|id|"
+    r"sample|donor|patient|replicate|rep|lane|plate|condition|genotype)s?$",
+    re.IGNORECASE,
+)
 _LARGEST_VALUE = 1e15  # squares must still fit in float32
 
 
@@ -83,7 +78,10 @@ def read_traits(path: FilePath, samples: list[str] | None) -> pd.DataFrame:
     cells = _names_first(read_cells(path, 0, start[1]), samples or [])
     is_sample = cells[0].isin(samples).to_numpy() if samples else np.arange(len(cells)) > 0
     if not is_sample.any():
-        raise ValueError(f"{path} has none of the samples ({examples(samples or [], 3)}): {examples(cells[0], 3)}.")
+        raise ValueError(
+            f"{path} has none of the samples ({examples(samples or [], 3)}): {examples(cells[0], 3)}. "
+            f"{explain_other_names(samples or [], cells[0].dropna())}".strip()
+        )
     if is_sample[0]:
         raise line_error(path, cells.index[0], "the first line must name the traits")
     header = _header(cells[: is_sample.argmax()], cells[is_sample])
@@ -96,8 +94,18 @@ def read_traits(path: FilePath, samples: list[str] | None) -> pd.DataFrame:
         raise line_error(path, header.name, "each trait needs a name of its own")
     if not safe.equals(names):
         warn(f"{path}: replaced '/' by '_' in the names of traits, as an .h5ad file cannot hold it there.")
-    traits = pd.DataFrame({name: _typed(rows[column], path) for column, name in safe.items()}, index=rows.index)
+    traits = pd.DataFrame(
+        {name: as_groups_if_labels(_typed(rows[column], path), name) for column, name in safe.items()}, index=rows.index
+    )
     return traits.set_axis(rows[0].rename(None))
+
+
+def as_groups_if_labels(column: pd.Series, name: str) -> pd.Series:
+    """Turn whole numbers into groups if the column's name shows that they are labels, as in `seurat_clusters`."""
+    if column.dtype.kind not in "iuf" or not _LABELS.search(name) or (column.dropna() % 1 != 0).any():
+        return column
+    groups = column.astype("Int64").astype("category")
+    return groups.cat.rename_categories([str(number) for number in groups.cat.categories])
 
 
 def read_map(path: FilePath, n_samples: int) -> tuple[Lattice, np.ndarray]:
@@ -156,12 +164,12 @@ def _header(above: pd.DataFrame, rows: pd.DataFrame) -> pd.Series:
 
 
 def _hold_numbers(rows: pd.DataFrame) -> np.ndarray:
-    return np.any([rows[column].str.fullmatch(_NUMBER) for column in rows.columns[1:]], axis=0)
+    return np.any([rows[column].str.fullmatch(NUMBER) for column in rows.columns[1:]], axis=0)
 
 
 def _typed(column: pd.Series, path: FilePath) -> pd.Series:
     column = column.mask(column.isin(MISSING))
-    is_number = column.dropna().str.fullmatch(_NUMBER)
+    is_number = column.dropna().str.fullmatch(NUMBER)
     if not is_number.all():
         if is_number.mean() > 0.5:
             line = is_number.idxmin()

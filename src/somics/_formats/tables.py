@@ -1,113 +1,120 @@
-"""Text files and tables, as programs and spreadsheets save them."""
+"""Tables, as programs and spreadsheets save them."""
 
-import csv
-import gzip
 import re
-import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from io import TextIOWrapper
-from itertools import islice
-from os import PathLike
-from pathlib import Path
-from typing import Any, BinaryIO, TextIO
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from somics._core.messages import examples, warn
 from somics._formats.atomic import atomic_path
+from somics._formats.headers import (
+    ColumnMap,
+    Columns,
+    checked_column_map,
+    find_columns,
+    find_first_row,
+    find_header,
+    missing_columns,
+    respelled,
+    split_line,
+    starts_with_data,
+)
+from somics._formats.text_files import FilePath, head_lines, is_comment, line_error, open_text
 
-type FilePath = str | PathLike[str]
-type Columns = Mapping[str, Sequence[str]]
+type Table = FilePath | pd.DataFrame
 
-HEAD_LINES = 100  # the header, or the first row, must be among these
+# What `str` means from pandas 3 on. In pandas 2, `astype(str)` turns a missing value into the text "nan".
+TEXT = pd.StringDtype(na_value=np.nan)
 MISSING = ("NA", "NaN", "nan", "N/A", "n/a", "#N/A")
-_DELIMITERS = "\t,; "
 _FORMULA = r"(?=[=@\t\r]|[-+].)"  # what a spreadsheet would run; a lone strand sign is safe
-_GROUPED = r"-?\d{1,3}(?:([,. '’\xa0\u202f])\d{3})(?:\1\d{3})*"
+_GROUPED = "-?\\d{1,3}(?:[,. '’\xa0\u202f]\\d{3})+"
 
 
-def is_gzipped(path: Path) -> bool:
-    """Whether the file is named like a gzip or bgzip file."""
-    return path.suffix.lower() in {".gz", ".bgz"}
+def read_table(
+    source: Table,
+    columns: Columns,
+    *,
+    optional: Columns | None = None,
+    headerless: Sequence[str] | None = None,
+    renamed: ColumnMap = None,
+    keep_incomplete: bool = False,
+) -> pd.DataFrame:
+    """Read the named columns of a table, whatever its delimiter, title rows, blank rows and spelling of the header.
+
+    Parameters
+    ----------
+    source
+        A text file, possibly gzipped, or a frame.
+    columns
+        The names to return, each with its other spellings, best first. Case, spaces and punctuation do not count.
+    optional
+        Likewise, for columns that are returned only if they are there.
+    headerless
+        What the leading columns are if the first row is plainly data, as in TRRUST's files.
+    renamed
+        The user's `columns=`: what the columns are called in this table or, if it has no header, their positions.
+    keep_incomplete
+        Keep the rows that lack one of `columns`. By default they are left out with a warning.
+
+    Returns
+    -------
+    A file's columns are text (see `to_numbers` and `to_integers`) and its index is the line number; a frame's columns
+    keep their types. `attrs["source"]` names the table for messages, and `attrs["header"]` is its header, if any.
+    """
+    known = {**columns, **(optional or {})}
+    users = checked_column_map(renamed, known)
+    known = dict(respelled(known, users))
+    needed = {name: spellings for name, spellings in known.items() if name in columns or name in users}
+
+    if isinstance(source, pd.DataFrame):
+        cells, header = _from_frame(source)
+    elif _are_positions(users):
+        cells, header = _read_rows(source, needed), None
+    else:
+        cells, header = _read_file(source, needed, known, may_lack_header=bool(headerless) and not users)
+    name = cells.attrs["source"]
+
+    if header is not None:
+        headings = header
+    elif users:
+        headings = list(range(cells.shape[1]))
+    else:
+        headings = list(headerless or ())[: cells.shape[1]]
+    found = find_columns(headings, known)
+    if not found.keys() >= needed.keys():
+        raise ValueError(f"{name}: {missing_columns(headings, needed)}.")
+    if repeated := [headings[positions[0]] for positions in found.values() if len(positions) > 1]:
+        raise ValueError(f"{name} has more than one column called {examples(repeated)}. Keep one.")
+    table = cells.iloc[:, [positions[0] for positions in found.values()]].set_axis(list(found), axis=1)
+    table.attrs = {"source": name, "header": header and "\t".join(map(str, header))}
+    return table if keep_incomplete else without_incomplete(table, columns)
 
 
-@contextmanager
-def open_bytes(path: FilePath) -> Iterator[BinaryIO]:
-    """Open a file, plain or gzipped. A failure to unpack it inside the block names the file."""
-    path = Path(path).expanduser()
-    opener: Any = gzip.open if is_gzipped(path) else open
-    try:
-        with opener(path, "rb") as handle:
-            yield handle
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise ValueError(f"{path} is not a whole gzip file: {error}.") from None
+def has_columns(source: Table, columns: Columns, renamed: Mapping[str, str | int] | None = None) -> bool:
+    """Whether a table has a header with these columns, apart from those that the user has named."""
+    others = {name: spellings for name, spellings in columns.items() if name not in (renamed or {})}
+    if isinstance(source, pd.DataFrame):
+        return len(find_columns([source.index.name, *source.columns], others)) == len(others)
+    return not others or find_header(head_lines(source), others) is not None
 
 
-@contextmanager
-def open_text(path: FilePath, errors: str = "strict") -> Iterator[TextIO]:
-    """Open UTF-8 text, plain or gzipped. A failure to decode it inside the block names the file and the line."""
-    try:
-        with open_bytes(path) as raw, TextIOWrapper(raw, encoding="utf-8-sig", errors=errors) as handle:
-            yield handle
-    except UnicodeDecodeError:
-        with open_text(path, errors="replace") as handle:
-            line = next((number for number, text in enumerate(handle, 1) if "\ufffd" in text), 1)
-        raise line_error(path, line, "this is not UTF-8 text. Save it as UTF-8; name a gzipped file *.gz") from None
+def first_row(source: Table, n_columns: int) -> list[str]:
+    """Return the cells of the first row that has at least so many, or none."""
+    if isinstance(source, pd.DataFrame):
+        return list(map(str, source.iloc[0])) if len(source) else []
+    lines = head_lines(source)
+    start = find_first_row(lines, n_columns)
+    return split_line(lines[start[0]], start[1]) if start else []
 
 
-def line_error(source: FilePath, line: object, problem: str) -> ValueError:
-    """Make the error for a line of a file."""
-    return ValueError(f"{source}, line {line}: {problem}.")
-
-
-def head_lines(path: FilePath) -> list[str]:
-    """Return the first lines of a file, to tell its format."""
-    with open_text(path) as handle:
-        return [line.rstrip("\n") for line in islice(handle, HEAD_LINES)]
-
-
-def split_line(line: str, delimiter: str) -> list[str]:
-    """Return the cells of one line."""
-    try:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
-    except csv.Error:  # a cell too long to be a name or a number
-        return []
-
-
-def find_columns(header: Sequence[object], columns: Columns) -> dict[str, list[int]]:
-    """Return where each column stands, under its own name or else the first alias that is there."""
-    plain = [_plain(name) for name in header]
-    found = {}
-    for column, aliases in columns.items():
-        if name := next((name for name in map(_plain, (column, *aliases)) if name in plain), None):
-            found[column] = [position for position, other in enumerate(plain) if other == name]
-    return found
-
-
-def find_header(lines: Sequence[str], columns: Columns) -> tuple[int, str] | None:
-    """Return the position and the delimiter of the first line that names all the columns."""
-    for delimiters in (_DELIMITERS[:-1], " "):  # spaces last, as a title can hold the same words
-        for position, line in enumerate(lines):
-            for delimiter in delimiters:
-                if len(find_columns(split_line(line, delimiter), columns)) == len(columns):
-                    return position, delimiter
-    return None
-
-
-def find_first_row(lines: Sequence[str], n_columns: int) -> tuple[int, str] | None:
-    """Return the position and the delimiter of the first row of a table without a header, below any title."""
-    # A spreadsheet that writes decimal commas puts semicolons between the cells.
-    for delimiter in "\t;, " if all(";" in line for line in lines if line.strip()) else _DELIMITERS:
-        filled = {
-            position: sum(map(bool, split_line(line, delimiter))) >= n_columns
-            for position, line in enumerate(lines)
-            if line.strip(_DELIMITERS) and not line.startswith(("#", "track ", "browser "))
-        }
-        if filled and np.mean(list(filled.values())) >= 0.5:
-            return next(position for position, full in filled.items() if full), delimiter
-    return None
+def without_incomplete(table: pd.DataFrame, columns: Iterable[str]) -> pd.DataFrame:
+    """Leave out the rows that lack one of these columns, with a warning."""
+    incomplete = table[list(columns)].isna().any(axis=1)
+    if incomplete.any():
+        lines = examples(table.index[incomplete])
+        warn(f"{table.attrs['source']}: left out rows that lack one of {examples(columns)}: lines {lines}.")
+    return table[~incomplete]
 
 
 def read_cells(path: FilePath, first: int, delimiter: str) -> pd.DataFrame:
@@ -130,63 +137,20 @@ def read_cells(path: FilePath, first: int, delimiter: str) -> pd.DataFrame:
     return cells
 
 
-def read_table(
-    source: FilePath | pd.DataFrame,
-    columns: Columns,
-    *,
-    optional: Columns | None = None,
-    headerless: Sequence[str] | None = None,
-) -> pd.DataFrame:
-    """Read the named columns of a table, whatever its delimiter, title rows, blank rows and spelling of the header.
-
-    Parameters
-    ----------
-    source
-        A text file, possibly gzipped, or a frame.
-    columns
-        The names to return, each with its other spellings, best first. Case, spaces and punctuation do not count.
-    optional
-        Likewise, for columns that are returned only if they are there.
-    headerless
-        What the leading columns are if no line holds the names, as in TRRUST's files. By default that is an error.
-
-    Returns
-    -------
-    A file's columns are text (see `to_numbers` and `to_integers`) and its index is the line number; a frame's columns
-    keep their types. Rows that lack one of `columns` are left out with a warning.
-    """
-    if isinstance(source, pd.DataFrame):
-        cells = pd.DataFrame(source).reset_index(drop=source.index.name in [None, *source.columns])
-        cells.attrs["source"] = "The table"
-        header = list(cells.columns)
-        if headerless and all(isinstance(name, int) for name in header):
-            header = list(headerless[: len(header)])
-    else:
-        cells, header = _read_with_header(source, columns, headerless)
-    name = cells.attrs["source"]
-    found = find_columns(header, {**columns, **(optional or {})})
-    if not found.keys() >= columns.keys():
-        raise ValueError(f"{name} needs {_describe(columns)}, but has {examples(header, 10)}.")
-    if repeated := [header[positions[0]] for positions in found.values() if len(positions) > 1]:
-        raise ValueError(f"{name} has more than one column called {examples(repeated)}. Keep one.")
-    table = cells.iloc[:, [positions[0] for positions in found.values()]].set_axis(list(found), axis=1)
-    incomplete = table[list(columns)].isna().any(axis=1)
-    if incomplete.any():
-        warn(f"{name}: left out rows that lack one of {examples(columns)}: lines {examples(table.index[incomplete])}.")
-    return table[~incomplete]
-
-
 def to_numbers(column: pd.Series) -> pd.Series:
     """Convert a column of `read_table` to floats, with a decimal point or a decimal comma. `NA` is missing."""
     if pd.api.types.is_numeric_dtype(column):
         return column.astype(float)
-    text = column.astype(str).mask(column.isin(MISSING))
+    text = column.astype(TEXT).mask(column.isin(MISSING))
+    with_comma = text.str.fullmatch(r"[-+]?[\d.]*,[\d.,]*(?:[eE][-+]?\d+)?")
+    if with_comma.any():
+        if text.str.contains(".", regex=False).any():
+            refuse_rows(column[with_comma], "has a thousands separator or a decimal comma, among numbers with a point")
+        if text[with_comma].str.fullmatch(r"-?[1-9]\d{0,2}(?:,\d{3})+").all():
+            refuse_rows(column[with_comma], "could hold a decimal comma or a thousands separator; use a point")
+        text = text.str.replace(",", ".")
     numbers = pd.to_numeric(text, errors="coerce")
-    if (with_comma := text[numbers.isna()].dropna()).size:
-        if with_comma.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all():
-            refuse_rows(column[with_comma.index], "could hold a decimal comma or a thousands separator; use a point")
-        numbers = pd.to_numeric(text.str.replace(".", "?").str.replace(",", "."), errors="coerce")
-    refuse_rows(column[numbers.isna() & text.notna()], "is not a number like the others in its column")
+    refuse_rows(column[numbers.isna() & text.notna()], "is not a number")
     return numbers.astype(float)
 
 
@@ -194,10 +158,9 @@ def to_integers(column: pd.Series) -> pd.Series:
     """Convert a column of `read_table` to whole numbers, which may have thousands separators."""
     text = column
     if not pd.api.types.is_numeric_dtype(column):
-        text = column.astype(str)
+        text = column.astype(TEXT)
         if not text.str.isdigit().all():
-            grouped = text.str.fullmatch(_GROUPED)
-            text = text.mask(grouped, text.str.replace(r"[^-\d]", "", regex=True))
+            text = text.mask(text.str.fullmatch(_GROUPED), text.str.replace(r"[^-\d]", "", regex=True))
             refuse_rows(column[text.str.contains(r"[.,]\d+E\+")], "was rounded by a spreadsheet")
     numbers = pd.to_numeric(text, errors="coerce").astype(float)
     refuse_rows(column[~(numbers.abs() < 2**53) | (numbers != numbers.round())], "is not a whole number")
@@ -221,35 +184,56 @@ def write_table(table: pd.DataFrame, path: FilePath, *, header: bool = True) -> 
 
 
 def _as_text(values: pd.Series | pd.Index) -> pd.Series | pd.Index:
-    return values.astype(str).str.replace(f"^{_FORMULA}", "'", regex=True)
-
-
-def _plain(name: object) -> str:
-    return re.sub(r"[\W_]+", "", str(name).casefold())
-
-
-def _describe(columns: Columns) -> str:
-    return "the columns " + ", ".join(" or ".join(map(repr, (name, *others[:2]))) for name, others in columns.items())
+    return values.astype(TEXT).str.replace(re.compile(f"^{_FORMULA}"), "'", regex=True)
 
 
 def _tidy(column: pd.Series) -> pd.Series:
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
     texts = [text.strip() if isinstance(text, str) else "" for text in distinct.tolist()]
     texts = [re.sub(f"^'{_FORMULA}", "", text) if text.startswith("'") else text for text in texts]
-    return pd.Series(pd.array([text or None for text in texts], dtype=str).take(codes), index=column.index)
+    return pd.Series(pd.array([text or None for text in texts], dtype=TEXT).take(codes), index=column.index)
 
 
-def _read_with_header(path: FilePath, columns: Columns, headerless: Sequence[str] | None) -> tuple[pd.DataFrame, list]:
+def _are_positions(renamed: Mapping[str, str | int]) -> bool:
+    return bool(renamed) and all(isinstance(position, int) for position in renamed.values())
+
+
+def _from_frame(frame: pd.DataFrame) -> tuple[pd.DataFrame, list | None]:
+    cells = pd.DataFrame(frame).reset_index(drop=frame.index.name in [None, *frame.columns])
+    cells.attrs = {"source": "The table"}
+    is_unnamed = all(isinstance(name, int) for name in cells.columns)
+    return cells, None if is_unnamed else list(cells.columns)
+
+
+def _read_file(
+    path: FilePath, needed: Columns, known: Columns, *, may_lack_header: bool
+) -> tuple[pd.DataFrame, list | None]:
     lines = head_lines(path)
-    if start := find_header(lines, columns):
-        cells = read_cells(path, *start)
-        header = split_line(lines[start[0]], start[1])
-        rows = cells.iloc[1:]
-        if len(header) == cells.shape[1] - 1 and rows.iloc[:, -1].notna().all():  # R gives row names no heading
+    if start := find_header(lines, needed):
+        position, delimiter = start
+        header = split_line(lines[position], delimiter)
+        rows = read_cells(path, position, delimiter).iloc[1:]
+        if len(header) == rows.shape[1] - 1 and rows.iloc[:, -1].notna().all():  # R gives row names no heading
             header = ["", *header]
         return rows, header
-    if headerless and (start := find_first_row(lines, len(columns))):
-        cells = read_cells(path, *start)
-        return cells, list(headerless[: cells.shape[1]])
-    first = next(((number, line) for number, line in enumerate(lines, 1) if line.strip()), (1, ""))
-    raise line_error(path, first[0], f"found no header with {_describe(columns)}; the file starts {first[1][:80]!r}")
+    if may_lack_header and find_first_row(lines, len(needed)):
+        cells = _read_rows(path, needed)
+        if starts_with_data(cells, known, len(needed)):
+            return cells, None
+    raise no_header_error(path, needed)
+
+
+def _read_rows(path: FilePath, needed: Columns) -> pd.DataFrame:
+    start = find_first_row(head_lines(path), len(needed))
+    if start is None or (cells := read_cells(path, *start)).empty:
+        raise no_header_error(path, needed)
+    return cells
+
+
+def no_header_error(path: FilePath, columns: Columns) -> ValueError:
+    """Make the error for a file without the needed columns. It shows the line that is most like a header."""
+    lines = head_lines(path)
+    first_text = next((position for position, line in enumerate(lines) if line.strip() and not is_comment(line)), 0)
+    position, delimiter = find_first_row(lines, 2) or (first_text, "\t")
+    header = split_line(lines[position], delimiter) if lines else []
+    return line_error(path, position + 1, missing_columns([name[:40] for name in header], columns))

@@ -9,13 +9,11 @@ from anndata import AnnData
 from somics._core.genome.names import MODALITY_NAME, look_like_regions, parse_regions
 from somics._core.genome.symbols import bare_name, names_before_made_unique
 from somics._core.messages import examples
+from somics._formats.headers import find_columns
+from somics._formats.intervals import INTERVAL
+from somics._formats.tables import TEXT
 from somics._resolve.arguments import Data, Mods, describe, modalities
 
-_COORDINATES = {
-    "chrom": ("chrom", "chromosome", "chr", "seqnames", "seqname", "contig"),
-    "start": ("start", "chromstart", "chrom_start"),
-    "end": ("end", "chromend", "chrom_end", "stop"),
-}
 _GENE_IDS = ("gene_ids", "gene_id", "ensembl_id", "ensembl_ids", "ensembl_gene_id", "feature_id", "accession")
 _GENE_SYMBOLS = ("gene_symbols", "gene_symbol", "gene_name", "gene_names", "symbol", "feature_name", "gene_short_name")
 _GENE_MODALITIES = ("rna", "gex", "scrna", "mrna", "expression")
@@ -27,7 +25,7 @@ def region_coordinates(adata: AnnData) -> pd.DataFrame:
     They come from `var` columns of those names, else from `var["interval"]`, else from `var_names`.
     """
     if columns := _coordinate_columns(adata):
-        return _from_columns(adata.var[columns].set_axis(list(_COORDINATES), axis=1))
+        return _from_columns(adata.var[columns].set_axis(list(INTERVAL), axis=1))
     regions = parse_regions(adata.var["interval"] if _has_intervals(adata) else adata.var_names)
     # MuData makes names unique by putting the modality in front.
     regions["chrom"] = regions["chrom"].map({name: _without_modality(name) for name in regions["chrom"].unique()})
@@ -41,9 +39,26 @@ def holds_regions(adata: AnnData, mod: str = "") -> bool:
     return _has_coordinates(adata) and not _marked_as_genes(adata, mod)
 
 
+def mixes_genes_and_regions(adata: AnnData) -> bool:
+    """Whether one matrix holds both, as `scanpy.read_10x_h5(gex_only=False)` returns a multiome."""
+    return "feature_types" in adata.var and {"Gene Expression", "Peaks"} <= set(adata.var["feature_types"].unique())
+
+
+def feature_modalities(data: Data, mod: Mods = None) -> dict[str, AnnData]:
+    """Return the chosen modalities, and refuse one that holds both genes and regions."""
+    chosen = modalities(data, mod)
+    for name, adata in chosen.items():
+        if mixes_genes_and_regions(adata):
+            raise ValueError(
+                f"There are both genes and peaks in {describe(name)}, and each needs a modality of its own. "
+                "`mudata.MuData(adata)` splits them by var['feature_types']."
+            )
+    return chosen
+
+
 def region_modalities(data: Data, mod: Mods = None) -> dict[str, AnnData]:
     """Return the chosen modalities; by default, all whose features are regions."""
-    chosen = modalities(data, mod)
+    chosen = feature_modalities(data, mod)
     found = {
         name: adata
         for name, adata in chosen.items()
@@ -60,7 +75,7 @@ def region_modalities(data: Data, mod: Mods = None) -> dict[str, AnnData]:
 
 def gene_modalities(data: Data, mod: Mods = None) -> dict[str, AnnData]:
     """Return the chosen modalities; by default, all whose features are not regions."""
-    chosen = modalities(data, mod)
+    chosen = feature_modalities(data, mod)
     found = {name: adata for name, adata in chosen.items() if mod is not None or not holds_regions(adata, name)}
     if not found:
         raise ValueError("This step needs genes, but all features are regions.")
@@ -72,7 +87,8 @@ def gene_identifiers(adata: AnnData, gene_symbols: str | None = None) -> pd.Data
 
     `original` is the name before it was made unique, for features with an id. What is not known is missing.
     """
-    names, ids = adata.var_names.astype(str), _texts(adata, _column(adata, _GENE_IDS))
+    names = adata.var_names.astype(str)
+    ids = _texts(adata, _column(adata, _GENE_IDS))
     return pd.DataFrame(
         {
             "name": names.to_numpy(dtype=object),
@@ -111,7 +127,7 @@ def _symbol_column(adata: AnnData, gene_symbols: str | None) -> str | None:
 def _texts(adata: AnnData, column: str | None) -> np.ndarray:
     if column is None:
         return np.full(adata.n_vars, None)
-    texts = adata.var[column].convert_dtypes().astype(str)  # Entrez ids with gaps are held as floats
+    texts = adata.var[column].convert_dtypes().astype(TEXT)  # Entrez ids with gaps are held as floats
     return texts.mask(texts.isin(["", "nan"])).to_numpy(dtype=object, na_value=None)
 
 
@@ -120,8 +136,8 @@ def _are_ensembl_ids(names: pd.Index | np.ndarray) -> bool:
 
 
 def _coordinate_columns(adata: AnnData) -> list[str]:
-    columns = [column for names in _COORDINATES.values() if (column := _column(adata, names))]
-    return columns if len(columns) == len(_COORDINATES) else []
+    found = find_columns(list(adata.var.columns), INTERVAL)
+    return [adata.var.columns[positions[0]] for positions in found.values()] if len(found) == len(INTERVAL) else []
 
 
 def _has_intervals(adata: AnnData) -> bool:
@@ -148,7 +164,8 @@ def _without_modality(contig: str) -> str:
 
 
 def _from_columns(table: pd.DataFrame) -> pd.DataFrame:
-    start, end = (pd.to_numeric(table[side].astype(object), errors="coerce").astype(float) for side in ("start", "end"))
+    start = pd.to_numeric(table["start"].astype(object), errors="coerce").astype(float)
+    end = pd.to_numeric(table["end"].astype(object), errors="coerce").astype(float)
     valid = table["chrom"].notna() & (start >= 0) & (start <= end) & np.isfinite(end)
     if not valid.all():
         raise ValueError(f"The coordinates in var are missing or out of order for {examples(table.index[~valid])}.")

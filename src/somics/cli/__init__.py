@@ -1,20 +1,27 @@
 """`somics demo` and `somics run`. Both are made of the public calls."""
 
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 
 from somics.cli._arguments import parser
 
-_INTERRUPTED = 130
+_KILLED_BY = 128  # shells add the signal's number to this
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM, with which a scheduler ends a job."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status. Bad input gives one line on standard error."""
     arguments = parser().parse_args(argv)
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _sigterm_as_exception():
             warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
             warnings.filterwarnings("ignore", module="anndata|mudata|muon|scanpy|pandas")
             # Imported only now, so that --help is quick.
@@ -23,7 +30,24 @@ def main(argv: Sequence[str] | None = None) -> int:
         message = error.args[0] if isinstance(error, KeyError) else error
         print("somics: error:", *str(message).split(), file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
-        print("somics: interrupted; no result was written.", file=sys.stderr)
-        return _INTERRUPTED
+    except KeyboardInterrupt as interruption:
+        print("somics: interrupted. Each file that was written is whole.", file=sys.stderr)
+        return _KILLED_BY + (signal.SIGTERM if isinstance(interruption, _Terminated) else signal.SIGINT)
     return 0
+
+
+@contextmanager
+def _sigterm_as_exception() -> Iterator[None]:
+    """Let SIGTERM unwind as Ctrl-C does, so that files that are half written are removed."""
+
+    def terminate(*_: object) -> None:
+        raise _Terminated
+
+    if threading.current_thread() is not threading.main_thread():  # only that one can handle signals
+        yield
+        return
+    previous = signal.signal(signal.SIGTERM, terminate)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)

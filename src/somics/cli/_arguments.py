@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from somics import __version__
+from somics._formats.builds import SPECIES, find_build
 
 
 class _Parser(ArgumentParser):
@@ -33,9 +34,16 @@ def parser() -> ArgumentParser:
         nargs="+",
         type=_named_path,
         metavar="[MOD=]INPUT",
-        help=".h5mu, .h5ad, 10x .h5 or matrix folder, or SOMatic matrix",
+        help=".h5mu, .h5ad, Cell Ranger's outs folder, its .h5 or matrix folder, or a SOMatic matrix",
     )
-    run.add_argument("-o", "--output", type=Path, required=True, help="a new or empty folder")
+    run.add_argument(
+        "-o", "--output", type=Path, default=Path("somics-result"), help="a new or empty folder (default: %(default)s)"
+    )
+    run.add_argument(
+        "--build",
+        type=_build,
+        help=f"{', '.join(SPECIES)}: downloads the genes, genome and GO terms that are not given, and uses JASPAR",
+    )
     run.add_argument("--seed", type=_at_least_zero, default=0)
     run.add_argument("--n-jobs", type=int, help="threads (default: all cores)")
 
@@ -67,11 +75,17 @@ def parser() -> ArgumentParser:
     network.add_argument("--rule", default="nearest", choices=["nearest", "two_nearest", "basal"])
     network.add_argument("--max-distance", type=_at_least_zero, default=50_000, metavar="BP")
     network.add_argument("--genome", type=Path, metavar="FILE", help="FASTA or 2bit")
-    network.add_argument("--motifs", metavar="FILE", help="motif file, or 'jaspar'")
+    network.add_argument("--motifs", metavar="FILE", help="motif file or folder, 'jaspar', or such as 'jaspar:plants'")
     network.add_argument("--motif-to-tf", type=Path, metavar="FILE", help="table from motifs to genes")
     network.add_argument("--gene-sets", action="append", type=Path, default=[], metavar="FILE", help="GMT or table")
     run.add_argument("--no-tensor", action="store_true", help="skip the tensor, which runs if modalities share cells")
     return top
+
+
+def _build(text: str) -> str:
+    if not (build := find_build(text)):
+        raise ArgumentTypeError(f"{text!r} is not one of {', '.join(SPECIES)}; give --annotation and --genome instead")
+    return build
 
 
 def _at_least_zero(text: str) -> int:
@@ -99,6 +113,8 @@ def _shape(text: str) -> tuple[str | None, tuple[int, int]]:
 
 def _sizes(text: str) -> tuple[str | None, range]:
     mod, sizes = _named(text)
-    if not (ends := re.fullmatch(r"([1-9]\d*)(?:-(\d+))?", sizes)) or int(ends[2] or ends[1]) < int(ends[1]):
+    ends = re.fullmatch(r"([1-9]\d*)(?:-(\d+))?", sizes)
+    candidates = range(int(ends[1]), int(ends[2] or ends[1]) + 1) if ends else range(0)
+    if not candidates:
         raise ArgumentTypeError(f"{sizes!r} is not like 30 or 20-50")
-    return mod, range(int(ends[1]), int(ends[2] or ends[1]) + 1)
+    return mod, candidates

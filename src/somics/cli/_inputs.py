@@ -1,6 +1,7 @@
 """Reading the matrices of `somics run` into one MuData."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,16 @@ import mudata
 import pandas as pd
 
 from somics import io
-from somics._core.messages import examples, warn
+from somics._core.messages import examples, explain_other_names, warn
 from somics._formats.somatic_files import read_traits
+from somics._formats.tables import TEXT
 from somics._resolve.arguments import describe, has_obs_column, obs_column
-from somics._resolve.features import holds_regions
+from somics._resolve.features import holds_regions, mixes_genes_and_regions
+from somics.cli._cell_ranger import is_cell_rangers, read_cell_ranger
 
 type Named[T] = Sequence[tuple[str | None, T]]
+
+_FEATURE_TYPES = {"Gene Expression": "rna", "Peaks": "atac", "Antibody Capture": "prot"}
 
 
 def read_inputs(
@@ -25,17 +30,20 @@ def read_inputs(
         if not path.exists():
             raise FileNotFoundError(f"{path} does not exist.")
     parts = [_read(path, for_name(samples, name), for_name(traits, name)) for name, path in inputs]
-    if len(parts) == 1 and isinstance(parts[0], mudata.MuData):
+    if len(parts) == 1 and isinstance(parts[0], mudata.MuData) and not _holds_mixed(parts[0]):
         mdata = parts[0]
     else:
         mods: dict[str, anndata.AnnData] = {}
         for (name, path), part in zip(inputs, parts, strict=True):
-            found = part.mod if isinstance(part, mudata.MuData) else {name or _default_name(part): part}
+            found = _split(part, name)
             if repeated := mods.keys() & found.keys():
                 raise ValueError(f"Two inputs are both {examples(repeated)}. Name them, as in other={path}.")
             mods |= found
         mdata = mudata.MuData(mods)
-    by_modality(mdata, samples)
+        if len(parts) == 1 and isinstance(parts[0], mudata.MuData):
+            mdata.obs = parts[0].obs.reindex(mdata.obs_names)
+    _check_modalities(mdata)
+    by_modality(mdata, samples)  # refuses a misspelt modality
     columns = [_add_traits(mdata, mod, path, sample_key) for mod, path in by_modality(mdata, traits).items()]
     return mdata, list(dict.fromkeys(name for names in columns for name in names))
 
@@ -53,35 +61,53 @@ def by_modality(mdata: mudata.MuData, values: Named[Any]) -> dict[str, Any]:
 
 
 def _read(path: Path, samples: Path | None, traits: Path | None) -> anndata.AnnData | mudata.MuData:
+    if is_cell_rangers(path):
+        return read_cell_ranger(path)
     suffix = path.suffix.lower()
-    if not path.is_dir() and suffix not in {".h5mu", ".h5ad", ".h5"}:
+    if suffix not in {".h5mu", ".h5ad"}:
         return io.read_somatic(path, samples=samples, traits=traits)
     try:
-        if suffix == ".h5mu":
-            return mudata.read_h5mu(path)
-        if suffix == ".h5ad":
-            return anndata.read_h5ad(path)
-        import muon
-
-        mdata = muon.read_10x_mtx(path, extended=False) if path.is_dir() else muon.read_10x_h5(path, extended=True)
+        return mudata.read_h5mu(path) if suffix == ".h5mu" else anndata.read_h5ad(path)
     except Exception as error:  # these readers fail in many ways on a file of another kind
-        kind = "10x matrix folder" if path.is_dir() else f"{suffix} file"
-        raise ValueError(f"{path} cannot be read as a {kind}: {error}") from error
-    for adata in mdata.mod.values():
-        adata.var_names_make_unique()
-    return mudata.MuData(dict(mdata.mod))
+        raise ValueError(f"{path} cannot be read as a {suffix} file: {error}") from error
 
 
-def _default_name(adata: anndata.AnnData) -> str:
-    return "atac" if holds_regions(adata) else "rna"
+def _holds_mixed(mdata: mudata.MuData) -> bool:
+    return any(map(mixes_genes_and_regions, mdata.mod.values()))
+
+
+def _split(data: anndata.AnnData | mudata.MuData, name: str | None) -> dict[str, anndata.AnnData]:
+    """Return the modalities of one input. A matrix with several of 10x's feature types gives one for each."""
+    if isinstance(data, mudata.MuData):
+        parts = [
+            _split(adata, mod) if mixes_genes_and_regions(adata) else {mod: adata} for mod, adata in data.mod.items()
+        ]
+        return {mod: adata for part in parts for mod, adata in part.items()}
+    types = set(data.var["feature_types"].dropna()) if "feature_types" in data.var else set()
+    if len(types) > 1 and types & _FEATURE_TYPES.keys():
+        return dict(mudata.MuData(data, feature_types_names=_FEATURE_TYPES).mod)
+    usual = _FEATURE_TYPES.get(types.pop()) if types else None
+    return {name or usual or ("atac" if holds_regions(data) else "rna"): data}
+
+
+def _check_modalities(mdata: mudata.MuData) -> None:
+    for mod, adata in mdata.mod.items():
+        if not adata.n_vars or not adata.n_obs:
+            raise ValueError(f"The {describe(mod)} has no {'cells' if adata.n_vars else 'features'}. Leave it out.")
+    for one, other in combinations(mdata.mod, 2):
+        cells = mdata.mod[one].obs_names
+        other_cells = mdata.mod[other].obs_names
+        if not cells.isin(other_cells).any() and (cause := explain_other_names(cells, other_cells)):
+            warn(f"{one!r} and {other!r} share no cell name, so they are analysed as different cells. {cause}")
 
 
 def _add_traits(mdata: mudata.MuData, mod: str, path: Path, sample_key: str | None) -> list[str]:
     """Add the columns of a table, whose rows are cells or else the samples in `sample_key`."""
     adata = mdata.mod[mod]
-    cells = samples = adata.obs_names
+    cells = adata.obs_names
+    samples = cells
     if sample_key and has_obs_column(mdata, adata, sample_key):
-        samples = pd.Index(obs_column(mdata, adata, sample_key).convert_dtypes().astype(str))
+        samples = pd.Index(obs_column(mdata, adata, sample_key).convert_dtypes().astype(TEXT))
     table = read_traits(path, cells.union(samples.dropna().unique(), sort=False).tolist())
     rows = cells if cells.isin(table.index).any() else samples
     if len(lacking := rows[~rows.isin(table.index)].unique()):

@@ -1,19 +1,21 @@
 """What the commands print and write."""
 
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mudata import MuData
 
 from somics import get, io
-from somics._formats.atomic import atomic_path
 from somics._formats.tables import write_table
 from somics._store.results import find
 from somics._store.steps import STEPS
+from somics.cli._h5mu import write_h5mu
 
+RESULT = "result.h5mu"
 _ALPHA = 0.05
 # The arguments of the accessors that are not called with their defaults.
 _OPTIONS = {"motif_enrichment": {"alpha": _ALPHA}, "gene_set_enrichment": {"alpha": _ALPHA}}
@@ -28,10 +30,65 @@ def stage(name: str) -> Iterator[None]:
     print(f"  {time.perf_counter() - start:.1f} s", file=sys.stderr, flush=True)
 
 
+@contextmanager
+def output_folder(folder: Path) -> Iterator[None]:
+    """Make sure before the work that a folder is empty and writable. One that was made in vain is removed again.
+
+    An existing folder is never replaced: it can be a mount point, or the working directory of a shell.
+    """
+    is_new = not folder.exists()
+    # The root of a file system always holds lost+found.
+    if not is_new and (not folder.is_dir() or any(path.name != "lost+found" for path in folder.iterdir())):
+        raise FileExistsError(f"{folder} is already there and is not an empty folder. Choose another --output.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise OSError(f"Cannot write to {folder}: {error.strerror}. Choose another --output.") from None
+    try:
+        yield
+    finally:
+        if is_new:
+            with suppress(OSError):  # it holds results
+                folder.rmdir()
+
+
+def save_analysis(mdata: MuData, folder: Path) -> None:
+    """Write the results of a run. If the folder no longer takes them, keep the object in a temporary folder."""
+    try:
+        if (folder / RESULT).exists():
+            raise FileExistsError(f"Another run has written {folder / RESULT}.")
+        folder.mkdir(parents=True, exist_ok=True)
+        write_h5mu(mdata, folder / RESULT)
+    except OSError as error:
+        raise OSError(f"{error} {_rescue(mdata)}") from None
+    try:
+        _write_report_and_tables(mdata, folder)
+    except (OSError, ValueError, MemoryError) as error:
+        raise OSError(f"The analysis is in {folder / RESULT}, but not all other files were written: {error}") from None
+
+
 def write_results(mdata: MuData, folder: Path) -> None:
     """Write the object, the report and a table for each step that has run."""
-    with atomic_path(folder / "result.h5mu") as path:
-        mdata.write(path)
+    write_h5mu(mdata, folder / RESULT)
+    _write_report_and_tables(mdata, folder)
+
+
+def _rescue(mdata: MuData) -> str:
+    """Write the object somewhere else, and say where."""
+    for parent in (tempfile.gettempdir(), Path.cwd(), Path.home()):
+        with suppress(OSError):
+            folder = Path(tempfile.mkdtemp(prefix="somics-result-", dir=parent))
+            try:
+                write_h5mu(mdata, folder / RESULT)
+            except BaseException:
+                folder.rmdir()
+                raise
+            return f"The analysis was saved as {folder / RESULT} instead."
+    return "There was no room for it in the temporary, working or home folder either."
+
+
+def _write_report_and_tables(mdata: MuData, folder: Path) -> None:
     io.write_report(mdata, folder / "report.html")
     for step in STEPS:
         if find(mdata, step.name, step.key):

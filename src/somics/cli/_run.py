@@ -7,16 +7,17 @@ from pathlib import Path
 import pandas as pd
 from mudata import MuData
 
-from somics import io, tl
+from somics import datasets, io, tl
 from somics._core.genome.linking import on_contigs_of
 from somics._core.genome.names import look_like_regions
 from somics._core.genome.symbols import match_genes
-from somics._core.messages import examples
+from somics._core.messages import examples, warn
 from somics._core.som.lattice import Lattice
 from somics._core.som.metaclusters import candidate_sizes
-from somics._formats.atomic import atomic_path
+from somics._formats.builds import refuse_build_name
 from somics._formats.pairs import read_pairs
-from somics._resolve.arguments import obs_column, values
+from somics._formats.somatic_files import as_groups_if_labels
+from somics._resolve.arguments import has_obs_column, obs_column, values
 from somics._resolve.features import (
     gene_identifiers,
     gene_modalities,
@@ -27,7 +28,7 @@ from somics._resolve.features import (
 from somics._resolve.traits import trait_design
 from somics._store.results import find
 from somics.cli._inputs import by_modality, read_inputs
-from somics.cli._output import stage, write_results
+from somics.cli._output import output_folder, save_analysis, stage
 
 
 @dataclass(frozen=True)
@@ -40,35 +41,26 @@ class _Inputs:
 
 
 def main(arguments: Namespace) -> None:
-    """Analyse the inputs. The output folder appears whole or not at all."""
-    output: Path = arguments.output.expanduser()
-    if output.exists() and (not output.is_dir() or any(output.iterdir())):
-        raise FileExistsError(f"{output} is already there and is not an empty folder. Choose another --output.")
-    if (arguments.genome is None) != (arguments.motifs is None):
+    """Analyse the inputs, and write the results to the output folder."""
+    output: Path = arguments.output.expanduser().absolute()
+    refuse_build_name(arguments.genome, "genome")
+    if arguments.build is None and (arguments.genome is None) != (arguments.motifs is None):
         raise ValueError("--genome and --motifs go together.")
-    output.parent.mkdir(parents=True, exist_ok=True)
-    with atomic_path(output) as folder:
+    with output_folder(output):
         with stage("Reading and checking the inputs"):
             inputs = _read_and_check(arguments)
         _analyse(inputs, arguments)
         with stage("Writing"):
-            folder.mkdir()
-            write_results(inputs.mdata, folder)
+            save_analysis(inputs.mdata, output)
     print(f"Wrote {output}. Open {output / 'report.html'} in a browser.")
 
 
 def _read_and_check(arguments: Namespace) -> _Inputs:
     mdata, from_tables = read_inputs(arguments.inputs, arguments.samples, arguments.traits, arguments.sample_key)
     _check_maps(mdata, arguments)
-    traits = arguments.trait or [
-        name for name in from_tables if name not in {arguments.sample_key, *arguments.covariate}
-    ]
-    if not traits and (arguments.covariate or arguments.sample_key):
-        raise ValueError("--covariate and --sample-key need a trait to test. Name one with --trait.")
-    for trait in traits:
-        known = [adata for adata in mdata.mod.values() if obs_column(mdata, adata, trait).notna().any()]
-        for adata in known or mdata.mod.values():
-            trait_design(mdata, adata, trait, covariates=arguments.covariate, sample_key=arguments.sample_key)
+    traits = _choose_traits(mdata, from_tables, arguments)
+    if arguments.build:  # only now, so that a slip in the arguments does not wait for a download
+        _fetch_references(mdata, arguments)
 
     genes = arguments.annotation and io.read_genes(arguments.annotation)
     if genes is not None:
@@ -82,6 +74,63 @@ def _read_and_check(arguments: Namespace) -> _Inputs:
     if pairs is not None:
         _check_pairs(mdata, pairs, arguments.pairs)
     return _Inputs(mdata, traits, genes, pairs, libraries)
+
+
+def _choose_traits(mdata: MuData, from_tables: list[str], arguments: Namespace) -> list[str]:
+    """Return the traits that were named, or else the columns of the tables that can be tested."""
+    for name in [*arguments.trait, *arguments.covariate]:
+        _prepare_column(mdata, name)
+    for trait in arguments.trait:
+        _check_trait(mdata, trait, arguments)
+    if arguments.trait:
+        return arguments.trait
+
+    candidates = [name for name in from_tables if name not in {arguments.sample_key, *arguments.covariate}]
+    if not candidates and (arguments.covariate or arguments.sample_key):
+        raise ValueError("--covariate and --sample-key need a trait to test. Name one with --trait.")
+    problems = {}
+    for name in candidates:
+        try:
+            _check_trait(mdata, name, arguments)
+        except ValueError as error:  # a sample sheet also holds file names and the like
+            problems[name] = f"The column {name!r} cannot be tested: {error}"
+    if problems and len(problems) == len(candidates):
+        raise ValueError(f"{problems[candidates[0]]} Name a column to test with --trait.")
+    for problem in problems.values():
+        warn(f"{problem} It is left out; --trait names the columns to test.")
+    return [name for name in candidates if name not in problems]
+
+
+def _prepare_column(mdata: MuData, name: str) -> None:
+    if not any(has_obs_column(mdata, adata, name) for adata in mdata.mod.values()):
+        present = dict.fromkeys(column for holder in (*mdata.mod.values(), mdata) for column in holder.obs)
+        raise KeyError(
+            f"No column {name!r} in obs. There are {examples(present, 10)}. "
+            "Add columns with --traits FILE, a table with a row for each cell."
+        )
+    for holder in (mdata, *mdata.mod.values()):
+        if name in holder.obs:
+            holder.obs[name] = as_groups_if_labels(holder.obs[name], name)
+
+
+def _check_trait(mdata: MuData, trait: str, arguments: Namespace) -> None:
+    known = [adata for adata in mdata.mod.values() if obs_column(mdata, adata, trait).notna().any()]
+    for adata in known or mdata.mod.values():
+        trait_design(mdata, adata, trait, covariates=arguments.covariate, sample_key=arguments.sample_key)
+
+
+def _fetch_references(mdata: MuData, arguments: Namespace) -> None:
+    """Fill in, from `--build`, the files that the data can use and that were not given."""
+    is_regions = [holds_regions(adata, mod) for mod, adata in mdata.mod.items()]
+    has_regions = any(is_regions)
+    has_genes = not all(is_regions)
+    if has_regions and has_genes and not arguments.annotation and not arguments.pairs:
+        arguments.annotation = datasets.annotation(arguments.build)
+    if has_genes and not arguments.gene_sets:
+        arguments.gene_sets = [datasets.gene_sets("GO_BP", arguments.build)]
+    if has_regions:
+        arguments.genome = arguments.genome or datasets.genome(arguments.build)
+        arguments.motifs = arguments.motifs or "jaspar"
 
 
 def _check_maps(mdata: MuData, arguments: Namespace) -> None:
@@ -105,14 +154,16 @@ def _check_pairs(mdata: MuData, pairs: pd.DataFrame, path: Path) -> None:
 
 
 def _check_names(mdata: MuData, names: pd.Series, path: Path) -> None:
-    modalities, distinct = gene_modalities(mdata).values(), pd.Index(names.dropna().unique())
+    modalities = gene_modalities(mdata).values()
+    distinct = pd.Index(names.dropna().unique())
     if all(match_genes(distinct, gene_identifiers(adata)).empty for adata in modalities):
         in_data = examples(next(iter(modalities)).var_names, 3)
         raise ValueError(f"No gene of {path} ({examples(distinct, 3)}) is in the data ({in_data}). Check the species.")
 
 
 def _analyse(inputs: _Inputs, arguments: Namespace) -> None:
-    mdata, n_jobs = inputs.mdata, arguments.n_jobs
+    mdata = inputs.mdata
+    n_jobs = arguments.n_jobs
     layer = by_modality(mdata, arguments.layer)
     design = {"covariates": arguments.covariate, "sample_key": arguments.sample_key, "n_jobs": n_jobs}
     if arguments.genome:  # first, as it is also the check of the genome and the motifs

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pooch
 import scipy.sparse as sp
 from anndata import AnnData
 from mudata import MuData
 
 from somics._core.messages import check_choice
+from somics.datasets._cache import fetch
 from somics.io import read_genes
 
 _SNARE = (
@@ -81,11 +81,4 @@ def _counts(matrix: str, features: str, obs: pd.DataFrame) -> AnnData:
 
 
 def _fetch(base_url: str, name: str) -> Path:
-    cache = pooch.create(pooch.os_cache("somics"), base_url, env="SOMICS_DATA", registry=_SHA256)
-    try:
-        return Path(cache.fetch(name))
-    except OSError as error:
-        raise OSError(
-            f"Could not download {base_url}{name}. Without a network, put that file in {cache.abspath}, "
-            "or name another folder in the environment variable SOMICS_DATA."
-        ) from error
+    return fetch(base_url + name, sha256=_SHA256[name])

@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from somics._formats.tables import FilePath, write_table
+from somics._formats.tables import write_table
+from somics._formats.text_files import FilePath
 from somics._resolve.arguments import Data, Mods
 from somics._resolve.features import region_coordinates, region_modalities
 from somics._results.groups import LINKED, METACLUSTER, Groups, feature_groups
@@ -47,7 +48,8 @@ def write_regions(
             stem = _stem(groups, name)
             while stem.casefold() in paths:  # names can differ only in case or in characters that were replaced
                 stem += f"_{row}"
-            paths[stem.casefold()] = path = directory / f"{stem}.bed"
+            path = directory / f"{stem}.bed"
+            paths[stem.casefold()] = path
             members = bed.iloc[filled.members[[row]].indices]
             write_table(members.sort_values(["chrom", "start", "end"]), path, header=False)
     return list(paths.values())

@@ -2,11 +2,12 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from somics._core.genome.symbols import match_genes
+from somics._core.genome.symbols import match_genes, report_lost_names
 from somics._core.messages import examples, logger, warn
 from somics._core.parallel import threads
 from somics._core.stats.overlap import overlap_tests
 from somics._formats.gene_sets import GeneSets, read_gene_sets
+from somics._formats.headers import ColumnMap
 from somics._resolve.arguments import Data, Mods, PerMod, copied, describe, for_modality
 from somics._resolve.features import gene_identifiers, holds_regions
 from somics._results.gene_sets import gene_sets_draft
@@ -21,6 +22,7 @@ def enrich_gene_sets(
     *,
     groupby: str = "metacluster",
     library: str | None = None,
+    columns: ColumnMap = None,
     min_size: int = 2,
     max_size: int | None = None,
     match_links: bool = True,
@@ -55,6 +57,8 @@ def enrich_gene_sets(
         ``"metacluster"``, ``"linked"``, ``"unit"``, or a boolean or categorical ``var`` column, which needs no map.
     library
         The name to keep the results under; by default the file's, or ``"gene_sets"``.
+    columns
+        What a table of sets calls ``source`` (the set) and ``target`` (the gene), if not by a usual name.
     min_size, max_size
         Test only the sets with so many genes in the background.
     match_links
@@ -81,12 +85,12 @@ def enrich_gene_sets(
 
     Examples
     --------
-    >>> som.tl.enrich_gene_sets(mdata, "GO_BP_mouse.gmt.gz")  # doctest: +SKIP
+    >>> som.tl.enrich_gene_sets(mdata, som.datasets.gene_sets("GO_BP", "mouse"))  # doctest: +SKIP
     >>> som.get.gene_set_enrichment(mdata, alpha=0.05, genes=True)  # doctest: +SKIP
     """
     data = copied(data) if copy else data
     all_genes = _gene_groups(data, groupby, mod, key)
-    table = read_gene_sets(gene_sets)
+    table = read_gene_sets(gene_sets, columns=columns)
     params = {
         "library": library or table.attrs["library"],
         "min_size": min_size,
@@ -94,9 +98,11 @@ def enrich_gene_sets(
         "match_links": match_links,
         "include_noise": include_noise,
     }
-    (term_codes, terms), (name_codes, names) = (pd.factorize(table[column]) for column in ("source", "target"))
+    term_codes, terms = pd.factorize(table["source"].astype(str))
+    name_codes, names = pd.factorize(table["target"].astype(str))
     named = sp.csr_array((np.ones(len(table), dtype=bool), (term_codes, name_codes)))
-    drafts, problems = [], []
+    drafts = []
+    problems = []
     for all_groups in all_genes:
         genes = all_groups.testable(include_noise)
         sets = named @ _find_genes(names, genes, for_modality(data, gene_symbols, genes.mod))
@@ -121,7 +127,8 @@ def enrich_gene_sets(
 
 def _gene_groups(data: Data, groupby: str, mod: Mods, key: str) -> list[Groups]:
     """Return the groups as genes, which for regions means following their links."""
-    found, unlinked = [], []
+    found = []
+    unlinked = []
     for groups in feature_groups(data, groupby, mod=mod, key=key):
         if groupby == LINKED:
             found.append(groups.target_side())
@@ -139,7 +146,15 @@ def _gene_groups(data: Data, groupby: str, mod: Mods, key: str) -> list[Groups]:
 def _find_genes(names: pd.Index, genes: Groups, gene_symbols: str | None) -> sp.csr_array:
     """Return the library's names × the background genes."""
     # Among all features, so that a name is not given to a look-alike because its own gene is off the map.
-    pairs = match_genes(names, gene_identifiers(genes.adata, gene_symbols))
+    pairs = match_genes(names, gene_identifiers(genes.adata, gene_symbols), as_library=True)
+    if len(pairs):  # none at all is an error
+        report_lost_names(
+            names.delete(pairs["query"].unique()),
+            len(names),
+            genes.adata.n_vars,
+            what="genes of the gene sets",
+            advice="Check the species, or name a var column of such names with `gene_symbols=`.",
+        )
     shape = (len(names), genes.adata.n_vars)
     found = sp.csr_array((np.ones(len(pairs), dtype=bool), (pairs["query"], pairs["gene"])), shape=shape)
     found = found[:, genes.universe]

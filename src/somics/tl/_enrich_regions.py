@@ -9,6 +9,7 @@ from somics._core.genome.overlap import overlaps_any
 from somics._core.parallel import threads
 from somics._core.stats.matched import MatchedModel
 from somics._formats.genome_files import Genome
+from somics._formats.headers import ColumnMap
 from somics._formats.peaks import PeakSets, read_peak_sets
 from somics._formats.sequences import read_sequences
 from somics._resolve.arguments import Data, Mods, copied
@@ -27,6 +28,7 @@ def enrich_regions(
     groupby: str | None = None,
     genome: Genome | None = None,
     library: str | None = None,
+    columns: ColumnMap = None,
     alpha: float = 0.05,
     include_noise: bool = False,
     contig_aliases: Mapping[str, str] | None = None,
@@ -55,6 +57,8 @@ def enrich_regions(
         The sequence, as for :func:`somics.tl.scan_motifs`.
     library
         A name for these sets together; results are kept per library. By default the sets' names, joined.
+    columns
+        What tables call ``chrom``, ``start`` and ``end``, if not by a usual name: ``{"start": "left"}``.
     alpha
         A pair is significant if its ``padj`` is under this.
     include_noise
@@ -82,7 +86,7 @@ def enrich_regions(
     check_alpha(alpha)
     among = region_modalities(data, mod)
     groupings = feature_groups(data, groupby or default_groupby(data, key), mod=mod, key=key, among=among)
-    sets = read_peak_sets(regions)
+    sets = read_peak_sets(regions, columns)
     label = {"library": library or _library_name(sorted(sets))}
     drafts = []
     for groups in groupings:
@@ -97,8 +101,12 @@ def enrich_regions(
         with threads(n_jobs):
             model = MatchedModel.fit(sp.hstack(hits), (places["end"] - places["start"]).to_numpy(), gc)
             levels = matched_levels(groups, background, model, alpha=alpha, include_noise=include_noise)
-        params = {"method": "matched", "alpha": alpha, "include_noise": include_noise}
-        params["n_matched_on_gc"] = np.count_nonzero(~np.isnan(gc))
+        params = {
+            "method": "matched",
+            "alpha": alpha,
+            "include_noise": include_noise,
+            "n_matched_on_gc": np.count_nonzero(~np.isnan(gc)),
+        }
         drafts.append(enrichment_draft(REGIONS, key, groups, list(sets), levels, params, label=label))
     data = copied(data) if copy else data
     store(data, drafts)

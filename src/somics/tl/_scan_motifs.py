@@ -9,11 +9,12 @@ from somics._core.motifs.scan import scan
 from somics._core.motifs.scores import ScoreMatrix
 from somics._core.parallel import threads
 from somics._formats.background import Background, read_background
+from somics._formats.builds import jaspar_taxon
 from somics._formats.genome_files import Genome
-from somics._formats.motifs import MotifSource, MotifToTf, read_motifs
+from somics._formats.motifs import MotifSource, MotifToTf, is_jaspar, read_motifs
 from somics._formats.sequences import read_sequences
-from somics._resolve.arguments import Data, Mods, copied, modalities
-from somics._resolve.features import region_coordinates, region_modalities
+from somics._resolve.arguments import Data, Mods, copied
+from somics._resolve.features import feature_modalities, region_coordinates, region_modalities
 from somics._results.motifs import scan_draft
 from somics._store.results import store
 
@@ -46,13 +47,15 @@ def scan_motifs(
         sequences. It holds either contigs, or one record per region, named like it.
     motifs
         A motif file, ``"jaspar"``, or anything else that :func:`somics.io.read_motifs` takes or returns.
+        ``"jaspar"`` is the collection for vertebrates, unless the genome's file name or its chromosomes show an insect,
+        a nematode, a fungus or a plant. ``"jaspar:plants"`` and the like choose one.
     threshold
         A site is a window with a p-value under this.
     background
         A MEME background file, the frequencies of A, C, G and T, or ``"uniform"``. By default those of the regions.
         They are averaged over both strands.
     motif_to_tf
-        The factors of the motifs, as in :func:`somics.io.read_motifs`.
+        The TFs of the motifs, as in :func:`somics.io.read_motifs`.
     contig_aliases
         Other names of contigs, such as ``{"NC_000001.11": "chr1"}``. ``1`` and ``chr1`` match without it.
     mod
@@ -78,12 +81,16 @@ def scan_motifs(
 
     Examples
     --------
-    >>> som.tl.scan_motifs(mdata, "mm10.fa.gz", "jaspar")  # doctest: +SKIP
+    >>> som.tl.scan_motifs(mdata, som.datasets.genome("mm10"), "jaspar")  # doctest: +SKIP
     """
     if not 0 < threshold <= 1:
         raise ValueError(f"threshold is a p-value, above 0 and at most 1, not {threshold!r}.")
     data = copied(data) if copy else data
     chosen = _regions_by_modality(data, mod)
+    if isinstance(motifs, str) and is_jaspar(motifs) and ":" not in motifs:
+        contigs = {name for _, regions in chosen.values() if regions is not None for name in regions["chrom"].unique()}
+        motifs = f"jaspar:{jaspar_taxon(genome, contigs)}"
+        logger.info("Scanning for the motifs of %r.", motifs)
     library = read_motifs(motifs, motif_to_tf=motif_to_tf)
     given = None if background is None else read_background(background)
     files = {"genome": genome, "motifs": motifs, "background": background}
@@ -107,7 +114,7 @@ def scan_motifs(
 
 def _regions_by_modality(data: Data, mod: Mods) -> dict[str, tuple[AnnData, pd.DataFrame | None]]:
     """Return the modalities with their coordinates. A lone one needs none, as records can have its features' names."""
-    chosen = modalities(data, mod)
+    chosen = feature_modalities(data, mod)
     try:
         located = region_modalities(data, mod)
     except ValueError:

@@ -3,6 +3,8 @@ import pytest
 
 from support import shared
 
+pytest_plugins = ["support.downloads"]
+
 matplotlib.use("agg")
 
 

@@ -21,7 +21,7 @@ def count_pictures(notebook):
 
 
 def supply_cortex_files(folder):
-    """Fill the download cache, and bring the gene sets that the notebook asks for."""
+    """Fill the download cache, so that the notebook needs no network."""
     data = shared.require("data")
     for path in [*(data / "snare_cortex/upstream").iterdir(), data / "annotation/GREATv4.genes.mm10.tsv.gz"]:
         shutil.copyfile(path, folder / path.name)

@@ -1,38 +1,13 @@
 import shutil
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import mudata
 import pandas as pd
 import pytest
 
 import somics as som
-from somics.datasets import _download
 
 MM10 = "GREATv4.genes.mm10.tsv.gz"
-
-
-@pytest.fixture
-def cache(tmp_path, monkeypatch):
-    folder = tmp_path / "cache"
-    folder.mkdir()
-    monkeypatch.setenv("SOMICS_DATA", str(folder))
-    return folder
-
-
-@pytest.fixture(autouse=True)
-def served(tmp_path, monkeypatch):
-    """An empty folder on a loopback server, which stands in for both addresses."""
-    folder = tmp_path / "served"
-    folder.mkdir()
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        for address in ("_SNARE", "_GREAT"):
-            monkeypatch.setattr(_download, address, f"http://127.0.0.1:{server.server_port}/")
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        yield folder
-        server.shutdown()
+pytestmark = pytest.mark.usefixtures("served")
 
 
 def test_snare_cortex_from_a_filled_cache(data_dir, cache, tmp_path):

@@ -55,3 +55,38 @@ def test_errors_name_file_and_line(tmp_path, name, text, message):
     source, obo = ("sets.gaf", tmp_path / name) if name == "go.obo" else (name, None)
     with pytest.raises(ValueError, match=f"{name}, {message}"):
         som.io.read_gene_sets(tmp_path / source, obo=obo)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cell_type,gene\nB,Abc\nB,PIP1;2\nT,Def\n",
+        '"","p_val","cluster","gene"\n"1",0.1,"B","Abc"\n"2",0.1,"B","PIP1;2"\n"3",0.2,"T","Def"\n',
+        'TF,Target_genes\nB,"Abc, PIP1;2"\nT,Def\n',
+    ],
+)
+def test_tables_of_markers_and_of_lists(tmp_path, text):
+    (tmp_path / "sets.csv").write_text(text)
+    assert as_dict(som.io.read_gene_sets(tmp_path / "sets.csv")) == {"B": ["Abc", "PIP1;2"], "T": ["Def"]}
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+@pytest.mark.parametrize("text", ["CD4 T|CD8 T|NK\nAbc|Def|Ghi\nJkl|Mno|Pqr\n", "lineage|hugo\nB|Abc\nB|Def\nB|Ghi\n"])
+def test_an_unknown_header_is_not_a_set(tmp_path, text, delimiter):
+    (tmp_path / "sets.txt").write_text(text.replace("|", delimiter))
+    with pytest.raises(ValueError, match=f"'source' or .* It has '{text.split('|')[0]}'.*columns="):
+        som.io.read_gene_sets(tmp_path / "sets.txt")
+
+
+@pytest.mark.parametrize(
+    ("header", "columns"),
+    [
+        ("hugo,lineage\n", {"source": "lineage", "target": "hugo"}),
+        ("hugo,lineage\n", {"lineage": "source", "hugo": "target"}),
+        ("source,target\n", {"source": "target", "target": "source"}),
+        ("", {"source": 1, "target": 0}),
+    ],
+)
+def test_columns_say_which_is_which(tmp_path, header, columns):
+    (tmp_path / "sets.csv").write_text(f"{header}Abc,B\nDef,T\n")
+    assert as_dict(som.io.read_gene_sets(tmp_path / "sets.csv", columns=columns)) == {"B": ["Abc"], "T": ["Def"]}

@@ -94,3 +94,45 @@ def test_public_tables_agree_on_both_strands(data_dir):
     for other, expected in [(flat, [0, 0]), (bed, [0, 0]), (great, [0, 1])]:  # GREAT gives the end of a reverse gene
         offset = (other["tss"] - ensembl["tss"]).dropna()
         assert [offset[ensembl["strand"][offset.index] == strand].mode()[0] for strand in "+-"] == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "seqnames,start,end,strand,gene_name,type\n1,101,300,+,A,exon\n1,801,900,+,A,exon\n1,1,9,-,B,exon\n1,51,60,-,B,CDS",
+        "chrom,start,end,strand,gene_name,tx_id\n1,100,300,+,A,T1\n1,800,900,+,A,T1\n1,0,9,-,B,T2\n1,50,60,-,B,T3",
+        "chrom,start,end,strand,gene,type\n1,100,900,+,A,protein_coding\n1,0,60,-,B,pseudogene",
+        "Chromosome,Start,Strand,Gene,Transcript_type\n1,100,1,A,protein_coding\n1,59,-1,B,lncRNA",
+    ],
+    ids=["exons of R", "transcripts", "type is the biotype", "pycistarget"],
+)
+def test_tables_give_a_tss_for_each_gene(read, text):
+    assert starts(read(text)) == [["A", "1", 100, "+"], ["B", "1", 59, "-"]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        tabbed("1|x|gene|101|900|.|-|.|ID=G1;Name=G1;symbol=A;locus_type=lncRNA"),
+        tabbed("1|x|gene|101|900|.|-|.|ID=Gene:G1;Name=G1;locus=A;biotype=lncRNA"),
+        tabbed("Chromosome|Start|End|Strand|Gene|Transcription_Start_Site|Transcript_type", "1|101|900|-|A|900|lncRNA"),
+    ],
+    ids=["Araport", "WormBase", "SCENIC+"],
+)
+def test_symbols_and_biotypes_under_other_names(read, text):
+    assert read(text)[["gene_name", "tss", "biotype"]].to_numpy().tolist() == [["A", 899, "lncRNA"]]
+
+
+def test_transcripts_whose_exons_are_interleaved(read):
+    exons = [(101, "A", "T1"), (301, "B", "T2"), (500_001, "A", "T1"), (500_101, "B", "T2")]
+    lines = [f'1|x|exon|{at}|{at + 9}|.|-|.|transcript_id "{tx}"; gene_id "{gene}";' for at, gene, tx in exons]
+    assert read(tabbed(*lines))["tss"].tolist() == [500_009, 500_109]
+
+
+def test_unknown_columns_are_shown_and_can_be_named(read, tmp_path):
+    with pytest.raises(ValueError, match=r"It has 'scaffold', 'left', 'right', 'hugo', 'dir'.*columns="):
+        read("scaffold,left,right,hugo,dir\nchr1,101,500,A,+\nchr1,1001,2000,B,-\n")
+    columns = {"chrom": "scaffold", "start": "left", "end": "right", "gene_name": "hugo", "strand": "dir"}
+    assert starts(som.io.read_genes(tmp_path / "genes.txt", columns=columns, zero_based=False)) == EXPECTED
+    with pytest.raises(ValueError, match="needs a 'end' column"):  # so `start` is not the TSS of a reverse gene
+        read("chrom,start,tx_stop,gene,strand\nchr1,1000,2000,B,-\n")

@@ -3,11 +3,13 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import pybigtools
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import somics as som
+from somics._formats import site_files
 from support.tensor import observed
 
 # cell → (chromosome, 1-based position, methylated reads, unmethylated reads)
@@ -180,3 +182,62 @@ def test_any_bytes_give_a_result_or_name_the_line(tmp_path_factory, start, rest)
         assert f"{path}, line " in str(error)
     else:
         assert (np.abs(adata.X.data) <= 1).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.CpG_report.txt", "chr1|100|+|3|1|CG|CGA\nchr1|101|-|0|0|CG|CGT"),
+        ("a.CX_report.txt.gz", "chr1|90|+|0|4|CHH|CAA\nchr1|100|+|3|1|CG|CGA"),
+        ("allc_a.tsv.gz", "chr1|100|+|CGA|3|4|1\nchr1|105|-|CTT|0|4|1"),
+        ("a.allc.tsv", "chr1|90|+|GCGA|0|4|1\nchr1|100|+|ACGA|3|4|1"),
+        ("a.tsv.gz", "chr|pos|met_reads|nonmet_reads|rate\nchr1|100|3|1|1"),
+        ("a.tsv", "chr|pos|rate\nchr1|100|75"),
+        ("a.cov", "chr|start|end|percent|methylated|coverage\nchr1|100|100|75|3|4"),
+        ("a.cov", "#chr|start|end|percent|unmethylated|methylated\nchr1|100|100|75|1|3"),
+        ("a.cov", "chr1|100|100|75|3|4"),
+    ],
+)
+def test_other_formats_give_the_cpg(tmp_path, name, text):
+    adata = som.io.read_methylation(write(tmp_path / name, text.replace("|", "\t")))
+    assert observed(adata).to_dict() == {"chr1:99-100": {"a": 0.5}}
+
+
+def test_another_context_can_be_chosen(tmp_path):
+    path = write(tmp_path / "a.allc.tsv", "chr1\t100\t+\tCGA\t3\t4\t1\nchr1\t105\t-\tCTT\t0\t4\t1\n")
+    assert observed(som.io.read_methylation(path, context="CH")).to_dict() == {"chr1:104-105": {"a": -1}}
+
+
+def test_bigwig(tmp_path):
+    pybigtools.open(str(tmp_path / "a.bw"), "w").write(
+        {"chr1": 500}, [("chr1", 99, 100, 75.0), ("chr1", 200, 201, 0.0)]
+    )
+    assert observed(som.io.read_methylation(tmp_path)).loc["a"].to_dict() == {"chr1:99-100": 0.5, "chr1:200-201": -1}
+    with pytest.raises(ValueError, match=r"b\.bw is not a whole bigWig"):
+        som.io.read_methylation(write(tmp_path / "b.bw", "chr1\t99\t100\t75\n" * 9))
+
+
+def test_an_unknown_header_is_refused_until_it_is_mapped(tmp_path):
+    path = write(tmp_path / "a.cov", "chr,start,end,x1,x2,x3\nchr1,100,100,75,3,4\n")
+    with pytest.raises(ValueError, match=r"It has 'chr', 'start', 'end', 'x1'.*columns="):
+        som.io.read_methylation(path)
+    assert som.io.read_methylation(path, columns={"methylated": "x2", "coverage": "x3"}).X[0, 0] == 0.5
+
+
+@pytest.mark.parametrize("row", ["chr1\t100\t101\t75\t3\t1\n", "chr1\t99\t101\t75\t3\t1\n"], ids=["from 1", "from 0"])
+def test_merged_cpgs_are_the_same_site_from_0_and_from_1(tmp_path, row):
+    adata = som.io.read_methylation(write(tmp_path / "a.CpG_report.merged_CpG_evidence.cov", row))
+    assert observed(adata).to_dict() == {"chr1:99-101": {"a": 0.5}}
+
+
+def test_the_two_files_of_nome_seq_are_one_cell(tmp_path):
+    write(tmp_path / "A01.NOMe.CpG.cov", "chr1\t100\t100\t100\t1\t0\n")
+    write(tmp_path / "A01.NOMe.GpC.cov", "chr1\t200\t200\t0\t0\t1\n")
+    with pytest.warns(UserWarning, match="Left out the GpC files"):
+        assert observed(som.io.read_methylation(tmp_path)).to_dict() == {"chr1:99-100": {"A01": 1}}
+    assert observed(som.io.read_methylation(tmp_path, context="GCH")).to_dict() == {"chr1:199-200": {"A01": -1}}
+
+
+def test_a_file_that_is_read_in_parts(tmp_path, monkeypatch):
+    monkeypatch.setattr(site_files, "_ROWS_AT_A_TIME", 2)
+    np.testing.assert_array_equal(observed(som.io.read_methylation(write_cells(tmp_path, ".bismark.cov.gz"))), SIGNED)

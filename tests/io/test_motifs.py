@@ -1,5 +1,6 @@
 import gzip
 import re
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import somics as som
-from somics._core.motifs.tf_names import tf_names
+from somics._core.motifs.motif import Motif
+from somics._core.motifs.tf_names import tf_genes, tf_names, tf_symbols
 
 COUNTS = np.array([[10, 0, 0, 0], [1, 2, 3, 4], [0, 5, 5, 0], [0, 0, 1, 9], [2, 6, 1, 1]])
 
@@ -131,6 +133,9 @@ def test_repeats_are_merged_and_clashes_renamed(read):
         ("TFAP2A(var.2)", ("TFAP2A",)),
         ("(Tfap2a)_(Mus_musculus)_(DBD_0.99)", ("Tfap2a",)),
         ("tf_7", ("tf_7",)),
+        ("Su(H)", ("Su(H)",)),
+        ("E(spl)m3-HLH", ("E(spl)m3-HLH",)),
+        ("l(3)neo38", ("l(3)neo38",)),
     ],
 )
 def test_factors_in_names(name, tfs):
@@ -160,7 +165,70 @@ def test_public_collections_agree_across_formats(data_dir):
 
 
 def test_jaspar_by_name():
-    pytest.importorskip("pyjaspar")
     motifs = som.io.read_motifs("jaspar")
     assert len(motifs) >= 879
     assert next(motif for motif in motifs if motif.id.startswith("MA0004")).consensus == "CACGTG"
+    assert "Su(H)" in {tf for motif in som.io.read_motifs("jaspar:insects") for tf in motif.tfs}
+
+
+def test_only_early_jaspar_motifs_number_their_variants():
+    assert tf_names("MA0071.1", "RORA_1") == ("RORA",)
+    assert tf_names("MA1020.1", "PHYPADRAFT_64121") == ("PHYPADRAFT_64121",)
+
+
+@pytest.mark.parametrize("letters", ["ATCTC", "ACGT"])
+def test_encodes_rows_start_with_the_consensus(read, letters):
+    shares = COUNTS[: len(letters)] / 10
+    text = "".join(f"{letter} {' '.join(map(str, row))}\n" for letter, row in zip(letters, shares, strict=True))
+    (motif,) = read(f">SIX5_disc1 SIX5_GM12878_encode\n{text}")
+    np.testing.assert_allclose(motif.probabilities, shares)
+    assert motif.tfs == ("SIX5",)
+
+
+def test_a_folder_of_scenic_clusters_with_its_table(tmp_path):
+    (tmp_path / "cluster_1.2.cb").write_text(f">db__B1\n{rows(COUNTS)}\n>db__B2\n{rows(COUNTS[:4])}")
+    (tmp_path / "db__A1.cb").write_text(f">db__A1\n{rows(COUNTS)}")
+    (tmp_path / "motifs.tbl").write_text("#motif_id\tmotif_name\tgene_name\ndb__A1\tA1\tAbc\ncluster_1.2\tB1\tDef\n")
+    motifs = som.io.read_motifs(tmp_path, motif_to_tf=tmp_path / "motifs.tbl")
+    assert {motif.id: motif.tfs for motif in motifs} == {"db__B1": ("Def",), "db__B2": ("Def",), "db__A1": ("Abc",)}
+
+
+def genes_of(names, genes):
+    motifs = [Motif(name, name, tf_names(name, name), COUNTS) for name in names]
+    pairs = tf_genes(motifs, pd.DataFrame({"name": genes}))
+    return {names[motif]: genes[gene] for motif, gene in pairs.to_numpy()}
+
+
+def test_hocomocos_names_find_their_genes():
+    genes = {"GCR": "Nr3c1", "COE1": "Ebf1", "HXA9": "Hoxa9", "P53": "Trp53", "ZN143": "Zfp143", "CTCF": "Ctcf"}
+    expected = {f"{entry}_MOUSE.H11MO.0.A": gene for entry, gene in genes.items()}
+    assert genes_of(list(expected), list(expected.values())) == expected
+    assert tf_symbols(som.io.read_motifs({"GCR_HUMAN.H11MO.0.A": COUNTS})[0]) == ("NR3C1",)
+
+
+def test_a_whole_name_that_is_a_gene_is_not_cut():
+    assert genes_of(["mod(mdg4)"], ["mod", "mod(mdg4)"]) == {"mod(mdg4)": "mod(mdg4)"}
+
+
+def test_a_fly_tf_does_not_take_the_gene_of_another_case():
+    with pytest.warns(UserWarning, match="1 of 2 TFs .* 'dl'"):
+        assert genes_of(["dl", "Su(H)"], ["Dl", "Su(H)"]) == {"Su(H)": "Su(H)"}
+
+
+def test_filtered_genes_explain_missing_tfs_but_a_whole_genome_does_not():
+    tfs = [f"TF{number}" for number in range(100)]
+    others = [f"G{number}" for number in range(30_000)]
+    with warnings.catch_warnings(action="error"):
+        assert len(genes_of(tfs, tfs[:10] + others[:2_000])) == 10
+    with pytest.warns(UserWarning, match="20 of 100 TFs .* 'TF80'"):
+        genes_of(tfs, tfs[:80] + others)
+
+
+@pytest.mark.parametrize("species", ["HUMAN", "MOUSE"])
+def test_hocomoco_without_its_table_agrees_with_its_table(data_dir, species):
+    motifs = som.io.read_motifs(data_dir / f"motifs/HOCOMOCOv11_core_{species}_mono_meme_format.meme")
+    table = pd.read_table(data_dir / f"motifs/HOCOMOCOv11_core_annotation_{species}_mono.tsv", index_col=0).iloc[:, 0]
+    genes = table.unique()
+    pairs = tf_genes(motifs, pd.DataFrame({"name": genes})).to_numpy()
+    found = {motifs[motif].id: genes[gene] for motif, gene in pairs if motifs[motif].id in table}
+    assert found == {motif.id: table[motif.id] for motif in motifs if motif.id in table}

@@ -65,3 +65,11 @@ def test_any_bytes_give_peaks_or_name_the_file(tmp_path_factory, text, start, n_
 def test_clc_lengths_agree_with_the_coordinates(data_dir):
     path = data_dir / "stategra_b3/ikaros_chip_peaks_EG_10.csv.gz"
     assert read_peaks(path).eval("end - start").tolist() == pd.read_csv(path, usecols=["Length"])["Length"].tolist()
+
+
+@pytest.mark.parametrize(
+    "text", ["seqnames,start,end,width,strand\nchr1,101,400,300,*\n", "# primary_contig=1\n" * 300 + "chr1\t100\t400\n"]
+)
+def test_granges_and_cell_rangers_comments(tmp_path, text):
+    (tmp_path / "peaks.txt").write_text(text)
+    assert read_peaks(tmp_path / "peaks.txt").to_numpy().tolist() == [["chr1", 100, 400]]

@@ -1,6 +1,5 @@
 import gzip
 import os
-import struct
 
 import numpy as np
 import pandas as pd
@@ -14,6 +13,7 @@ from somics._core.genome.names import parse_regions
 from somics._formats import genome_files
 from somics._formats.sequences import read_sequences
 from support.motifs import random_dna
+from support.samples import two_bit
 
 GENOME = {name: random_dna(np.random.default_rng(n), n) for name, n in [("chr1", 70_000), ("chrM", 300), ("chr2", 500)]}
 PLACES = [("chr2", 60, 120), ("chr1", 65_500, 65_600), ("chr1", 0, 61), ("chrM", 250, 300), ("chr1", 65_550, 70_000)]
@@ -33,16 +33,6 @@ def fasta(records, newline="\n"):
         for line in [f">{name} a > b", *(text[start : start + 60] for start in range(0, len(text), 60))]
     ]
     return newline.join(lines).encode()
-
-
-def two_bit(records):
-    index, body = b"", b""
-    for name, text in records.items():
-        offset = 16 + sum(len(other) + 5 for other in records) + len(body)
-        index += bytes([len(name)]) + name.encode() + struct.pack("<I", offset)
-        codes = np.array(["TCAG".index(base) for base in text]).reshape(-1, 4)
-        body += struct.pack("<4I", len(text), 0, 0, 0) + (codes @ [64, 16, 4, 1]).astype(np.uint8).tobytes()
-    return struct.pack("<4I", 0x1A412743, 0, len(records), 0) + index + body
 
 
 def write(path, kind):
@@ -152,3 +142,13 @@ def test_any_bytes_give_a_sequence_or_a_message(tmp_path_factory, pieces):
         assert 0 < len(read(path, ["chr1:0-4"])[0]) <= 4
     except ValueError as error:
         assert "damaged.fa" in str(error) or "genome" in str(error)
+
+
+def test_2bit_with_gaps_and_masked_repeats(tmp_path):
+    (tmp_path / "g.2bit").write_bytes(two_bit({"chr1": "ACgtNNnaCGT"}))
+    assert read(tmp_path / "g.2bit", ["chr1:1-10"]) == ["CGTNNNACG"]
+
+
+def test_a_builds_name_says_which_call_fetches_it():
+    with pytest.raises(FileNotFoundError, match=r"som\.datasets\.genome\('hg38'\)"):
+        read("GRCh38")

@@ -76,3 +76,21 @@ def test_written_text_stays_text(tmp_path):
     write_table(table, tmp_path / "out.tsv")
     assert (tmp_path / "out.tsv").read_text().splitlines()[1] == "'=1+1\t'@a\t-1"
     assert read_table(tmp_path / "out.tsv", COLUMNS).to_dict("list") == table[list(COLUMNS)].to_dict("list")
+
+
+@pytest.mark.parametrize("header", ["regulated,regulator", "V1,V2", "0,1", "gene2,tf", "a1,b,weight"])
+def test_an_unknown_header_is_never_data(saved, header):
+    rows = "Gata1,Klf1,1\nGata1,Tal1,2\n" if "weight" in header else "Gata1,Klf1\nGata1,Tal1\n"
+    with pytest.raises(ValueError, match=f"It has '{header.split(',')[0]}'"):
+        read_table(saved(f"{header}\n{rows}"), COLUMNS, headerless=list(COLUMNS))
+    assert len(read_table(saved(rows), COLUMNS, headerless=list(COLUMNS))) == 2
+
+
+def test_the_number_with_a_thousands_separator_is_the_one_named(saved):
+    with pytest.raises(ValueError, match=r"line 3: '1,022\.5' has a thousands separator"):
+        to_numbers(read_table(saved('a,b\n20.5,1\n"1,022.5",1\n'), {"a": (), "b": ()})["a"])
+
+
+def test_a_workbook_is_named_as_one(saved):
+    with pytest.raises(ValueError, match=r"table\.xlsx is a workbook.*CSV"):
+        read_table(saved("PK\x03\x04\xff\xfe", "table.xlsx", "latin-1"), COLUMNS)

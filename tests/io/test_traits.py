@@ -26,3 +26,14 @@ def test_spreadsheet_forms_give_the_same_numbers(tmp_path, text):
 def test_text_among_numbers_is_named(tmp_path):
     with pytest.warns(UserWarning, match="line 3: '#DIV/0!' is not a number"):
         assert read(tmp_path, "cell,dose\na,1.5\nb,#DIV/0!\nc,2\n")["dose"].dtype == "category"
+
+
+def test_numbered_clusters_are_groups_and_doses_are_numbers(tmp_path):
+    traits = read(tmp_path, ",seurat_clusters,dose\na,0,0\nb,10,10\nc,2,2\n")
+    assert traits["seurat_clusters"].cat.categories.tolist() == ["0", "2", "10"]
+    assert traits["dose"].tolist() == [0, 10, 2]
+
+
+def test_barcodes_that_differ_by_a_suffix(tmp_path):
+    with pytest.raises(ValueError, match="differ only by a prefix or suffix, as 'a' and 'a-1'"):
+        read(tmp_path, "cell,dose\na-1,1\nb-1,2\n")

@@ -45,3 +45,11 @@ def test_labels_replace_ensembl_ids_where_a_symbol_is_known():
     assert list(gene_labels(features(["ENSG01", "ENSG02"], gene_name=["A", ""]))) == ["A", "ENSG02"]
     assert list(gene_labels(features(["A-1"], gene_name=["A"]))) == ["A-1"]
     assert list(gene_labels(features(["x"], mine=["A"]), "mine")) == ["A"]
+
+
+def test_genes_and_peaks_in_one_matrix_are_refused_with_the_way_to_split_them():
+    adata = features(["Actb", "chr1:100-600"], feature_types=["Gene Expression", "Peaks"])
+    for choose in (region_modalities, gene_modalities):
+        with pytest.raises(ValueError, match=r"MuData\(adata\)"):
+            choose(adata)
+    assert list(region_modalities(MuData(adata))) == ["atac"]

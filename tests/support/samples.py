@@ -1,5 +1,10 @@
 """Small files of the same two genes, and of the same gene sets, in each format."""
 
+import re
+import struct
+
+import numpy as np
+
 
 def tabbed(*lines):
     return "".join(line.replace("|", "\t") + "\n" for line in lines)
@@ -102,3 +107,21 @@ def write_somatic(folder, **changed):
     for name, text in texts.items():
         (folder / name).write_text(text)
     return {name: folder / name for name in texts}
+
+
+def two_bit(records):
+    """Write UCSC's 2bit format, with runs of N and of lower case."""
+    index = b""
+    body = b""
+    for name, text in records.items():
+        offset = 16 + sum(len(other) + 5 for other in records) + len(body)
+        index += bytes([len(name)]) + name.encode() + struct.pack("<I", offset)
+        body += struct.pack("<I", len(text))
+        for pattern in ("[Nn]+", "[a-z]+"):
+            runs = list(re.finditer(pattern, text))
+            numbers = [len(runs), *(run.start() for run in runs), *(len(run[0]) for run in runs)]
+            body += struct.pack(f"<{len(numbers)}I", *numbers)
+        padded = (text.upper() + "T" * (-len(text) % 4)).encode()
+        codes = np.frombuffer(padded.translate(bytes.maketrans(b"TCAGN", bytes([0, 1, 2, 3, 0]))), np.uint8)
+        body += struct.pack("<I", 0) + (codes.reshape(-1, 4) @ [64, 16, 4, 1]).astype(np.uint8).tobytes()
+    return struct.pack("<4I", 0x1A412743, 0, len(records), 0) + index + body

@@ -4,6 +4,7 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 import pytest
+from anndata import AnnData
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from mudata import MuData
@@ -11,6 +12,7 @@ from scipy.stats import false_discovery_control
 
 import somics as som
 from somics._core.motifs import scan
+from somics._formats.builds import jaspar_taxon
 from support.motifs import WORDS, brute_force, counts, library, random_dna, records, regions
 
 
@@ -139,3 +141,24 @@ def test_only_regions_are_scanned_and_a_failure_stores_nothing(sequences):
         som.tl.scan_motifs(mdata, sequences, library(), mod="rna")
     som.tl.scan_motifs(mdata, sequences, library(), mod="atac")
     assert set(som.get.motif_sites(mdata)["mod"]) == {"atac"}
+
+
+@pytest.mark.parametrize(
+    ("genome", "contigs", "taxon"),
+    [
+        ("cache/dm6.2bit", ["chrX"], "insects"),
+        ("genome.fa", ["2L", "X"], "insects"),
+        ("genome.fa", ["chr1L", "chr2L", "chr2S"], "vertebrates"),
+        ("genome.fa", ["I", "II", "III", "IV", "V", "X"], "nematodes"),
+        ("Arabidopsis_thaliana.TAIR10.dna.fa.gz", ["1"], "plants"),
+        ("dm6/slice10.fa", ["chr1", "chrX"], "vertebrates"),
+    ],
+)
+def test_the_taxon_of_a_genome(genome, contigs, taxon):
+    assert jaspar_taxon(genome, contigs) == taxon
+
+
+def test_jaspar_on_a_fly_has_the_flys_motifs():
+    adata = AnnData(obs=pd.DataFrame(index=["cell"]), var=pd.DataFrame(index=["chr2L:0-200"]))
+    som.tl.scan_motifs(adata, {"chr2L": random_dna(np.random.default_rng(0), 200)}, "jaspar")
+    assert "Su(H)" in set(adata.uns["motifs"]["motifs"]["name"])

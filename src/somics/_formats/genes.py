@@ -1,7 +1,5 @@
 """Gene annotations, in the forms that genome databases and tools write them."""
 
-import re
-
 import pandas as pd
 
 from somics._core.messages import examples, warn
@@ -102,8 +100,9 @@ def _read(source: Table, columns: ColumnMap) -> pd.DataFrame:
 
 def _with_needed_columns(table: pd.DataFrame) -> pd.DataFrame:
     header = (table.attrs["header"] or "").split("\t")
-    has_an_end = any(re.search("(?i)end|stop|width|length", heading) for heading in header)
-    if "start" in table and "tss" not in table and not has_an_end:  # pycistarget calls the TSS `Start`
+    # pycistarget calls the TSS `Start`. Beside a column that is not known, it could as well be the gene's left end.
+    n_known = len(table.columns.difference([*FROM_ONE, "of_parts"]))
+    if not {"end", "tss"} & set(table) and sum(map(bool, header)) <= n_known:
         table = table.rename(columns={"start": "tss"})
     name = "gene_id" if "gene_id" in table else "gene_name"
     place = ["tss"] if "tss" in table else ["start", "end"]

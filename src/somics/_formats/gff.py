@@ -75,13 +75,20 @@ def read_gff(path: FilePath) -> pd.DataFrame:
         elif _GFF3_START.match(text) and not (is_gene or feature.endswith(("RNA", "transcript"))):
             continue
 
-        first = _position(start, path, number)
-        last = _position(end, path, number)
-        if span := spans.get(key):
-            span.start = min(span.start, first)
-            span.end = max(span.end, last)
-        else:
+        try:
+            first = int(start)
+            last = int(end)
+        except ValueError:
+            first = _position(start, path, number)
+            last = _position(end, path, number)
+        span = spans.get(key)
+        if span is None:
             spans[key] = _Span(number, unquote(chrom), first, last, strand, is_gene, _names(text))
+            continue
+        if first < span.start:
+            span.start = first
+        if last > span.end:
+            span.end = last
 
     table = pd.DataFrame(
         [(span.chrom, span.start, span.end, span.strand, span.is_gene, *span.names) for span in spans.values()],
@@ -105,12 +112,9 @@ def _records(path: FilePath) -> Iterator[tuple[int, list[str]]]:
 
 
 def _position(text: str, path: FilePath, number: int) -> int:
-    try:
-        return int(text)
-    except ValueError:
-        if re.fullmatch(r"\d(?:\.\d+)?e\+0\d", text):  # R writes 100000 as 1e+05
-            return int(float(text))
-        raise line_error(path, number, f"{text[:80]!r} is not a whole number") from None
+    if not re.fullmatch(r"\d{1,12}|\d(?:\.\d+)?e\+0\d", text, re.ASCII):  # R writes 100000 as 1e+05
+        raise line_error(path, number, f"{text[:80]!r} is not a whole number")
+    return int(float(text))
 
 
 def _names(text: str) -> list[str | None]:

@@ -112,7 +112,7 @@ def respelled(columns: Columns, renamed: Mapping[str, str | int]) -> Columns:
 
 def missing_columns(header: Sequence[object], columns: Columns) -> str:
     """Say which columns were found and which are needed, for an error."""
-    needed = ", ".join(" or ".join(map(repr, _spellings(name, others)[:3])) for name, others in columns.items())
+    needed = ", ".join(" or ".join(map(repr, _to_show(name, others))) for name, others in columns.items())
     lacking = next((name for name in columns if name not in find_columns(header, columns)), next(iter(columns)))
     return (
         f"found no header with the columns {needed}. It has {examples(header, 15)}. "
@@ -122,6 +122,10 @@ def missing_columns(header: Sequence[object], columns: Columns) -> str:
 
 def _spellings(column: str, aliases: Sequence[str]) -> Sequence[str]:
     return aliases if isinstance(aliases, Only) else (column, *aliases)
+
+
+def _to_show(column: str, aliases: Sequence[str]) -> list[str]:
+    return sorted(_spellings(column, aliases), key=lambda name: name != column)[:3]
 
 
 def _n_filled(line: str, delimiter: str) -> int:

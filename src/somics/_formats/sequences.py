@@ -1,17 +1,19 @@
 """The sequences of regions, from a genome or from one record per region."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
 
-from somics._core.genome.contigs import match_contigs
+from somics._core.genome.contigs import common_contigs, match_contigs
 from somics._core.genome.names import look_like_regions, parse_regions
 from somics._core.messages import examples, warn
 from somics._core.motifs.sequences import Sequences
 from somics._formats.genome_files import Genome, Record, record_batches
 
-_READ_BASES, _READ_GAP = 2**20, 2**13  # regions that start in one such window, this close, are read together
+# Regions are read together if they start in one window and this close to each other.
+_READ_WINDOW = 2**20
+_READ_GAP = 2**13
 _WRONG_ASSEMBLY_SHARE = 0.002
 _SIDES = ("the regions", "the genome")
 
@@ -30,10 +32,10 @@ def read_sequences(genome: Genome, names: pd.Index, regions: pd.DataFrame | None
     for batch in record_batches(genome):
         lengths |= {name: record.length for name, record in batch.items()}
         # The best match is known only at the end of the file, so each candidate is cut as it passes.
-        candidates = _candidates(rows_of, batch, aliases)
+        candidates = common_contigs(rows_of, batch, aliases)
         if regions is not None and candidates:
             cut |= {pair: _cut(batch[pair[1]], regions.iloc[rows_of[pair[0]]]) for pair in candidates.items()}
-        elif names.isin(batch.keys()).any() or look_like_regions(pd.Index(batch.keys())):
+        elif look_like_regions(pd.Index(batch.keys())) or names.isin(batch.keys()).any():
             whole |= {name: record.read(0, record.length) for name, record in batch.items() if record.length}
 
     past_end: dict[str, np.ndarray] = {}
@@ -57,20 +59,15 @@ def read_sequences(genome: Genome, names: pd.Index, regions: pd.DataFrame | None
     return sequences
 
 
-def _candidates(contigs: Mapping, records: Mapping[str, Record], aliases: Aliases) -> dict[str, str]:
-    try:
-        return match_contigs(contigs, records, aliases)
-    except ValueError:
-        return {}
-
-
 def _cut(record: Record, regions: pd.DataFrame) -> list[bytes]:
-    starts, ends = (np.minimum(regions[side].to_numpy(), record.length) for side in ("start", "end"))
+    starts = np.minimum(regions["start"].to_numpy(), record.length)
+    ends = np.minimum(regions["end"].to_numpy(), record.length)
     letters = [b""] * len(regions)
     order = np.argsort(starts)
-    apart = (np.diff(starts[order]) > _READ_GAP) | (np.diff(starts[order] // _READ_BASES) > 0)
+    apart = (np.diff(starts[order]) > _READ_GAP) | (np.diff(starts[order] // _READ_WINDOW) > 0)
     for rows in np.split(order, np.flatnonzero(apart) + 1):
-        first, last = int(starts[rows[0]]), int(ends[rows].max())
+        first = int(starts[rows[0]])
+        last = int(ends[rows].max())
         text = record.read(first, last) if first < last else b""
         for row, start, end in zip(rows.tolist(), starts[rows].tolist(), ends[rows].tolist(), strict=True):
             letters[row] = text[start - first : end - first]
@@ -79,20 +76,34 @@ def _cut(record: Record, regions: pd.DataFrame) -> list[bytes]:
 
 def _by_name(records: dict[str, bytes], names: pd.Index, regions: pd.DataFrame | None, aliases: Aliases) -> list[bytes]:
     """Find each region's record by its name, or else by the coordinates in the record's name."""
-    letters = [records.get(name, b"") for name in names]
-    if regions is None or all(letters) or not look_like_regions(pd.Index(list(records))):
+    wanted = names.tolist()
+    letters = [records.get(name, b"") for name in wanted]
+    named = set(wanted)
+    others = [name for name in records if name not in named]
+    if regions is None or all(letters) or not look_like_regions(pd.Index(others)):
         return letters
-    places = parse_regions(name.rpartition("::")[2] for name in records)  # bedtools writes name::chr1:100-600
-    by_place = dict(zip(places.itertuples(index=False, name=None), records, strict=True))
-    contigs = match_contigs(regions["chrom"], places["chrom"], aliases, sides=_SIDES)
-    wanted = zip(regions["chrom"].map(contigs), regions["start"], regions["end"], strict=True)
-    return [found or records.get(by_place.get(place, ""), b"") for found, place in zip(letters, wanted, strict=True)]
+
+    places = parse_regions([name.rpartition("::")[2] for name in others])  # bedtools writes name::chr1:100-600
+    if any(letters):
+        contigs = common_contigs(regions["chrom"].unique(), places["chrom"].unique(), aliases)
+    else:
+        contigs = match_contigs(regions["chrom"].unique(), places["chrom"].unique(), aliases, sides=_SIDES)
+    by_place = dict(zip(_places(places), others, strict=True))
+    for row, place in enumerate(_places(regions.assign(chrom=regions["chrom"].map(contigs)))):
+        if not letters[row] and place in by_place:
+            letters[row] = records[by_place[place]]
+    return letters
+
+
+def _places(regions: pd.DataFrame) -> Iterator[tuple[str, int, int]]:
+    return zip(regions["chrom"].tolist(), regions["start"].tolist(), regions["end"].tolist(), strict=True)
 
 
 def _explain_overrun(past_end: Mapping[str, np.ndarray]) -> str | None:
     """Tell a file with one contig cut short from another assembly, which changes the length of many."""
     counts = {contig: int(past.sum()) for contig, past in past_end.items() if past.any()}
-    n_past_end, n_regions = sum(counts.values()), sum(map(len, past_end.values()))
+    n_past_end = sum(counts.values())
+    n_regions = sum(map(len, past_end.values()))
     if n_past_end <= max(1, _WRONG_ASSEMBLY_SHARE * n_regions):
         return None
     if len(counts) == 1 and 2 * n_past_end < n_regions and len(past_end) > 1:
@@ -105,7 +116,7 @@ def _report_gaps(skipped: pd.Index, n_regions: int, past_end: Mapping[str, np.nd
     if len(skipped):
         notes.append(
             f"{len(skipped):,} of {n_regions:,} regions are not in the genome or are all N, and are skipped: "
-            f"{examples(skipped, 3)}."
+            f"{examples(skipped.tolist(), 3)}."
         )
     if overrun := _explain_overrun(past_end):
         notes.append(overrun)

@@ -76,7 +76,7 @@ def _read_matrix_market(path: Path) -> anndata.AnnData:
     obs = pd.DataFrame(index=_read_columns(barcodes)[0].to_numpy())
     with open_bytes(path) as handle:
         try:
-            counts = sp.csr_matrix(scipy.io.mmread(handle).T, dtype=np.float32)
+            counts = sp.csr_matrix(scipy.io.mmread(handle, spmatrix=False).T, dtype=np.float32)
         except ValueError as error:
             raise ValueError(f"{path} cannot be read as a Matrix Market file: {error}") from None
     if counts.shape != (len(obs), len(var)):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
+from somics._core.genome.names import as_list
 from somics._core.messages import examples
 
 # UCSC's `chrUn_KI270302v1` and `chr1_KI270706v1_random` are Ensembl's `KI270302.1` and `KI270706.1`.
@@ -21,7 +22,8 @@ def match_contigs(
     Equal names match first, then `aliases` (in either direction), then spellings such as `1` and `chr1`.
     `sides` names the two sources in the error.
     """
-    wanted, present = _distinct(query), _distinct(reference)
+    wanted = _distinct(query)
+    present = _distinct(reference)
     matched = common_contigs(wanted, present, aliases)
     if not matched:
         raise ValueError(
@@ -35,21 +37,20 @@ def common_contigs(
     query: Iterable[str], reference: Iterable[str], aliases: Mapping[str, str] | None = None
 ) -> dict[str, str]:
     """Return what `match_contigs` does, even if that is nothing."""
-    wanted, present = _distinct(query), _distinct(reference)
+    wanted = _distinct(query)
+    present = _distinct(reference)
     by_spelling = {_plain(name): name for name in reversed(present)}
+    by_plain_name = dict(by_spelling)
     pairs = [(str(one), str(other)) for one, other in (aliases or {}).items()]
-    by_alias = {
-        _plain(one): found
-        for one, other in [*pairs, *(pair[::-1] for pair in pairs)]
-        if (found := other if other in present else by_spelling.get(_plain(other)))
-    }
-    by_plain_name = by_spelling | by_alias
+    for one, other in [*pairs, *(pair[::-1] for pair in pairs)]:
+        if found := other if other in present else by_spelling.get(_plain(other)):
+            by_plain_name[_plain(one)] = found
     candidates = {name: name if name in present else by_plain_name.get(_plain(name)) for name in wanted}
     return {name: found for name, found in candidates.items() if found is not None}
 
 
 def _distinct(names: Iterable[str]) -> dict[str, None]:
-    return dict.fromkeys(map(str, names))
+    return dict.fromkeys(map(str, as_list(names)))
 
 
 def _plain(name: str) -> str:

@@ -13,6 +13,7 @@ _NUMBER = r"(\d{1,12}|\d{1,3}(?:,\d{3}){1,3}|\d(?:\.\d+)?e\+0\d)"  # R writes 10
 MODALITY_NAME = r"\w[\w .|-]*"  # MuData makes names unique by putting this and a colon in front
 _CONTIG = rf"((?:{MODALITY_NAME}:)?\S+)"  # greedy, so that numbers are taken from the right
 _REGION = re.compile(rf"{_CONTIG}(?:[-_:](?=[^:]*$)|:){_NUMBER}(?:[-_:–]|\.\.){_NUMBER}", re.ASCII)
+_PLAIN_OR_OTHER = re.compile(r"^(?:([^\s:]+)[-_:](\d{1,12})[-_](\d{1,12})$|.*)", re.ASCII | re.MULTILINE)
 _SITE = re.compile(rf"{_CONTIG}[-_:]{_NUMBER}", re.ASCII)
 _MADE_UNIQUE = re.compile(r"-\d{1,3}$")
 _CHROMOSOME = re.compile(r"(?:.*[-_:])?chr.+|(?:.+:)?(?:\d+[LR]?|[XYZW]|MT?|[IVX]+|[A-Z]{2}_?\d+\.\d+)", re.IGNORECASE)
@@ -25,17 +26,27 @@ def parse_regions(names: Iterable[str], errors: Literal["raise", "drop"] = "rais
     A name with one number, such as `chr1_100`, is the single base at that position. The index is the position
     among the names, which shows the gaps that `errors="drop"` leaves.
     """
-    names = [str(name).strip() for name in names]
+    names = [str(name).strip() for name in as_list(names)]
     # Among sites, `scaffold_12_100` is a site too.
     among_sites = _share(_sample(names), _is_plain_site) > 0.5
-    fields = [_fields(name, among_sites) for name in names]
-    unread = [name for name, found in zip(names, fields, strict=True) if found is None]
+    chrom, start, end = _parse_plain(names)
+    unread = []
+    for row in range(len(names)) if among_sites else np.flatnonzero(start >= end).tolist():
+        if fields := _fields(names[row], among_sites):
+            chrom[row], start[row], end[row] = fields
+        else:
+            unread.append(row)
     if unread and errors == "raise":
         raise ValueError(
-            f"These names are not regions such as 'chr1:100-600', with the start before the end: {examples(unread)}."
+            "These names are not regions such as 'chr1:100-600', with the start before the end: "
+            f"{examples(names[row] for row in unread)}."
         )
-    regions = pd.DataFrame([found or (None, 0, 0) for found in fields], columns=["chrom", "start", "end"]).dropna()
-    return regions.astype({"chrom": str, "start": np.int64, "end": np.int64})
+    return pd.DataFrame({"chrom": chrom, "start": start, "end": end}).drop(index=unread).astype({"chrom": str})
+
+
+def as_list(names: Iterable[str]) -> list[str]:
+    """Return names as a list. pandas makes one many times faster than it iterates."""
+    return names.tolist() if hasattr(names, "tolist") else list(names)
 
 
 def format_regions(regions: pd.DataFrame, template: str = "{}:{}-{}") -> pd.Index:
@@ -49,10 +60,22 @@ def look_like_regions(names: pd.Index | pd.Series) -> bool:
     return _share([str(name).strip() for name in _sample(names)], _is_locus) > 0.5
 
 
+def _parse_plain(names: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Read all names of the usual form in one pass. The others get a start and an end of 0."""
+    rows = _PLAIN_OR_OTHER.findall("\n".join(names))
+    if len(rows) != len(names):  # there are none, or a name holds a line break
+        rows = [("", "", "")] * len(names)
+    chrom = np.array([row[0] for row in rows], dtype=object)
+    start = np.array([int(row[1] or 0) for row in rows], dtype=np.int64)
+    end = np.array([int(row[2] or 0) for row in rows], dtype=np.int64)
+    return chrom, start, end
+
+
 def _fields(name: str, among_sites: bool = False) -> tuple[str, int, int] | None:
     region = _REGION.fullmatch(name)
     if region and not (among_sites and name[region.end(1)] == name[region.end(2)]):
-        start, end = _position(region[2]), _position(region[3])
+        start = _position(region[2])
+        end = _position(region[3])
         if start <= end:
             return region[1], start, max(end, start + 1)
         original = _MADE_UNIQUE.sub("", name)

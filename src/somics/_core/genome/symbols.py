@@ -169,12 +169,10 @@ def _may_fold(pairs: pd.DataFrame, written: pd.Series, exact: pd.Series) -> np.n
 
 
 def _case_style(name: str) -> str:
-    """Tell `GATA1` from `Gata1`. A lone capital could be either."""
-    if not name[:1].isupper():
+    """Tell `GATA1` from `Gata1` or a loosely written `Nr2F6`. A lone capital could be either, and `dl` is neither."""
+    if name.islower() or sum(map(str.isalpha, name)) < 2:
         return "other"
-    if name[1:].isupper():
-        return "human"
-    return "mouse" if name[1:].islower() else "other"
+    return "human" if name.isupper() else "mouse"
 
 
 def _long(table: pd.DataFrame, position: str) -> pd.DataFrame:

@@ -1,0 +1,22 @@
+# Each hook installs its tool from the usual package registry.
+repos:
+  - repo: local
+    hooks:
+      - id: ruff-check
+        name: ruff check
+        language: python
+        additional_dependencies: [ruff==0.17.8]
+        entry: ruff check --fix --force-exclude
+        types_or: [python, pyi, jupyter]
+      - id: ruff-format
+        name: ruff format
+        language: python
+        additional_dependencies: [ruff==0.17.8]
+        entry: ruff format --force-exclude
+        types_or: [python, pyi, jupyter]
+      - id: biome-lint
+        name: biome lint
+        language: node
+        additional_dependencies: ["@biomejs/biome@2.6.12"]
+        entry: biome lint --no-errors-on-unmatched
+        types_or: [javascript, css]

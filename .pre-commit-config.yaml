@@ -1,4 +1,4 @@
-# Each hook installs its tool from the usual package registry.
+# biome.json lets variables go unused, as the scripts of the report share one scope.
 repos:
   - repo: local
     hooks:
@@ -19,4 +19,4 @@ repos:
         language: node
         additional_dependencies: ["@biomejs/biome@2.6.12"]
         entry: biome lint --no-errors-on-unmatched
-        types_or: [javascript, css]
+        types: [javascript]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from somics._formats.headers import Only
-from somics._formats.tables import TEXT, refuse_rows, to_integers
+from somics._formats.tables import refuse_rows, to_integers
 
 CHROM = ("chromosome", "chr", "seqnames", "seqname", "contig", "chromosome name", "chromosome/scaffold name")
 START = ("chromStart",)
@@ -26,4 +26,4 @@ def to_intervals(table: pd.DataFrame, *, zero_based: bool | None = None) -> pd.D
     end = to_integers(table["end"])
     refuse_rows(table["start"][start < 0], "is before the start of the contig")
     refuse_rows(table["end"][end < start], "is an end before its start")
-    return pd.DataFrame({"chrom": table["chrom"].astype(TEXT), "start": start, "end": np.maximum(end, start + 1)})
+    return pd.DataFrame({"chrom": table["chrom"].astype(str), "start": start, "end": np.maximum(end, start + 1)})

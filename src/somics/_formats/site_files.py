@@ -62,7 +62,7 @@ def read_site_file(
     if all(not line.strip() or is_comment(line) or line == "track" for line in lines):
         return None
     first, delimiter, positions, has_header = _find_layout(path, lines, columns)
-    parts = []
+    parts: list[pd.DataFrame] = []
     for cells in _read_typed(path, first, delimiter):
         cells = cells.reindex(columns=list(positions.values())).set_axis(list(positions), axis=1)
         if not parts:

@@ -101,7 +101,7 @@ def _read_features(path: Path) -> pd.DataFrame:
     table = _read_columns(path)
     names = table[1] if 1 in table else table[0]
     var = table.iloc[:, :3].rename(columns={0: "gene_ids", 2: "feature_types"}).drop(columns=1, errors="ignore")
-    return var.set_axis(names.to_numpy())
+    return var.set_axis(anndata.utils.make_index_unique(pd.Index(names.to_numpy())))
 
 
 def _read_columns(path: Path) -> pd.DataFrame:

@@ -203,6 +203,11 @@ def test_other_formats_give_the_cpg(tmp_path, name, text):
     assert observed(adata).to_dict() == {"chr1:99-100": {"a": 0.5}}
 
 
+def test_positions_with_thousands_separators(tmp_path):
+    adata = som.io.read_methylation(write(tmp_path / "a.csv", "chr;pos;rate\nchr1;100;0,5\nchr1;20.000;1\n"))
+    assert list(adata.var_names) == ["chr1:99-100", "chr1:19999-20000"]
+
+
 def test_another_context_can_be_chosen(tmp_path):
     path = write(tmp_path / "a.allc.tsv", "chr1\t100\t+\tCGA\t3\t4\t1\nchr1\t105\t-\tCTT\t0\t4\t1\n")
     assert observed(som.io.read_methylation(path, context="CH")).to_dict() == {"chr1:104-105": {"a": -1}}

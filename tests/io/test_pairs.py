@@ -17,6 +17,7 @@ TABLES = {
     "FigR": (["Peak|PeakRanges|Gene|rObs", "1|chr1:100-600|Abc|-0.3"], {"score": -0.3}),
     "Signac": (["seqnames|start|end|score|gene|peak", "chr1|350|9000|0.2|Abc|chr1:100-600"], {"score": 0.2}),
     "SCENIC+": (["target|region|rho|Distance", "Abc|chr1:100-600|0.4|[-900]"], {"distance": -900, "score": 0.4}),
+    "spreadsheet": (["peak|gene|distance|score", "chr1:100-600|Abc|1.200|0,5"], {"distance": 1200, "score": 0.5}),
     "GRanges": (["seqnames|start|end|gene", "chr1|101|600|Abc"], {}),
     "BED": (["chr1|100|600|Abc"], {}),
     "gene first": (["Abc|chr1:100-600"], {}),

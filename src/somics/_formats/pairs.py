@@ -17,6 +17,7 @@ from somics._formats.tables import (
     refuse_rows,
     to_numbers,
     without_incomplete,
+    without_thousands_separators,
 )
 
 # FigR numbers its peaks under `Peak`, so `PeakRanges` comes before it.
@@ -50,9 +51,10 @@ def read_pairs(source: Table, columns: ColumnMap = None) -> pd.DataFrame:
         table = table[table["peak_type"] != "intergenic"]
     table = _one_target_a_row(without_incomplete(table, ["source", "target"]))
     pairs = table[["source", "target"]].astype(str)
-    for name in _NUMBERS:
-        if name in table:
-            pairs[name] = to_numbers(_without_brackets(table[name]))
+    if "distance" in table:
+        pairs["distance"] = _to_distances(table["distance"])
+    if "score" in table:
+        pairs["score"] = to_numbers(table["score"])
     return pairs.drop_duplicates(ignore_index=True)
 
 
@@ -128,6 +130,7 @@ def _one_target_a_row(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**lists)[n_genes > 0].explode(list(lists))
 
 
-def _without_brackets(column: pd.Series) -> pd.Series:
-    """Undo SCENIC+'s way of writing a distance, `[-900]`."""
-    return column if pd.api.types.is_numeric_dtype(column) else column.astype(TEXT).str.strip("[]")
+def _to_distances(column: pd.Series) -> pd.Series:
+    if not pd.api.types.is_numeric_dtype(column):
+        column = without_thousands_separators(column.astype(TEXT).str.strip("[]"))  # SCENIC+ writes [-900]
+    return to_numbers(column)

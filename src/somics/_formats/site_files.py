@@ -63,7 +63,11 @@ def read_site_file(
         return None
     first, delimiter, positions, has_header = _find_layout(path, lines, columns)
     parts: list[pd.DataFrame] = []
-    for cells in _read_typed(path, first, delimiter):
+    # pandas would read the position 20.000 as twenty.
+    rows = [split_line(line, delimiter) for line in lines[first:]]
+    whole = [position for name, position in positions.items() if name not in ("chrom", "rate")]
+    as_text = {position for position in whole for row in rows if position < len(row) and "." in row[position]}
+    for cells in _read_typed(path, first, delimiter, as_text):
         cells = cells.reindex(columns=list(positions.values())).set_axis(list(positions), axis=1)
         if not parts:
             # What the first rows show holds for the whole file.
@@ -132,7 +136,7 @@ def _headerless_layout(row: list[str], path: Path, line: int) -> dict[str, int]:
     return {name: position for position, name in enumerate(names[: len(row)])}
 
 
-def _read_typed(path: Path, first: int, delimiter: str) -> Iterator[pd.DataFrame]:
+def _read_typed(path: Path, first: int, delimiter: str, as_text: set[int]) -> Iterator[pd.DataFrame]:
     """Read like `read_cells`, but in parts and with numbers parsed at once, which millions of rows need."""
     with open_text(path) as handle:
         list(islice(handle, first))
@@ -140,11 +144,12 @@ def _read_typed(path: Path, first: int, delimiter: str) -> Iterator[pd.DataFrame
     if start is None:
         return
     first = start[0]
+    types = {0: "category"} | dict.fromkeys(as_text, "object")
     with open_text(path) as handle:
         list(islice(handle, first))
         try:
             for cells in pd.read_csv(
-                handle, sep=delimiter, header=None, dtype={0: "category"}, chunksize=_ROWS_AT_A_TIME, low_memory=False,
+                handle, sep=delimiter, header=None, dtype=types, chunksize=_ROWS_AT_A_TIME, low_memory=False,
                 keep_default_na=False, na_values=[""], skip_blank_lines=False, skipinitialspace=True,
             ):  # fmt: skip
                 cells = cells.set_axis(cells.index + first + 1).dropna(how="all")

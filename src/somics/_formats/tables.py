@@ -28,7 +28,7 @@ type Table = FilePath | pd.DataFrame
 TEXT = pd.StringDtype(na_value=np.nan)
 MISSING = ("NA", "NaN", "nan", "N/A", "n/a", "#N/A")
 _FORMULA = r"(?=[=@\t\r]|[-+].)"  # what a spreadsheet would run; a lone strand sign is safe
-_GROUPED = "-?\\d{1,3}(?:[,. '’\xa0\u202f]\\d{3})+"
+_GROUPED = "-?[1-9]\\d{0,2}(?:[,. '’\xa0\u202f]\\d{3})+"
 
 
 def read_table(
@@ -160,11 +160,16 @@ def to_integers(column: pd.Series) -> pd.Series:
     if not pd.api.types.is_numeric_dtype(column):
         text = column.astype(TEXT)
         if not text.str.isdigit().all():
-            text = text.mask(text.str.fullmatch(_GROUPED), text.str.replace(r"[^-\d]", "", regex=True))
+            text = without_thousands_separators(text)
             refuse_rows(column[text.str.contains(r"[.,]\d+E\+")], "was rounded by a spreadsheet")
     numbers = pd.to_numeric(text, errors="coerce").astype(float)
     refuse_rows(column[~(numbers.abs() < 2**53) | (numbers != numbers.round())], "is not a whole number")
     return numbers.astype(np.int64)
+
+
+def without_thousands_separators(text: pd.Series) -> pd.Series:
+    """Turn `1.200` and `1,200` into `1200`, in a column that counts bases or reads."""
+    return text.mask(text.str.fullmatch(_GROUPED), text.str.replace(r"[^-\d]", "", regex=True))
 
 
 def refuse_rows(cells: pd.Series, problem: str) -> None:

@@ -28,10 +28,10 @@ def test_text_among_numbers_is_named(tmp_path):
         assert read(tmp_path, "cell,dose\na,1.5\nb,#DIV/0!\nc,2\n")["dose"].dtype == "category"
 
 
-def test_numbered_clusters_are_groups_and_doses_are_numbers(tmp_path):
-    traits = read(tmp_path, ",seurat_clusters,dose\na,0,0\nb,10,10\nc,2,2\n")
+def test_numbered_clusters_are_groups_and_sizes_are_numbers(tmp_path):
+    traits = read(tmp_path, ",seurat_clusters,cluster_size\na,0,0\nb,10,10\nc,2,2\n")
     assert traits["seurat_clusters"].cat.categories.tolist() == ["0", "2", "10"]
-    assert traits["dose"].tolist() == [0, 10, 2]
+    assert traits["cluster_size"].tolist() == [0, 10, 2]
 
 
 def test_barcodes_that_differ_by_a_suffix(tmp_path):

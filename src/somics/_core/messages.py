@@ -24,10 +24,13 @@ def examples(names: Iterable[object], limit: int = 5) -> str:
 def explain_other_names(names: Iterable[str], others: Iterable[str]) -> str:
     """Say how two lists of cells differ if they hold the same barcodes, else return nothing."""
     by_barcode = {_barcode(name): name for name in map(str, names)}
-    for other in map(str, others):
-        if name := by_barcode.get(_barcode(other)):
-            return f"The names differ only by a prefix or suffix, as {name!r} and {other!r} do. Make them the same."
-    return ""
+    other_by_barcode = {_barcode(name): name for name in map(str, others)}
+    shared = [barcode for barcode in by_barcode if barcode in other_by_barcode]
+    if 2 * len(shared) <= min(len(by_barcode), len(other_by_barcode)):  # any two libraries share a few by chance
+        return ""
+    name = by_barcode[shared[0]]
+    other = other_by_barcode[shared[0]]
+    return f"The names differ only by a prefix or suffix, as {name!r} and {other!r} do. Make them the same."
 
 
 def _barcode(name: str) -> str:

@@ -84,7 +84,8 @@ def propagate(genes: dict[str, set[str]], obo: FilePath) -> dict[str, set[str]]:
 
 
 def _lineage(term: str, parents: dict[str, list[str]]) -> set[str]:
-    lineage, newest = set(), {term}
+    lineage = set()
+    newest = {term}
     while newest:
         lineage |= newest
         newest = {parent for child in newest for parent in parents.get(child, ())} - lineage
@@ -101,7 +102,8 @@ def _read_ontology(path: FilePath) -> tuple[dict[str, list[str]], dict[str, str]
         graph = obonet.read_obo(StringIO(text))
     except (ValueError, KeyError, TypeError) as error:
         _, _, quoted = str(error).partition("\n")  # obonet quotes a line that it cannot parse
-        line = f"\n{text}"[: f"\n{text}".find(f"\n{quoted}")].count("\n") + 1
+        above = f"\n{text}".partition(f"\n{quoted}")[0]
+        line = above.count("\n") + 1
         raise line_error(path, line, f"the OBO text from here on is not valid: {error!r}") from None
     parents = {
         term: [parent for _, parent, relation in graph.out_edges(term, keys=True) if relation in _TRANSITIVE]

@@ -124,8 +124,10 @@ def _from_table(source: Table, columns: ColumnMap) -> pd.DataFrame:
     # Sets such as `CD4 T` are named much like genes, so only a name that comes again shows that a row is data.
     if is_unlabelled and len(table) > 1 and not first_row_recurs(table):
         raise no_header_error(source, _COLUMNS)
-    if table["target"].str.contains("[;,]").any():
-        table = table.assign(target=table["target"].map(split_names)).explode("target").dropna().astype(TEXT)
+    if lists := {text: split_names(text) for text in table["target"].unique() if "," in text or ";" in text}:
+        genes = [lists.get(text, text) for text in table["target"].tolist()]
+        table = table.assign(target=pd.Series(genes, index=table.index, dtype=object))
+        table = table.explode("target").dropna().astype(TEXT)
     return table.drop_duplicates(ignore_index=True)
 
 

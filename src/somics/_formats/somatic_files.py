@@ -15,8 +15,9 @@ from somics._formats.text_files import FilePath, head_lines, line_error, open_te
 
 _SHAPE = re.compile(r"#\s*(\d{1,9}) rows\s+(\d{1,9}) cols", re.ASCII)
 _LABELS = re.compile(
-    r"cluster|leiden|louvain|graphclust|kmeans|snn_res|(?<![a-z])(?:batch|group|type|celltype|class|label|ident|id|"
-    r"sample|donor|patient|replicate|rep|lane|plate|condition|genotype)s?$",
+    r"cluster(?:s|ing)?(?:[._ ](?:res|\d).*)?$|leiden|louvain|graphclust|kmeans|snn_res|"
+    r"(?<![a-z])(?:batch|group|type|celltype|class|label|ident|id|sample|donor|patient|replicate|rep|lane|plate|"
+    r"condition|genotype)s?$",
     re.IGNORECASE,
 )
 _LARGEST_VALUE = 1e15  # squares must still fit in float32
@@ -36,7 +37,9 @@ def read_rows(path: FilePath, *, labelled: bool = False) -> Rows:
     """Read rows of equally many numbers, below any header. A line that starts with `#` is a comment."""
     first, delimiter = find_first_row(head_lines(path), 2) or (0, "\t")
     rows: list[np.ndarray] = []
-    lines, labels, header = [], [], None
+    lines = []
+    labels = []
+    header = None
     with open_text(path) as handle:
         for number, line in enumerate(handle, 1):
             cells = split_line(line.rstrip(f" \n{delimiter}"), delimiter)
@@ -110,7 +113,8 @@ def as_groups_if_labels(column: pd.Series, name: str) -> pd.Series:
 
 def read_map(path: FilePath, n_samples: int) -> tuple[Lattice, np.ndarray]:
     """Read a .som file: its lattice, and units × samples. The lattice is laid out and numbered as ours is."""
-    weights, title = read_rows(path).values, head_lines(path)[0]
+    weights = read_rows(path).values
+    title = head_lines(path)[0]
     if shape := _SHAPE.match(title):
         n_rows, n_cols = int(shape[1]), int(shape[2])
     elif weights.shape[1] == n_samples + 2:  # early versions start each line with the unit's row and column

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -77,6 +78,8 @@ def _two_bit(path: Path) -> Iterator[dict[str, Record]]:
 
 def _has_index(path: Path) -> bool:
     """Whether samtools' index is there, and is not older than the file."""
+    if is_gzipped(path) and version("pyfaidx").startswith("0.8."):
+        return False  # that version unpacks a contig from its start for each region, so one pass is faster
     indexes = [Path(f"{path}{suffix}") for suffix in ([".fai", ".gzi"] if is_gzipped(path) else [".fai"])]
     return all(index.is_file() and index.stat().st_mtime >= path.stat().st_mtime for index in indexes)
 

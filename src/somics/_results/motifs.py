@@ -90,6 +90,12 @@ class StoredScan:
             return np.asarray(self.adata.varm[_DINUCLEOTIDES])
         return independent_dinucleotides(self.regions["length"].to_numpy(), self.regions["gc"].to_numpy())
 
+    def require_sites(self) -> sp.csr_matrix:
+        """Return `best`, or say that it is empty."""
+        if not self.best.nnz:
+            raise ValueError("`scan_motifs` found no site. Check the genome and the motifs, or raise `threshold`.")
+        return self.best
+
     def for_binding(self) -> MotifScan:
         """Return the scan as the model of binding takes it."""
         coordinates = region_coordinates(self.adata)

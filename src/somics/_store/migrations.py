@@ -41,5 +41,10 @@ def _entry_from_version_1(entry: Entry) -> Entry:
     return entry if upgrade is None else upgrade(entry)
 
 
+def _links_with_scores(entry: Entry) -> Entry:
+    """Give a score of 1 to the links of version 1, which a rule or a table had accepted."""
+    return {**entry, "pairs": entry["pairs"].assign(score=1.0), "modelled": False}
+
+
 # The steps whose content changed in version 2.
-_STEPS_FROM_VERSION_1: dict[str, Callable[[Entry], Entry]] = {}
+_STEPS_FROM_VERSION_1: dict[str, Callable[[Entry], Entry]] = {"link": _links_with_scores}

@@ -25,6 +25,7 @@ STEPS = (
     Step("enrich_gene_sets", tables=("gene_set_enrichment",)),
     Step("network", tables=("network",)),
     Step("validate_network", tables=("validation",)),
+    Step("regulators", key="motifs", tables=("regulators",)),
     Step("tensor", key="tensor", is_root=True, tables=("tensor_factors",)),
     Step("tensor_select", key="tensor", tables=("tensor_features",)),
 )

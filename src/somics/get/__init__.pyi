@@ -1,3 +1,4 @@
+from ._activity import activity as activity
 from ._associations import associations as associations
 from ._enrichment import motif_enrichment as motif_enrichment
 from ._enrichment import region_enrichment as region_enrichment
@@ -8,6 +9,7 @@ from ._links import links as links
 from ._motif_sites import motif_sites as motif_sites
 from ._network import network as network
 from ._network import validation as validation
+from ._regulators import regulators as regulators
 from ._scores import scores as scores
 from ._stability import stability as stability
 from ._tensor import tensor_factors as tensor_factors

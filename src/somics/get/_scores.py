@@ -51,7 +51,7 @@ def scores(data: Data, *, on: Data | None = None, mod: Mods = None, key: str = "
         obs=pd.DataFrame(index=table.index),
         var=pd.concat([stored[name].describe() for name in sources]).set_index("metacluster").rename_axis(None),
     )
-    _annotate(result, data if on is None else on, list(sources.values()), key)
+    copy_cell_annotations(result, data if on is None else on, list(sources.values()), key)
     return result
 
 
@@ -85,7 +85,7 @@ def _score_new_cells(stored: StoredMetaclusters, adata: AnnData) -> pd.DataFrame
     return pd.DataFrame(new.values, index=adata.obs_names, columns=stored.names)
 
 
-def _annotate(result: AnnData, data: Data, sources: list[AnnData], key: str) -> None:
+def copy_cell_annotations(result: AnnData, data: Data, sources: list[AnnData], key: str) -> None:
     """Copy `obs`, embeddings and colours. Where they differ, the first modality wins."""
     holders = [*sources, data]
     columns = dict.fromkeys(column for holder in holders for column in holder.obs)

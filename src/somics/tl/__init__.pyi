@@ -5,6 +5,7 @@ from ._enrich_regions import enrich_regions as enrich_regions
 from ._link import link as link
 from ._metacluster import metacluster as metacluster
 from ._network import network as network
+from ._regulators import regulators as regulators
 from ._scan_motifs import scan_motifs as scan_motifs
 from ._stability import stability as stability
 from ._tensor import tensor as tensor

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from mudata import MuData
 
-from somics._core.genome.symbols import match_genes
 from somics._core.messages import check_choice, examples, logger, warn
+from somics._core.motifs.tf_names import tf_genes
 from somics._core.network.axes import Modality
 from somics._core.network.model import infer_network
 from somics._core.network.published import published_network
@@ -21,6 +21,7 @@ from somics._results.links import StoredLinks, stored_links
 from somics._results.maps import StoredMap
 from somics._results.motifs import StoredScan, stored_scans
 from somics._results.network import network_draft
+from somics._results.regulators import regulator_traits
 from somics._store.results import store
 
 
@@ -106,7 +107,7 @@ def network(
     for links, scan in _linked_and_scanned(mdata, key, mod):
         genes = links.target.map
         motifs = scan.motifs if motif_to_tf is None else read_motifs(scan.motifs, motif_to_tf=motif_to_tf)
-        named = tf_genes(motifs, gene_identifiers(genes.adata, gene_symbols))
+        named = tf_genes(motifs, gene_identifiers(genes.adata, gene_symbols)).rename(columns={"gene": "tf"})
         built_on = [links.result, scan.result]
         with threads(n_jobs):
             n_detected = genes.summary().feature_nonzero
@@ -127,15 +128,6 @@ def network(
         drafts.append(network_draft(links, edges, candidates["tf"].unique(), reason, params, built_on))
     store(mdata, drafts)
     return mdata if copy else None
-
-
-def tf_genes(motifs, identifiers) -> pd.DataFrame:  # type: ignore
-    named = pd.DataFrame(
-        [(code, tf) for code, motif in enumerate(motifs) for tf in motif.tfs], columns=["motif", "name"]
-    )
-    matches = match_genes(named["name"], identifiers)
-    pairs = {"motif": named["motif"].to_numpy(int)[matches["query"]], "tf": matches["gene"].to_numpy()}
-    return pd.DataFrame(pairs).drop_duplicates()
 
 
 def _linked_and_scanned(mdata: MuData, key: str, mod: str | None) -> list[tuple[StoredLinks, StoredScan]]:
@@ -181,7 +173,8 @@ def _modality(stored: StoredMap) -> Modality:
 
 def _shared_traits(mdata: MuData, links: StoredLinks) -> list[str]:
     of_regions, of_genes = (tested_traits(mdata, links.result.key, mod) for mod in links.label.values())
-    return [trait for trait in of_regions if trait in of_genes]
+    in_both = [trait for trait in of_regions if trait in of_genes]
+    return in_both or regulator_traits(mdata, links.source.map.mod)
 
 
 def _published(

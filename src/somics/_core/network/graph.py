@@ -19,3 +19,8 @@ def merge_regions(edges: pd.DataFrame) -> pd.DataFrame:
     pairs = edges.assign(doubt=1 - edges["score"]).groupby(["source", "target"], sort=False)["doubt"]
     merged = edges.drop_duplicates(["source", "target"])
     return merged.assign(score=1 - pairs.prod().to_numpy(), n_cres=pairs.size().to_numpy())
+
+
+def signed_scores(edges: pd.DataFrame) -> pd.Series:
+    """Return the scores, negative where a target falls. An edge without a sign counts as activating."""
+    return edges["score"].where(edges["sign"] >= 0, -edges["score"])

@@ -1,0 +1,146 @@
+"""Which TFs drive which cells.
+
+    score = the effect on the motif's activity · the support of the TF's mRNA
+
+A motif is tested twice: its activity must differ between the cells, and by more than that of random sets of regions
+does. The mRNA's support lies between a floor and 1, so it orders TFs but vetoes none: a TF may be switched on as a
+protein while its mRNA falls.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from scipy.special import expit, stdtr
+
+from somics._core.matrix import Values
+from somics._core.matrix.normalize import scale_cells
+from somics._core.network.activity import motif_activity
+from somics._core.stats.design import Design
+from somics._core.stats.fdr import benjamini_hochberg
+from somics._core.stats.trait_tests import trait_tests
+
+CONTRAST = ["within", "group"]
+ALPHA = 0.05
+_N_CONTROLS = 64
+_CONTROL_SHARE = 0.04  # of the regions, about that of a motif
+_LEAST_SUPPORT = 0.1
+_LEAST_FOLD_SUPPORT = 0.25
+_HALF_LEVEL = 0.5
+_HALF_FOLD = 2
+_SHARED_SITES = 0.35  # the correlation over regions from which two motifs are alike
+_SAMPLED_REGIONS = 20_000
+
+
+def motif_tests(
+    designs: Sequence[Design], reads: Values, sites: sp.spmatrix, gc: np.ndarray, length: np.ndarray
+) -> pd.DataFrame:
+    """Return `motif`, `within`, `group`, `effect`, `pval` and `padj` of the motifs that have sites."""
+    motifs = np.unique(sp.csr_array(sites).indices)
+    controls = sp.random_array((sites.shape[0], _N_CONTROLS), density=_CONTROL_SHARE, rng=0, format="csr")
+    activity = motif_activity(reads, sp.hstack([sites[:, motifs], controls], format="csr"), gc, length)
+    tests = _with_strata(trait_tests(designs, activity))
+    is_control = tests["column"] >= len(motifs)
+
+    # Any set of regions holds some that differ between the groups, and with enough cells that is significant.
+    squares = tests["difference"].where(is_control) ** 2
+    control_sd = np.sqrt(squares.groupby([tests[name] for name in CONTRAST]).transform("mean"))
+    among_regions = 2 * stdtr(_N_CONTROLS, -(tests["difference"] / control_sd).abs().fillna(0))
+    tests = tests.assign(pval=np.maximum(tests["pval"], among_regions))[~is_control]
+    return tests.assign(motif=motifs[tests["column"]], padj=benjamini_hochberg(tests["pval"]))[
+        ["motif", *CONTRAST, "effect", "pval", "padj"]
+    ]
+
+
+def expression_support(designs: Sequence[Design], reads: Values, tfs: np.ndarray) -> pd.DataFrame:
+    """Return `gene`, `within`, `group`, `expression`, `log2_fold_change` and `support` of some genes.
+
+    `expression` is the group's mean at the median depth. Without designs, it is that of all cells, in one row a gene.
+    """
+    normalized = reads.matrix.transform(scale_cells, per_cell=[reads.summary.depth_factors()])
+    values = normalized.columns(tfs).to_csr().toarray()
+    overall = values.mean(axis=0, dtype=np.float64)
+    typical = np.median(overall[overall > 0]) if overall.any() else 1
+    if designs:
+        tests = _with_strata(trait_tests(designs, values))
+        table = tests[CONTRAST].assign(gene=tfs[tests["column"]])
+        before = tests["baseline"].clip(lower=0)
+        level = (tests["baseline"] + tests["difference"]).clip(lower=0)
+    else:
+        table = pd.DataFrame({"gene": tfs})
+        before = level = pd.Series(overall)
+    pseudocount = typical / 4
+    fold_change = np.log2((level + pseudocount) / (before + pseudocount))
+    is_expressed = level / (level + _HALF_LEVEL * typical)
+    is_specific = _LEAST_FOLD_SUPPORT + (1 - _LEAST_FOLD_SUPPORT) * expit(fold_change - _HALF_FOLD)
+    support = _LEAST_SUPPORT + (1 - _LEAST_SUPPORT) * is_expressed * is_specific
+    return table.assign(expression=level, log2_fold_change=fold_change, support=support)
+
+
+def rank_regulators(
+    tests: pd.DataFrame, candidates: pd.DataFrame, expression: pd.DataFrame | None, alike: np.ndarray
+) -> pd.DataFrame:
+    """Return a row per contrast and TF, best first, with its best `motif`, its `score` and its `family`.
+
+    `candidates` pairs each `motif` with a `tf` (a name) and its `gene`, or -1. `alike` is motifs × motifs. A family is
+    named after its best member, and the others score 0.
+    """
+    table = tests.merge(candidates, on="motif")
+    # A TF stands for its motif that rises most, or, if none rises significantly, for the one that changes most.
+    table["rises"] = (table["effect"] > 0) & (table["padj"] < ALPHA)
+    table["size"] = table["effect"].abs()
+    table = table.sort_values(["rises", "size"], ascending=False, kind="stable").drop_duplicates([*CONTRAST, "tf"])
+    if expression is None:
+        table["support"] = 1.0
+    else:
+        table = table.merge(expression, how="left").fillna({"support": _LEAST_SUPPORT})
+    table["score"] = table["effect"] * table["support"]
+
+    resembles = _resemblance(candidates, alike)
+    contrasts = tests[CONTRAST].drop_duplicates().itertuples(index=False)
+    rows = table.groupby(CONTRAST).indices
+    ranked = [_with_families(table.iloc[rows[tuple(contrast)]], resembles) for contrast in contrasts]
+    return pd.concat(ranked, ignore_index=True).drop(columns=["rises", "size", "support"])
+
+
+def alike_motifs(sites: sp.spmatrix, scanned: np.ndarray) -> np.ndarray:
+    """Return motifs × motifs: whether two have sites in largely the same regions."""
+    regions = np.flatnonzero(scanned)
+    present = sp.csr_array(sites[regions[:: -(-len(regions) // _SAMPLED_REGIONS)]] > 0, dtype=np.float32)
+    share = present.mean(axis=0)
+    covariance = (present.T @ present).toarray() / present.shape[0] - np.outer(share, share)
+    spread = np.sqrt(share * (1 - share))
+    return (covariance > _SHARED_SITES * np.outer(spread, spread)) | np.eye(len(share), dtype=bool)
+
+
+def _resemblance(candidates: pd.DataFrame, alike: np.ndarray) -> pd.DataFrame:
+    """Return TFs × TFs: whether most motifs of the first are like one of the second.
+
+    So TAL1, of whose two motifs one is GATA1::TAL1, is no GATA factor.
+    """
+    code, names = pd.factorize(candidates["tf"])
+    motifs_of = sp.csr_array((np.ones(len(code)), (code, candidates["motif"])), shape=(len(names), len(alike)))
+    like_a_motif_of = (motifs_of @ alike > 0).T
+    return pd.DataFrame(2 * (motifs_of @ like_a_motif_of) > motifs_of.sum(axis=1)[:, None], names, names)
+
+
+def _with_families(table: pd.DataFrame, resembles: pd.DataFrame) -> pd.DataFrame:
+    """Go down the TFs of one contrast: each joins the first family that it belongs to, or else heads a new one."""
+    table = table.sort_values("score", key=np.abs, ascending=False, kind="stable")
+    direction = np.sign(table["effect"].to_numpy())
+    belongs = resembles.loc[table["tf"], table["tf"]].to_numpy() & (direction[:, None] == direction)
+    head = np.arange(len(table))
+    for row in range(len(table)):
+        (heads,) = np.nonzero(belongs[row, :row] & (head[:row] == np.arange(row)))
+        if len(heads):
+            head[row] = heads[0]
+    is_head = head == np.arange(len(table))
+    table = table.assign(
+        family=table["tf"].to_numpy()[head], own_score=table["score"], score=table["score"] * is_head + 0.0
+    )
+    return table.sort_values(["score", "own_score"], ascending=False, kind="stable").drop(columns="own_score")
+
+
+def _with_strata(tests: pd.DataFrame) -> pd.DataFrame:
+    return tests if "within" in tests else tests.assign(within="")

@@ -208,6 +208,14 @@ def test_positions_with_thousands_separators(tmp_path):
     assert list(adata.var_names) == ["chr1:99-100", "chr1:19999-20000"]
 
 
+def test_columns_without_a_header_are_given_by_position(tmp_path):
+    path = write(tmp_path / "a.tsv", "chr1\t100\t0.75\n")
+    with pytest.raises(ValueError, match="give positions"):
+        som.io.read_methylation(path)
+    adata = som.io.read_methylation(path, columns={"chrom": 0, "start": 1, "rate": 2})
+    assert observed(adata).to_dict() == {"chr1:99-100": {"a": 0.5}}
+
+
 def test_another_context_can_be_chosen(tmp_path):
     path = write(tmp_path / "a.allc.tsv", "chr1\t100\t+\tCGA\t3\t4\t1\nchr1\t105\t-\tCTT\t0\t4\t1\n")
     assert observed(som.io.read_methylation(path, context="CH")).to_dict() == {"chr1:104-105": {"a": -1}}

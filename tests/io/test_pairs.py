@@ -58,6 +58,8 @@ def test_joined_genes_each_get_a_link_with_their_distance(saved):
 
 
 def test_contacts_link_two_regions(saved):
+    cicero = read_pairs(saved("Peak1|Peak2|coaccess", "chr1:100-600|chr1:1,000-1,600|0.3"))
+    assert cicero.to_numpy().tolist() == [["chr1:100-600", "chr1:1,000-1,600", 0.3]]
     assert read_pairs(saved("chr1|100|600|chr1|5000|6000|loop|7")).to_numpy().tolist() == [
         ["chr1:100-600", "chr1:5000-6000"]
     ]

@@ -35,7 +35,7 @@ _SET_NAMES = (
 _GENE_NAMES = ("target_genesymbol", "target", "gene", "gene symbol", "symbol", "gene name", "target gene", "gene id")
 _COLUMNS = {
     "source": Only([*_SET_NAMES, "group"]),
-    "target": Only([*_GENE_NAMES, "genes", "target genes", "targets", "marker", "markers"]),
+    "target": Only([*_GENE_NAMES, "genes", "target genes", "targets", "marker", "markers", "names"]),
 }
 _WEIGHT = re.compile(r",[-+]?[\d.]+(?:[eE][-+]?\d+)?(?=\s|$)")  # Enrichr's GENE,1.0
 _DEFAULT_LIBRARY = "gene_sets"

@@ -21,8 +21,12 @@ from somics._formats.tables import (
 )
 
 # FigR numbers its peaks under `Peak`, so `PeakRanges` comes before it.
-_SOURCE = {"source": ["peak ranges", "peak name", "peak id", "region", "peak", "cre", "enhancer", "miRNA", "from"]}
-_TARGET = {"target": ["target gene", "gene", "gene name", "gene symbol", "gene short name", "symbol", "gene id", "to"]}
+_SOURCE = {
+    "source": ["peak ranges", "peak name", "peak id", "region", "peak", "cre", "enhancer", "miRNA", "from", "peak1"]
+}
+_TARGET = {
+    "target": ["target gene", "gene", "gene name", "gene symbol", "gene short name", "symbol", "gene id", "to", "peak2"]
+}
 _NUMBERS = {"distance": [], "score": ["ABC.Score", "correlation", "rObs", "rho", "cor", "coaccess", "importance"]}
 _PEAK_TYPE = {"peak_type": Only(["peak_type"])}
 _SECOND_END = ("chrom2", "start2", "end2")

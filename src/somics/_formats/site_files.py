@@ -46,6 +46,7 @@ _FORMATS = (
     "expected a bedGraph, a Bismark coverage file or cytosine report, an allc file, a table with a header that names "
     "the chromosome, position and rate, or one whose header names 'cell', 'feature' and 'rate'"
 )
+_BY_POSITION = {"chrom": 0, "start": 1, "rate": 2}
 _IUPAC = {"H": "[ACTH]", "W": "[AT]", "Y": "[CT]", "N": ".", "A": "A", "C": "C", "G": "G", "T": "T"}
 
 
@@ -132,7 +133,7 @@ def _headerless_layout(row: list[str], path: Path, line: int) -> dict[str, int]:
     elif len(row) in (4, 6):
         names = _COVERAGE
     else:
-        raise line_error(path, line, _FORMATS)
+        raise line_error(path, line, f"{_FORMATS}. Or give positions, as in `columns={_BY_POSITION}`")
     return {name: position for position, name in enumerate(names[: len(row)])}
 
 

@@ -33,6 +33,7 @@ def steps(truth):
         "enrich_gene_sets": lambda mdata: som.tl.enrich_gene_sets(mdata, edges[["source", "target"]]),
         "network": som.tl.network,
         "validate_network": lambda mdata: som.tl.validate_network(mdata, chip=peaks, known=edges),
+        "regulators": lambda mdata: som.tl.regulators(mdata, "time"),
         "tensor": lambda mdata: som.tl.tensor(mdata, n_comps=4),
         "tensor_select": lambda mdata: som.tl.tensor_select(mdata, "time"),
     }

@@ -28,6 +28,7 @@ def analyse(mdata, trait="time"):
         som.tl.enrich_motifs(mdata)
         som.tl.enrich_gene_sets(mdata, gene_sets, groupby="metacluster", mod="rna")
         som.tl.network(mdata)
+        som.tl.regulators(mdata, trait)
         if mdata.n_obs == mdata["rna"].n_obs:
             som.tl.tensor(mdata, n_comps=5)
             som.tl.tensor_select(mdata, trait)

@@ -45,7 +45,7 @@ def _column(column: pd.Series) -> dict[str, Any]:
         return {"kind": "flag", "values": column.astype("Float32").to_numpy(np.float32, na_value=np.nan)}
     if pd.api.types.is_numeric_dtype(column):
         return {"kind": "number", "values": column.to_numpy(np.float64, na_value=np.nan)}
-    codes, levels = pd.factorize(column.astype(str).fillna(""))
+    codes, levels = pd.factorize(column.astype(str).where(column.notna(), ""))
     return {"kind": "text", "values": codes, "levels": levels}
 
 

@@ -70,9 +70,7 @@ def contrast_labels(table: pd.DataFrame) -> pd.Series:
     return (table["group"] + " in " + table["within"].fillna("")).where(table["within"].notna(), table["group"])
 
 
-def associated(
-    data: Data, key: str, trait: str | None = None, alpha: float = ALPHA, min_effect: float = MIN_EFFECT
-) -> pd.Index:
-    """Name the metaclusters with a contrast that passes both limits; by default, for any trait that was tested."""
-    table = association_table(data, key, trait=trait)
-    return pd.Index(table["metacluster"][is_called(table, alpha, min_effect)].unique(), name="metacluster")
+def called_effects(table: pd.DataFrame, alpha: float, min_effect: float) -> pd.DataFrame:
+    """Return metaclusters × contrasts of one trait: the effects that pass both limits, and 0 for the others."""
+    effects = table["effect"].where(is_called(table, alpha, min_effect), 0)
+    return effects.groupby([table["metacluster"], contrast_labels(table)]).first().unstack(fill_value=0)

@@ -10,8 +10,9 @@ import pandas as pd
 
 from somics._core.stats.matched import Enrichment
 from somics._resolve.arguments import Data
-from somics._results.groups import Groups
-from somics._store.results import Draft, Result, require
+from somics._results.groups import LINKED, Groups
+from somics._results.links import StoredLinks
+from somics._store.results import Draft, Result, find, require
 
 MOTIFS, REGIONS = "enrich_motifs", "enrich_regions"
 MAX_QVAL = 0.05
@@ -70,6 +71,14 @@ class StoredEnrichment:
         values = {"fold": level.tests.fold[pairs], "pval": level.tests.pval[pairs], "padj": level.padj[pairs]}
         return pd.DataFrame({"group": level.codes[pairs[0]], "term": pairs[1], **values})
 
+    def is_called(self, parent: np.ndarray, group: np.ndarray, term: np.ndarray) -> np.ndarray:
+        """Whether each term is called in its linked metacluster (`group`) or, if tested, in its `parent`."""
+        called = np.zeros(len(term), dtype=bool)
+        for level, codes in zip(reversed(self.levels), (group, parent), strict=False):
+            row = pd.Index(level.codes).get_indexer(codes)
+            called[row >= 0] |= level.significant[row[row >= 0], term[row >= 0]]
+        return called
+
     @property
     def control(self) -> pd.DataFrame | None:
         """`n_hits` and `n_significant` of the real groups (first row) and of each draw of random ones, if any."""
@@ -80,6 +89,12 @@ def stored_enrichments(data: Data, step: str, key: str, **label: str | None) -> 
     """Return the runs of `MOTIFS` or `REGIONS` whose labels match, or name the step to run."""
     results = require(data, step, key, **label)
     return [StoredEnrichment(result) for result in sorted(results, key=lambda result: tuple(result.label.values()))]
+
+
+def linked_motif_enrichment(data: Data, links: StoredLinks) -> StoredEnrichment | None:
+    """Return the motifs' tests in the linked metaclusters of some links, if they were made."""
+    labels = {"groupby": LINKED, "mod": links.source.map.mod, "target_mod": links.target.map.mod}
+    return next(map(StoredEnrichment, find(data, MOTIFS, links.result.key, **labels)), None)
 
 
 def enrichment_draft(

@@ -13,6 +13,8 @@ from somics._results.maps import StoredMetaclusters, stored_metaclusters
 from somics._store.results import Draft, Result, find, require
 
 LOCUS_COLUMNS = ["chrom", "start", "end", "strand", "tss"]
+MIN_DYNAMIC_LINKS = 5
+_MIN_COSINE = 0.7  # between the two sides' effects, which then share half of their variance
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,20 @@ class StoredLinks:
         to_target = n_links.groupby(self.target_codes[sizes.index]).transform("sum")
         expected = from_source * to_target / n_links.sum()
         return sizes.assign(expected=expected, fold=n_links / expected)
+
+    def dynamic(self, effects: pd.DataFrame) -> np.ndarray:
+        """Whether both sides of each linked metacluster change in the same contrasts, given the `called_effects`.
+
+        They may change in opposite directions, as a miRNA and its targets do.
+        """
+        of_source = effects.loc[self.source.names[self.source_codes]].to_numpy()
+        of_target = effects.loc[self.target.names[self.target_codes]].to_numpy()
+        lengths = np.linalg.norm(of_source, axis=1) * np.linalg.norm(of_target, axis=1)
+        together = np.abs((of_source * of_target).sum(axis=1)) > _MIN_COSINE * lengths
+        is_large = np.bincount(self.pairs["linked"], minlength=len(self.names)) >= MIN_DYNAMIC_LINKS
+        # Noise metaclusters are left out: selection bias can make them look associated.
+        is_noise = self.noise | self.source.noise[self.source_codes]
+        return together & is_large & ~is_noise
 
     @cached_property
     def loci(self) -> pd.DataFrame:

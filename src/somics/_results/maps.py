@@ -1,12 +1,13 @@
 """A trained map and its metaclusters, read back for the features and cells that are present now."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from somics._core.matrix import Encoding, ValueKind
+from somics._core.matrix import Encoding, ValueKind, Values
 from somics._core.som.lattice import Lattice
 from somics._resolve.arguments import Data, Mods, modalities
 from somics._results.inputs import StoredInput
@@ -100,6 +101,15 @@ class StoredMap(StoredInput):
     def value_kind(self) -> ValueKind:
         """What the input was when the map was trained."""
         return Encoding(self.result["value_kind"]).kind
+
+    @cached_property
+    def unscaled(self) -> Values:
+        """The layer or, if it was scaled so that its zeros are lost, the counts that the object has kept."""
+        self.summary()  # refuses infinities
+        if self.values.encoding is Encoding.SCALED:
+            with suppress(ValueError):  # none were kept
+                return self.linear_values()
+        return self.values
 
     @property
     def has_own_basis(self) -> bool:

@@ -72,8 +72,10 @@ def parser() -> ArgumentParser:
     linker = network.add_mutually_exclusive_group()
     linker.add_argument("--annotation", type=Path, metavar="FILE", help="genes: GTF, GFF3, BED or TSS table")
     linker.add_argument("--pairs", type=Path, metavar="FILE", help="source and target table to link by")
-    network.add_argument("--rule", default="nearest", choices=["nearest", "two_nearest", "basal"])
-    network.add_argument("--max-distance", type=_at_least_zero, default=50_000, metavar="BP")
+    network.add_argument("--rule", default="scored", choices=["scored", "nearest", "two_nearest", "basal"])
+    network.add_argument(
+        "--max-distance", type=_at_least_zero, metavar="BP", help="default: 1 Mb if scored, else 50 kb"
+    )
     network.add_argument("--genome", type=Path, metavar="FILE", help="FASTA or 2bit")
     network.add_argument("--motifs", metavar="FILE", help="motif file or folder, 'jaspar', or such as 'jaspar:plants'")
     network.add_argument("--motif-to-tf", type=Path, metavar="FILE", help="table from motifs to genes")

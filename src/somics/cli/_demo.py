@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from somics import datasets, get, pl, tl
 from somics._formats.atomic import atomic_path
-from somics.cli._output import stage, write_results
+from somics.cli._output import best_regulators, stage, write_results
 
 _ROOT = "Ikzf1"
 _MARKER = "demo.txt"
@@ -37,14 +37,16 @@ def main(arguments: Namespace) -> None:
     with stage("Tensor"):
         tl.tensor(mdata)
         tl.tensor_select(mdata, "time")
-    summary = "\n".join([*_maps(mdata), *_tensor(mdata), *_network(mdata)])
+    with stage("Regulators"):
+        tl.regulators(mdata, "time", reference="0h")
+    summary = "\n".join([*_maps(mdata), *_tensor(mdata), *_network(mdata), *_regulators(mdata)])
     with stage("Writing"):
         output.mkdir(parents=True, exist_ok=True)
         with atomic_path(output / _MARKER) as path:
             path.write_text(summary + "\n", encoding="utf-8")
         write_results(mdata, output)
         _draw(mdata, output)
-    print(f"\n{summary}\n\nWrote result.h5mu, maps.png, network.png, tables and report.html to {output}")
+    print(f"\n{summary}\n\nWrote result.h5mu, three pictures, tables and report.html to {output}")
 
 
 def _maps(mdata: MuData) -> list[str]:
@@ -68,18 +70,19 @@ def _tensor(mdata: MuData) -> list[str]:
 
 
 def _network(mdata: MuData) -> list[str]:
-    truth, edges = mdata.uns["simulation"], get.network(mdata)
-    tfs = truth["tfs"]["name"]
-    twins = tfs[truth["tfs"]["role"] == "twin"]
-    lines = ["Network, against the planted TF-to-gene edges"]
-    for name, sources in {
-        f"{_ROOT}, whose mRNA is flat": [_ROOT],
-        "all factors with a motif of their own": tfs.drop(twins.index),
-        f"with {', '.join(twins)}, which shares a motif and is ranked low, not removed": tfs,
-    }.items():
-        found, planted = (table[table["source"].isin(sources)] for table in (edges, truth["network"]))
-        lines.append(f"  {name}: {_against(_pairs(found), _pairs(planted), 'edges')}")
-    return lines
+    planted = mdata.uns["simulation"]["network"]
+    found = get.network(mdata)
+    of_root = _against(_pairs(found[found["source"] == _ROOT]), _pairs(planted[planted["source"] == _ROOT]), "edges")
+    return [
+        "Network, against the planted TF-to-gene edges",
+        f"  {_ROOT}, whose mRNA is flat: {of_root}",
+        f"  all TFs: {_against(_pairs(found), _pairs(planted), 'edges')}",
+    ]
+
+
+def _regulators(mdata: MuData) -> list[str]:
+    tfs = mdata.uns["simulation"]["tfs"]
+    return [*best_regulators(mdata), f"  planted to change with time: {', '.join(tfs['name'][tfs['dynamic']])}"]
 
 
 def _pairs(edges: pd.DataFrame) -> set[tuple[str, str]]:
@@ -95,6 +98,7 @@ def _draw(mdata: MuData, folder: Path) -> None:
     plt.switch_backend("agg")
     for name, draw in {
         "maps": lambda: pl.map(mdata, show=False),
+        "regulators": lambda: pl.regulators(mdata, show=False),
         "network": lambda: pl.network(mdata, root=_ROOT, show=False),
     }.items():
         draw()

@@ -18,7 +18,12 @@ from somics.cli._h5mu import write_h5mu
 RESULT = "result.h5mu"
 _ALPHA = 0.05
 # The arguments of the accessors that are not called with their defaults.
-_OPTIONS = {"motif_enrichment": {"alpha": _ALPHA}, "gene_set_enrichment": {"alpha": _ALPHA}}
+_OPTIONS: dict[str, dict[str, object]] = {
+    "links": {"linked_only": True},
+    "motif_enrichment": {"alpha": _ALPHA},
+    "gene_set_enrichment": {"alpha": _ALPHA},
+}
+_N_REGULATORS = 5
 
 
 @contextmanager
@@ -74,6 +79,19 @@ def write_results(mdata: MuData, folder: Path) -> None:
     _write_report_and_tables(mdata, folder)
 
 
+def best_regulators(mdata: MuData) -> list[str]:
+    """Return lines that name each group's best significant regulators."""
+    table = get.regulators(mdata)
+    table["name"] = table.get("symbol", table["tf"])
+    lines = []
+    for trait, of_trait in table.groupby("trait", sort=False):
+        lines.append(f"Regulators of {trait}, best first")
+        for group, rows in of_trait.groupby("group", sort=False):
+            names = rows["name"][(rows["score"] > 0) & (rows["padj"] < _ALPHA)].unique()[:_N_REGULATORS]
+            lines.append(f"  {group}: {', '.join(names) or 'none is significant'}")
+    return lines
+
+
 def _rescue(mdata: MuData) -> str:
     """Write the object somewhere else, and say where."""
     for parent in (tempfile.gettempdir(), Path.cwd(), Path.home()):
@@ -95,5 +113,8 @@ def _write_report_and_tables(mdata: MuData, folder: Path) -> None:
             for name in step.tables:
                 table = getattr(get, name)(mdata, **_OPTIONS.get(name, {}))
                 write_table(table, folder / f"{name}.tsv")
+    rules = [result.params["rule"] for result in find(mdata, "link")]
+    if rules and "pairs" not in rules:
+        io.write_links(mdata, folder / "links.bedpe")
     if find(mdata, "network"):
         write_table(get.network(mdata, level="cre"), folder / "network_regions.tsv")

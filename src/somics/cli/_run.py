@@ -11,6 +11,7 @@ from somics import datasets, io, tl
 from somics._core.genome.linking import on_contigs_of
 from somics._core.genome.names import look_like_regions
 from somics._core.genome.symbols import match_genes
+from somics._core.matrix import ValueKind
 from somics._core.messages import examples, warn
 from somics._core.som.lattice import Lattice
 from somics._core.som.metaclusters import candidate_sizes
@@ -26,9 +27,10 @@ from somics._resolve.features import (
     region_modalities,
 )
 from somics._resolve.traits import trait_design
+from somics._resolve.values import layer_values
 from somics._store.results import find
 from somics.cli._inputs import by_modality, read_inputs
-from somics.cli._output import output_folder, save_analysis, stage
+from somics.cli._output import best_regulators, output_folder, save_analysis, stage
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ def main(arguments: Namespace) -> None:
     """Analyse the inputs, and write the results to the output folder."""
     output: Path = arguments.output.expanduser().absolute()
     refuse_build_name(arguments.genome, "genome")
+    if arguments.pairs and (arguments.rule != "scored" or arguments.max_distance is not None):
+        raise ValueError("--rule and --max-distance go with --annotation. A table of --pairs is taken as it is.")
     if arguments.build is None and (arguments.genome is None) != (arguments.motifs is None):
         raise ValueError("--genome and --motifs go together.")
     with output_folder(output):
@@ -52,6 +56,8 @@ def main(arguments: Namespace) -> None:
         _analyse(inputs, arguments)
         with stage("Writing"):
             save_analysis(inputs.mdata, output)
+    if find(inputs.mdata, "regulators"):
+        print(*best_regulators(inputs.mdata), sep="\n")
     print(f"Wrote {output}. Open {output / 'report.html'} in a browser.")
 
 
@@ -188,17 +194,25 @@ def _analyse(inputs: _Inputs, arguments: Namespace) -> None:
     for library in inputs.libraries:
         with stage(f"Testing the gene sets of {library.attrs['library']}"):
             tl.enrich_gene_sets(mdata, library, n_jobs=n_jobs)
+    scans = find(mdata, "scan_motifs")
     if arguments.genome:
         with stage("Testing motifs"):
             tl.enrich_motifs(mdata, n_jobs=n_jobs)
-        if any(find(mdata, "link", "som", source_mod=scan.holder) for scan in find(mdata, "scan_motifs")):
+        if any(find(mdata, "link", "som", source_mod=scan.holder) for scan in scans):
             with stage("Building the network"):
-                tl.network(mdata, trait=next(iter(inputs.traits), None), n_jobs=n_jobs)
+                tl.network(mdata, n_jobs=n_jobs)
     if not arguments.no_tensor and _share_cells(mdata):
         with stage("Decomposing the tensor"):
             tl.tensor(mdata, layer=layer, n_jobs=n_jobs)
             for trait in inputs.traits:
                 tl.tensor_select(mdata, trait, rng=arguments.seed, **design)
+    if arguments.genome and inputs.traits and any(_holds_reads(mdata, scan.holder, layer) for scan in scans):
+        with stage("Ranking regulators"):
+            tl.regulators(mdata, inputs.traits, layer=layer, **design)
+
+
+def _holds_reads(mdata: MuData, mod: str, layer: dict[str, str]) -> bool:
+    return layer_values(mdata.mod[mod], layer.get(mod)).summary.kind is not ValueKind.SIGNED
 
 
 def _share_cells(mdata: MuData) -> bool:

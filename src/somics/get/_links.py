@@ -8,7 +8,7 @@ from somics._core.stats.correlation import pair_correlations
 from somics._core.stats.specificity import group_signal
 from somics._resolve.arguments import cell_positions, describe
 from somics._resolve.cell_groups import Group, cells_of_group
-from somics._results.associations import ALPHA, MIN_EFFECT, associated, tested_traits
+from somics._results.associations import ALPHA, MIN_EFFECT, association_table, called_effects, tested_traits
 from somics._results.links import StoredLinks, stored_links
 from somics._store.results import MissingStepError
 
@@ -109,7 +109,7 @@ def linked_metaclusters(
     trait
         A trait that :func:`~somics.tl.associate` has tested in both modalities. By default, any one such trait.
     alpha, min_effect
-        A metacluster is associated if a contrast has ``padj < alpha`` and ``abs(effect) >= min_effect``.
+        A metacluster changes in a group if the contrast has ``padj < alpha`` and ``abs(effect) >= min_effect``.
     source_mod, target_mod
         Only the links from or to this modality.
     key
@@ -128,8 +128,8 @@ def linked_metaclusters(
     ``noise``
         Whether the target metacluster holds mostly features without signal.
     ``dynamic``
-        Whether both metaclusters are associated with the trait, and neither is noise. Missing if no trait has been
-        tested in both.
+        Whether both metaclusters change in the same groups (the cosine of their effects is past ±0.7), neither is
+        noise, and it has at least 5 links. Missing if no trait has been tested in both.
     ``source_mod``, ``target_mod``
         The modalities.
     """
@@ -142,7 +142,7 @@ def linked_metaclusters(
                 "target_metacluster": stored.target.names[stored.target_codes],
             }
         )
-        dynamic = _dynamic(mdata, stored, table, trait, alpha, min_effect)
+        dynamic = _dynamic(mdata, stored, trait, alpha, min_effect)
         flags = pd.DataFrame({"noise": stored.noise, "dynamic": dynamic, **stored.label})
         tables.append(table.join(stored.sizes(), how="inner").join(flags))
     return pd.concat(tables, ignore_index=True)
@@ -152,7 +152,7 @@ def _in_group(mdata: MuData, stored: StoredLinks, pairs: pd.DataFrame, trait: st
     if not stored.result["modelled"]:
         raise ValueError("These links have no scores for a group. Run `som.tl.link` with an annotation first.")
     regions = stored.source.map
-    signal = group_signal(regions.matrix(), cells_of_group(mdata, regions.adata, trait, group))
+    signal = group_signal(regions.unscaled.matrix, cells_of_group(mdata, regions.adata, trait, group))
     return scores_in_group(pairs["score"].to_numpy(), signal.enrichment[pairs["source"]])
 
 
@@ -168,7 +168,7 @@ def _with_correlation(table: pd.DataFrame, stored: StoredLinks, pairs: pd.DataFr
 
 
 def _dynamic(
-    mdata: MuData, stored: StoredLinks, table: pd.DataFrame, trait: str | None, alpha: float, min_effect: float
+    mdata: MuData, stored: StoredLinks, trait: str | None, alpha: float, min_effect: float
 ) -> np.ndarray | pd.arrays.BooleanArray:
     key = stored.result.key
     tested = {mod: set(tested_traits(mdata, key, mod)) for mod in stored.label.values()}
@@ -176,8 +176,6 @@ def _dynamic(
         raise MissingStepError(f"{trait!r} was not tested in {describe(lacking[0])}. Run `som.tl.associate` first.")
     traits = {trait} if trait is not None else set.intersection(*tested.values())
     if not traits:
-        return pd.array([pd.NA] * len(table), dtype="boolean")
-    sides = table[["source_metacluster", "target_metacluster"]]
-    by_trait = [sides.isin(associated(mdata, key, name, alpha, min_effect)).all(axis=1) for name in traits]
-    # Noise features are grouped by how their noise leans, which then passes for a response to the trait.
-    return np.any(by_trait, axis=0) & ~stored.noise & ~stored.source.noise[stored.source_codes]
+        return pd.array([pd.NA] * len(stored.names), dtype="boolean")
+    effects = (called_effects(association_table(mdata, key, trait=name), alpha, min_effect) for name in traits)
+    return np.any([stored.dynamic(of_trait) for of_trait in effects], axis=0)

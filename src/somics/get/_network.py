@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -8,23 +8,30 @@ from mudata import MuData
 from somics._core.genome.names import format_regions
 from somics._core.genome.symbols import match_genes
 from somics._core.messages import check_choice, examples, warn
-from somics._core.network.graph import merge_regions, steps_from
+from somics._core.network.graph import merge_regions, signed_scores, steps_from
+from somics._core.network.in_group import edges_in_group
+from somics._core.parallel import threads
+from somics._core.stats.specificity import group_signal
+from somics._resolve.cell_groups import Group, cells_of_group
 from somics._resolve.features import gene_identifiers, gene_labels, region_coordinates
 from somics._results.associations import ALPHA, MIN_EFFECT
+from somics._results.enrichment import linked_motif_enrichment
 from somics._results.network import StoredNetwork, stored_networks, validation_tables
 from somics._store.results import MissingStepError
 from somics.get._links import linked_metaclusters
+from somics.get._motif_sites import motif_sites
 
 
 def network(
     mdata: MuData,
     *,
-    level: Literal["gene", "cre"] = "gene",
+    level: Literal["gene", "cre", "site"] = "gene",
     root: str | Sequence[str] | None = None,
     depth: int | None = None,
     tf_only: bool = False,
     dynamic: bool = False,
     trait: str | None = None,
+    group: Group | None = None,
     alpha: float = ALPHA,
     min_effect: float = MIN_EFFECT,
     gene_symbols: str | None = None,
@@ -38,17 +45,21 @@ def network(
     mdata
         Data with a network.
     level
-        ``"gene"`` gives a row per factor and target, as decoupler takes it; ``"cre"`` a row per region between them.
+        ``"gene"`` gives a row per TF and target, as decoupler takes it; ``"cre"`` a row per region between them; and
+        ``"site"`` a row per site of the TF's motif in that region.
     root
-        Keep what lies downstream of these factors, given by name, id or symbol. It applies after the other filters.
+        Keep what lies downstream of these TFs, given by name, id or symbol. It applies after the other filters.
     depth
         The most steps from ``root``; 1 keeps its direct targets. By default there is no limit.
     tf_only
-        Keep the edges whose target is itself a detected factor with a motif.
+        Keep the edges whose target is itself a detected TF with a motif.
     dynamic
         Keep the edges of dynamic linked metaclusters.
-    trait, alpha, min_effect
-        What makes them dynamic, as in :func:`somics.get.linked_metaclusters`.
+    trait, group
+        An ``obs`` column and one of its groups: keep the edges at work in those cells, where the region is open and the
+        TF expressed, and score them by how particular to those cells they are. The trait need not have been tested.
+    alpha, min_effect
+        With `trait`, what makes a linked metacluster dynamic, as in :func:`somics.get.linked_metaclusters`.
     gene_symbols
         The ``var`` column of symbols.
     mod
@@ -59,46 +70,62 @@ def network(
     Returns
     -------
     ``source``, ``target``
-        The factor and the gene, as in ``var_names``. Where those are Ensembl ids, or with ``gene_symbols``, there are
+        The TF and the gene, as in ``var_names``. Where those are Ensembl ids, or with ``gene_symbols``, there are
         also ``source_symbol`` and ``target_symbol``.
     ``sign``
-        1 if they vary together, -1 if against each other, 0 without support.
+        1 if the target rises with the TF's activity (the accessibility of its sites), -1 if it falls, 0 if neither is
+        significant.
     ``score``
         The evidence, from 0 to 1. A gene's is 1 − ∏(1 − score) over its regions.
     ``weight``
         The score, negative for a repressor. An edge without a sign counts as activating.
     ``correlation``
-        Of the factor's mRNA with the target's metacluster; 0 with ``method="motif"``.
+        Of the target's expression with the TF's denoised activity, over cells; 0 with ``method="motif"``.
     ``n_cres``
         For ``"gene"``: the number of regions.
     ``cre``, ``region``, ``motif``, ``linked_metacluster``, ``mod``
-        For ``"cre"``: the region as ``chr7-100-200`` and as in ``var_names``, the id of its best motif, and its groups.
+        For ``"cre"``: the region as ``chr7-100-200`` and as in ``var_names``, the id of the TF's best motif there, and
+        the link's linked metacluster, if it is in one.
+    ``enriched``
+        For ``"cre"``, after :func:`somics.tl.enrich_motifs` on linked metaclusters: whether the motif is enriched in
+        the region's metacluster or in the linked one.
+    ``start``, ``end``, ``strand``, ``pval``
+        For ``"site"``, besides those of ``"cre"``: as in :func:`somics.get.motif_sites`.
     ``depth``
         With ``root``: the number of steps from it to the target.
 
     Examples
     --------
     >>> som.get.network(mdata, root="Ikzf1", depth=2, tf_only=True, dynamic=True)  # doctest: +SKIP
+    >>> som.get.network(mdata, trait="time", group="20h", level="site")  # doctest: +SKIP
     """
-    check_choice("level", level, ["gene", "cre"])
+    check_choice("level", level, ["gene", "cre", "site"])
     if depth is not None and (root is None or depth < 1):
         raise ValueError("depth counts steps from a root, so it needs `root=` and must be at least 1.")
-    networks, tables = stored_networks(mdata, key, mod), []
+    if trait is not None and group is None and not dynamic:
+        raise ValueError(f"trait={trait!r} goes with `group=` or with `dynamic=True`.")
+    if (alpha, min_effect) != (ALPHA, MIN_EFFECT) and not dynamic:
+        raise ValueError("`alpha` and `min_effect` go with `dynamic=True`.")
+    networks = stored_networks(mdata, key, mod)
+    tables = []
     for stored in networks:
         if reason := stored.result["why_empty"]:
             warn(reason)
-        edges = stored.edges
+        edges = stored.edges if group is None else _in_group(mdata, stored, trait, group)
         if tf_only:
             edges = edges[edges["target"].isin(stored.tfs)]
         if dynamic:
-            edges = edges[_dynamic(mdata, stored, trait, alpha, min_effect)[edges["linked"]]]
-        tables.append(_named(edges, stored, gene_symbols, level))
+            edges = edges[edges["linked"].isin(_dynamic(mdata, stored, trait, alpha, min_effect))]
+        table = _named(edges, stored, gene_symbols)
+        if level != "gene":
+            table = table.assign(**_region_columns(mdata, edges, stored))
+        tables.append(_with_sites(mdata, table, stored) if level == "site" else table)
     table = pd.concat(tables, ignore_index=True)
     if root is not None:
         table = _downstream(table, _root_names(networks, root, gene_symbols), depth)
     if level == "gene":
         table = merge_regions(table.sort_values("score", ascending=False, kind="stable"))
-    table.insert(4, "weight", table["score"].where(table["sign"] >= 0, -table["score"]))
+    table.insert(4, "weight", signed_scores(table))
     return table.sort_values("score", ascending=False, kind="stable", ignore_index=True)
 
 
@@ -118,39 +145,61 @@ def validation(
 
     Returns
     -------
-    A row per kind of evidence and factor:
+    A row per kind of evidence and TF:
 
     ``source``
-        The factor as in ``var_names``. For known edges, the row ``"all"`` pools the factors that the list covers.
+        The TF as in ``var_names``. For known edges, the row ``"all"`` pools the TFs that the list covers.
     ``n``, ``n_supported``, ``share``
         Its regions or its targets, those that the evidence supports, and their share.
     ``expected``, ``fold``
         The share among matched random regions or genes, and the ratio of the two.
     ``pval``, ``padj``
-        The binomial tail, and its Benjamini–Hochberg adjustment over the factors.
+        The binomial tail, and its Benjamini–Hochberg adjustment over the TFs.
     ``evidence``, ``source_mod``, ``target_mod``
         ``"chip"`` or ``"known"``, and the network's modalities.
     """
     return pd.concat(validation_tables(mdata, key, mod, evidence), ignore_index=True)
 
 
-def _named(edges: pd.DataFrame, stored: StoredNetwork, gene_symbols: str | None, level: str) -> pd.DataFrame:
-    genes, regions = stored.links.target.map.adata, stored.links.source.map.adata
-    columns = {end: genes.var_names[edges[end]] for end in ("source", "target")}
-    columns |= {
-        name: edges[name].to_numpy(kind) for name, kind in [("sign", int), ("score", float), ("correlation", float)]
+def _in_group(mdata: MuData, stored: StoredNetwork, trait: str | None, group: Group) -> pd.DataFrame:
+    sides = stored.links.source.map, stored.links.target.map
+    with threads(None):
+        signals = [
+            group_signal(side.unscaled.matrix, cells_of_group(mdata, side.adata, trait, group)) for side in sides
+        ]
+    return edges_in_group(stored.edges, *signals)
+
+
+def _named(edges: pd.DataFrame, stored: StoredNetwork, gene_symbols: str | None) -> pd.DataFrame:
+    genes = stored.links.target.map.adata
+    table = edges[["source", "target", "sign", "score", "correlation"]].reset_index(drop=True)
+    table = table.astype({"sign": int, "score": float, "correlation": float})
+    labels = gene_labels(genes, gene_symbols)
+    for end in "source", "target":
+        table[end] = genes.var_names[edges[end]]
+        if not labels.equals(genes.var_names):
+            table[f"{end}_symbol"] = labels[edges[end]]
+    return table
+
+
+def _region_columns(mdata: MuData, edges: pd.DataFrame, stored: StoredNetwork) -> dict[str, Any]:
+    regions = stored.links.source.map.adata
+    columns = {
+        "cre": format_regions(region_coordinates(regions), "{}-{}-{}")[edges["region"]],
+        "region": regions.var_names[edges["region"]],
+        "motif": stored.scan.ids[edges["motif"]],
+        "linked_metacluster": stored.links.names_of(edges["linked"]),
+        "mod": stored.scan.mod,
     }
-    if not (labels := gene_labels(genes, gene_symbols)).equals(genes.var_names):
-        columns |= {f"{end}_symbol": labels[edges[end]] for end in ("source", "target")}
-    if level == "cre":
-        columns |= {
-            "cre": format_regions(region_coordinates(regions), "{}-{}-{}")[edges["region"]],
-            "region": regions.var_names[edges["region"]],
-            "motif": stored.scan.ids[edges["motif"]],
-            "linked_metacluster": stored.links.names_of(edges["linked"]),
-            "mod": stored.scan.mod,
-        }
-    return pd.DataFrame(columns)
+    if enrichment := linked_motif_enrichment(mdata, stored.links):
+        region_code = stored.links.source.of_feature[edges["region"]]
+        columns["enriched"] = enrichment.is_called(region_code, edges["linked"].to_numpy(), edges["motif"].to_numpy())
+    return columns
+
+
+def _with_sites(mdata: MuData, table: pd.DataFrame, stored: StoredNetwork) -> pd.DataFrame:
+    sites = motif_sites(mdata, motif=table["motif"].unique(), region=table["region"].unique(), mod=stored.scan.mod)
+    return table.merge(sites[["region", "motif", "start", "end", "strand", "pval"]], on=["region", "motif"])
 
 
 def _dynamic(mdata: MuData, stored: StoredNetwork, trait: str | None, alpha: float, min_effect: float) -> np.ndarray:
@@ -159,7 +208,7 @@ def _dynamic(mdata: MuData, stored: StoredNetwork, trait: str | None, alpha: flo
     )
     if table["dynamic"].isna().any():
         raise MissingStepError("dynamic=True needs a trait tested in both modalities. Run `som.tl.associate` first.")
-    return stored.links.names.isin(table["linked_metacluster"][table["dynamic"]])
+    return stored.links.names.get_indexer(table["linked_metacluster"][table["dynamic"]])
 
 
 def _root_names(networks: list[StoredNetwork], root: str | Sequence[str], gene_symbols: str | None) -> pd.Index:

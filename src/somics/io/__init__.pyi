@@ -1,3 +1,4 @@
+from ._links import write_links as write_links
 from ._methylation import read_methylation as read_methylation
 from ._network import write_network as write_network
 from ._readers import read_gene_sets as read_gene_sets

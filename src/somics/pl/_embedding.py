@@ -11,11 +11,12 @@ from matplotlib.colors import to_rgba_array
 from somics._core.messages import examples
 from somics._core.stats.design import is_numeric
 from somics._resolve.arguments import LONE, Data, Mods, has_obs_column, modalities, obs_column, representation
+from somics._resolve.cell_groups import as_groups
+from somics._results.default_trait import first_in_obs
 from somics._results.maps import StoredMetaclusters, stored_metaclusters
 from somics._store.results import MissingStepError, find
 from somics.pl._canvas import Drawn, Target, colorbar, dots, finish, label, legend, panels
 from somics.pl._colors import FAINT, GREY, SEQUENTIAL, category_colors, scale
-from somics.pl._groups import as_groups, first_in_obs
 from somics.pl._names import as_names, find_metacluster, strongest
 from somics.pl._values import standardize
 

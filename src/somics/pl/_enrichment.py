@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 
 from somics import get
 from somics._core.messages import check_choice
+from somics._core.motifs.families import alike_motifs, family_heads
 from somics._resolve.arguments import Data
 from somics._results.motifs import stored_scans
 from somics._store.results import MissingStepError, find, require
@@ -20,6 +21,8 @@ from somics.pl._names import as_names, motif_labels
 
 _ACCESSORS = {"motifs": "motif_enrichment", "gene_sets": "gene_set_enrichment", "regions": "region_enrichment"}
 _MAX_GROUPS, _MAX_TERMS = 20, 40
+_FEW_HITS = 1  # added to the observed and the expected regions, so that one region cannot make a huge fold
+_PER_FAMILY = 3  # few enough to leave room, and enough to show paralogues such as AR and NR3C1
 _LARGEST_DOT = 130  # square points
 
 
@@ -39,6 +42,9 @@ def enrichment(
 ) -> Drawn:
     """Draw the best motifs or sets of each group as dots: the area is the log fold, the colour significance.
 
+    Linked metaclusters are drawn with the region metaclusters that they are part of. For motifs and region sets, one
+    region is added to both sides of the fold.
+
     Parameters
     ----------
     data
@@ -51,7 +57,8 @@ def enrichment(
     groups
         The groups to draw; by default the 20 with the lowest p-values.
     n_terms
-        The terms to take from each group; by default as many as fill about 40 rows, but at most 10.
+        The terms to take from each group; by default as many as fill about 40 rows, but at most 10, and at most 3
+        of the motifs that find the same sites.
     alpha
         Pairs with ``padj < alpha`` are drawn. If there are none, the best are drawn as empty rings.
     key
@@ -80,6 +87,8 @@ def enrichment(
         if groups is not None:
             raise KeyError(f"None of the groups {as_names(groups)} was tested with groupby={run['groupby']!r}.")
         return finish([note(panels(ax, 1, (4, 1))[0], "No group was tested")], show)
+    if chosen == "motifs" and n_terms is None and not none_passed:
+        tests = _few_of_each_family(data, tests)
     frame = _frame(tests, as_names(groups), n_terms or (1 if none_passed else None))
     if none_passed:
         tests = tests.groupby("group").head(n_terms or 1)
@@ -89,7 +98,7 @@ def enrichment(
     (ax,) = panels(ax, 1, (width + 0.6, max(height, 0.19 * len(frame) + 1.6, 3.4)))
     _draw_dots(ax, frame, tests, filled=not none_passed)
     title = run.get("library", "motifs") + (f"\nnone at padj < {alpha:g}" if none_passed else "")
-    label(ax, title, "linked metacluster" if run["groupby"] == "linked" else run["groupby"])
+    label(ax, title, "metacluster or linked metacluster" if run["groupby"] == "linked" else run["groupby"])
     return finish([ax], show)
 
 
@@ -105,10 +114,12 @@ def _stored_kind(data: Data, key: str, **labels: str | None) -> str:
 def _tests(
     data: Data, kind: str, groups: list[str], alpha: float | None, filters: dict[str, str | None]
 ) -> pd.DataFrame:
-    """Return `group`, `term`, `fold` and `padj`, best first."""
+    """Return the tests, best first, with the `group` and the `term` as they are drawn."""
     tests = getattr(get, _ACCESSORS[kind])(data, alpha=alpha, **filters)
-    if "level" in tests:
-        tests = tests[tests["level"] == filters["groupby"]]
+    if "level" in tests:  # linked metaclusters come with their region metaclusters, in which large effects show best
+        tests = tests.assign(
+            fold=(tests["count"] + _FEW_HITS) / ((tests["count"] / tests["fold"]).fillna(0) + _FEW_HITS)
+        )
     if groups:
         tests = tests[tests["group"].isin(groups)]
     if kind == "motifs":
@@ -116,7 +127,19 @@ def _tests(
         tests = tests.assign(term=tests["motif"].map(labels.to_dict()))
     if filters["groupby"] not in ("linked", "metacluster") and tests["mod"].nunique() > 1:
         tests = tests.assign(group=tests["mod"] + ": " + tests["group"])
-    return tests[["group", "term", "fold", "padj"]].drop_duplicates(["group", "term"])
+    return tests.drop_duplicates(["group", "term"])
+
+
+def _few_of_each_family(data: Data, tests: pd.DataFrame) -> pd.DataFrame:
+    """Keep the best few of the motifs that find the same sites, which would otherwise fill a group's rows."""
+    kept = []
+    for mod, rows in tests.groupby("mod"):
+        scan = stored_scans(data)[str(mod)]
+        motifs = rows["motif"].unique()
+        head = family_heads(alike_motifs(scan.best[:, scan.ids.get_indexer(motifs)], scan.scanned))
+        family = rows["motif"].map(dict(zip(motifs, head, strict=True)))
+        kept.append(rows.groupby(["group", family]).head(_PER_FAMILY))
+    return pd.concat(kept).sort_index()
 
 
 def _frame(tests: pd.DataFrame, groups: list[str], n_terms: int | None) -> pd.DataFrame:

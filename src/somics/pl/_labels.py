@@ -54,3 +54,9 @@ def _place(ax: Axes, points: np.ndarray, names: Iterable[str]) -> None:
 def shorten(name: str, width: int = 60) -> str:
     """Cut the middle out of a long name; its end often tells it from others."""
     return name if len(name) <= width else f"{name[: width - 14]}…{name[-13:]}"
+
+
+def group_label(column: str, group: str) -> str:
+    """Name a group where its column is not in sight: a bare number or truth value says nothing."""
+    is_word = any(character.isalpha() for character in group) and group not in ("True", "False")
+    return group if is_word else f"{column} {group}"

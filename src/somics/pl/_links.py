@@ -2,14 +2,13 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.colors import LogNorm
-from matplotlib.ticker import LogLocator
 from mudata import MuData
 
 from somics import get
 from somics._results.associations import ALPHA, MIN_EFFECT
 from somics._results.links import StoredLinks, stored_links
 from somics.pl._canvas import Drawn, Target, colorbar, finish, label, panels
+from somics.pl._colors import DIVERGING, scale
 from somics.pl._heatmap import draw_table, mark_cells, table_size
 
 
@@ -24,7 +23,9 @@ def links(
     ax: Target = None,
     show: bool | None = None,
 ) -> Drawn:
-    """Draw the number of links between each region metacluster and each gene metacluster. A dot marks dynamic ones.
+    """Draw which region metaclusters are linked to which gene metaclusters more often than their sizes explain.
+
+    The colour is log2 of observed over expected links, with one link added to both. A dot marks dynamic ones.
 
     Parameters
     ----------
@@ -50,16 +51,21 @@ def links(
         get.linked_metaclusters(mdata, trait=trait, alpha=alpha, min_effect=min_effect, key=key, **stored.label)
         for stored in pairs
     ]
-    grids = [_grid(stored, table, "n_links") for stored, table in zip(pairs, tables, strict=True)]
+    grids = [_log_folds(_grid(stored, table, "n_links").fillna(0)) for stored, table in zip(pairs, tables, strict=True)]
     axes = panels(ax, len(pairs), tuple(np.max([table_size(grid) for grid in grids], axis=0)), ncols=1)
     for panel, stored, table, grid in zip(axes, pairs, tables, grids, strict=True):
-        image = draw_table(panel, grid, cmap="YlGnBu", norm=LogNorm(1, table["n_links"].to_numpy().max(initial=2)))
+        image = draw_table(panel, grid, cmap=DIVERGING, norm=scale(grid.to_numpy(), centred=True))
         source, target = stored.source.map.mod, stored.target.map.mod
         label(panel, f"{len(table):,} linked metaclusters", f"{source} metacluster", f"{target} metacluster")
         if table["dynamic"].notna().any():
             mark_cells(panel, _grid(stored, table, "dynamic").to_numpy() == 1, f"dynamic ({table['dynamic'].sum():,})")
-        colorbar(image, panel, "links", ticks=LogLocator(subs=(1, 2, 5)), format="{x:,.0f}")
+        colorbar(image, panel, "log2 observed / expected links")
     return finish(axes, show)
+
+
+def _log_folds(n_links: pd.DataFrame) -> pd.DataFrame:
+    expected = np.outer(n_links.sum(axis=1), n_links.sum(axis=0)) / max(n_links.sum(axis=None), 1)
+    return np.log2((n_links + 1) / (expected + 1))
 
 
 def _grid(stored: StoredLinks, table: pd.DataFrame, column: str) -> pd.DataFrame:

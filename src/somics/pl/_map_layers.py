@@ -13,11 +13,12 @@ from somics._core.stats.design import is_numeric
 from somics._drawing.captions import MEAN_NAMES
 from somics._drawing.hexagons import distinct_shades
 from somics._resolve.arguments import Data, has_obs_column, obs_column
+from somics._resolve.cell_groups import as_groups, check_groups
 from somics._results import gene_sets, motifs
 from somics._results.maps import StoredMap, StoredMetaclusters, metacluster_key, stored_metaclusters
 from somics._store.results import find, has_run
 from somics.pl._colors import FAINT, PASTELS, category_colors
-from somics.pl._groups import as_groups, check_groups, group_label
+from somics.pl._labels import group_label
 from somics.pl._names import as_names
 from somics.pl._values import standardize
 

@@ -7,11 +7,12 @@ from matplotlib.colors import Normalize
 from matplotlib.transforms import blended_transform_factory
 
 from somics._resolve.arguments import Data, Mods, obs_column
+from somics._resolve.cell_groups import as_groups
 from somics._resolve.features import feature_labels
+from somics._results.default_trait import default_trait
 from somics._results.maps import stored_metaclusters
 from somics.pl._canvas import CHARACTER, LINE, Drawn, colorbar, dots, finish, inches_from, label, legend, note, panels
 from somics.pl._colors import BLUE, DIVERGING, INK, category_colors
-from somics.pl._groups import as_groups, default_trait
 from somics.pl._heatmap import draw_table
 from somics.pl._names import find_metacluster, strongest
 from somics.pl._values import feature_values, standardize

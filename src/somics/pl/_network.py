@@ -13,17 +13,15 @@ from mudata import MuData
 from somics import get
 from somics._core.genome.symbols import first_match
 from somics._core.messages import examples
-from somics._resolve.arguments import obs_column
 from somics._resolve.features import feature_labels
-from somics._results.maps import StoredMap
+from somics._results.changes import feature_change
+from somics._results.default_trait import default_trait
 from somics._results.network import stored_networks
 from somics.pl._canvas import NORMAL, SMALL, Drawn, colorbar, finish, inches_from, label, legend, note, panels
 from somics.pl._colors import DIVERGING, FAINT, GREY, INK, scale
-from somics.pl._groups import as_groups, check_groups, default_trait
 from somics.pl._labels import shorten
 from somics.pl._names import as_names
 from somics.pl._network_layout import edge_bend, excerpt, layout
-from somics.pl._values import feature_values
 
 _SIGNS: dict[int, tuple[str, str, ArrowStyle, Any]] = {
     1: ("activates", "#1b7837", ArrowStyle("-|>", head_length=5, head_width=2.2), "-"),
@@ -44,6 +42,7 @@ def network(
     trait: str | None = None,
     group: str | float | None = None,
     reference: str | float | None = None,
+    in_group: bool = False,
     mod: str | None = None,
     gene_symbols: str | None = None,
     key: str = "som",
@@ -69,6 +68,8 @@ def network(
         The ``obs`` column across which expression is compared. By default one that :func:`somics.tl.associate` tested.
     group, reference
         Its groups to compare: by default the last with the first. A `group` alone is compared with all the rest.
+    in_group
+        Draw the network of that `group`, as :func:`somics.get.network` ranks it, instead of that of all cells.
     mod
         Only the edges through this modality's regions.
     gene_symbols
@@ -91,7 +92,13 @@ def network(
     if max_nodes < 2:
         raise ValueError(f"max_nodes must be at least 2, not {max_nodes}.")
     filters: dict[str, Any] = {"root": root, "depth": depth, "tf_only": tf_only, "dynamic": dynamic, "mod": mod}
-    edges = get.network(mdata, trait=trait, gene_symbols=gene_symbols, key=key, **filters)
+    if dynamic or in_group:
+        filters["trait"] = trait
+    if in_group:
+        if trait is None or group is None:
+            raise ValueError("in_group=True needs `trait=` and `group=`.")
+        filters["group"] = group
+    edges = get.network(mdata, gene_symbols=gene_symbols, key=key, **filters)
     if edges.empty:
         (ax,) = panels(ax, 1, (4, 1))
         return finish([note(ax, "No edges" + (f" from {examples(as_names(root))}" if root else ""))], show)
@@ -104,17 +111,21 @@ def network(
     nodes["name"] = [shorten(name, 20) for name in feature_labels(genes.adata, gene_symbols)[positions]]
     nodes["size"] = np.where(nodes["inside"], _HUB_SIZE, _GENE_SIZE)
     trait = trait or default_trait(mdata, key, genes.mod)
-    change = None if trait is None else _change(mdata, genes, positions, trait, group, reference)
+    change = None if trait is None else feature_change(mdata, genes, trait, group, reference)
 
     side = max(5.5, 2.4 + 0.095 * len(nodes))
     (ax,) = panels(ax, 1, (side + 0.9, side + 0.7))
     _draw_edges(ax, drawn, nodes)
     colors: dict[str, Any] = {"color": FAINT}
     if change:
-        colors = {"c": change[0], "cmap": DIVERGING, "norm": scale(change[0], centred=True)}
+        colors = {
+            "c": change.values[positions],
+            "cmap": DIVERGING,
+            "norm": scale(change.values[positions], centred=True),
+        }
     points = ax.scatter(nodes["x"], nodes["y"], nodes["size"] ** 2, edgecolors=INK, linewidths=0.7, zorder=3, **colors)
     if change:
-        colorbar(points, ax, change[1])
+        colorbar(points, ax, f"{change.quantity}, {change.contrast}")
     _draw_names(ax, drawn, nodes)
     reach = 1 / (1 - min(0.6, (0.5 + 0.16 * nodes["name"].str.len().max()) / side))
     ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
@@ -122,29 +133,6 @@ def network(
     title = f"Downstream of {', '.join(nodes['name'][roots])}" if roots else "Regulatory network"
     label(ax, title + (f" ({len(drawn):,} of {len(edges):,} edges)" if len(drawn) < len(edges) else ""))
     return finish([ax], show)
-
-
-def _change(
-    mdata: MuData, genes: StoredMap, positions: np.ndarray, trait: str, group: object, reference: object
-) -> tuple[np.ndarray, str] | None:
-    """Return each gene's change between two groups of cells and what it means, if there are two groups."""
-    cells = as_groups(obs_column(mdata, genes.adata, trait)).remove_unused_categories()
-    known = cells.categories
-    check_groups([str(name) for name in (group, reference) if name is not None], known, trait)
-    if len(known) < 2:
-        return None
-    if group is None:
-        reference = known[0] if reference is None else reference
-        group = known.drop(str(reference))[-1]
-    after = cells == str(group)
-    before = cells.notna() & ~after if reference is None else cells == str(reference)
-    values, are_amounts = feature_values(genes, positions)
-    new, old = (pd.DataFrame(values[chosen]).mean().to_numpy() for chosen in (after, before))
-    contrast = f"{trait} {group} vs {'rest' if reference is None else reference}"
-    if not are_amounts:
-        return new - old, f"difference, {contrast}"
-    pseudocount = np.maximum(new + old, 1e-12) / 100  # a gene that one group lacks has a finite change
-    return np.log2((new + pseudocount) / (old + pseudocount)), f"log2 fold change, {contrast}"
 
 
 def _draw_edges(ax: Axes, edges: pd.DataFrame, nodes: pd.DataFrame) -> None:

@@ -10,11 +10,12 @@ from matplotlib.ticker import MaxNLocator
 
 from somics._core.messages import check_choice
 from somics._resolve.arguments import Data, obs_column
+from somics._resolve.cell_groups import as_groups
+from somics._results.default_trait import first_in_obs
 from somics._results.tensor import StoredTensor, stored_selections, stored_tensor
 from somics._store.results import find
 from somics.pl._canvas import Drawn, Target, colorbar, dots, finish, label, legend, panels
 from somics.pl._colors import DIVERGING, INK, category_colors, palette, scale
-from somics.pl._groups import as_groups, first_in_obs
 from somics.pl._heatmap import draw_table, mark_cells, table_size
 from somics.pl._values import standardize
 

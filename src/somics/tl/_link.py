@@ -11,8 +11,9 @@ from somics._core.genome.symbols import match_annotation, match_genes
 from somics._core.messages import check_choice, examples, logger, warn
 from somics._core.parallel import threads
 from somics._formats.genes import read_genes
+from somics._formats.headers import ColumnMap
 from somics._formats.pairs import read_pairs
-from somics._formats.tables import FilePath, to_numbers
+from somics._formats.tables import FilePath
 from somics._resolve.arguments import Mods, PerMod, copied, describe, for_modality
 from somics._resolve.features import (
     gene_identifiers,
@@ -40,6 +41,7 @@ def link(
     rule: Literal["scored", "nearest", "two_nearest", "basal"] = "scored",
     max_distance: int | None = None,
     pairs: FilePath | pd.DataFrame | None = None,
+    columns: ColumnMap = None,
     source_mod: Mods = None,
     target_mod: Mods = None,
     gene_symbols: PerMod[str | None] = None,
@@ -59,8 +61,8 @@ def link(
     The weights are fitted to CRISPRi screens. The linked metacluster ``atac_7|rna_3`` holds the regions of ``atac_7``
     whose best link, with a score of at least 0.1, is to a gene of ``rna_3``. The modalities need not share any cells.
 
-    Links go only to genes in the data, but all protein-coding genes of the annotation (all genes, if it has no biotypes)
-    compete for a region.
+    Links go only to genes in the data, but all protein-coding genes of the annotation (all genes, if it has no
+    biotypes) compete for a region.
 
     Parameters
     ----------
@@ -80,6 +82,8 @@ def link(
         Instead of an annotation: a table with the columns ``source`` and ``target``, and optionally ``distance`` and
         ``score``, such as miRNA targets or Hi-C contacts. A region that is not itself a feature stands for those
         centred in it. Scores are kept, and a linked metacluster then takes each region's best link.
+    columns
+        The columns of `pairs`, if they have unusual names, such as ``{"source": "Peak1", "score": "coaccess"}``.
     source_mod, target_mod
         The modalities to link. By default, each clustered modality of regions with each one of genes; with `pairs`,
         those in which the names are found.
@@ -113,6 +117,8 @@ def link(
     check_choice("rule", rule, REACH)
     if pairs is not None and (rule != "scored" or max_distance is not None):
         raise ValueError("`rule` and `max_distance` go with an annotation. A table of `pairs` is taken as it is.")
+    if columns is not None and pairs is None:
+        raise ValueError("`columns` goes with `pairs`. For an annotation, pass it to `som.io.read_genes`.")
     reach = REACH[rule] if max_distance is None else max_distance
     if not reach >= 0:
         raise ValueError(f"max_distance must be a number of base pairs, 0 or more, not {max_distance!r}.")
@@ -128,7 +134,7 @@ def link(
     elif pairs is not None:
         sources = list(stored_metaclusters(mdata, key, source_mod).values())
         targets = list(stored_metaclusters(mdata, key, target_mod).values())
-        found = list(_by_pairs(sources, targets, read_pairs(pairs), symbols, contig_aliases))
+        found = list(_by_pairs(sources, targets, read_pairs(pairs, columns), symbols, contig_aliases))
     store(mdata, [links_draft(*item, params) for item in found])
     return mdata if copy else None
 
@@ -164,7 +170,7 @@ def _by_rule(
         check_assembly(regions, genes, describe(source.map.mod))
         spelling = coordinates["chrom"][regions.index].groupby(regions["chrom"]).first()
         regions["on_map"] = source.map.units[regions.index] >= 0
-        regions["openness"] = source.map.matrix().summary().feature_nonzero[regions.index]
+        regions["openness"] = source.map.unscaled.summary.feature_nonzero[regions.index]
         for target in targets:
             matched = matches[target.map.mod]
             if matched.empty:
@@ -202,7 +208,6 @@ def _by_pairs(
     symbols: Mapping[str, str | None],
     aliases: Mapping[str, str] | None,
 ) -> Iterator[_Found]:
-    table = table.assign(**{name: to_numbers(table[name]) for name in ("distance", "score") if name in table})
     source_rows = [_find_features(one.map, table["source"], symbols[one.map.mod], aliases) for one in sources]
     target_rows = [_find_features(one.map, table["target"], symbols[one.map.mod], aliases) for one in targets]
     n_found = 0
@@ -229,7 +234,9 @@ def _find_features(
 ) -> pd.DataFrame:
     """Return each `row` of the table with the features on the map that it names."""
     codes, names = pd.factorize(column.astype(str))
-    found = match_genes(names, gene_identifiers(stored.adata, gene_symbols)).rename(columns={"gene": "feature"})
+    found = match_genes(names, gene_identifiers(stored.adata, gene_symbols), as_library=True).rename(
+        columns={"gene": "feature"}
+    )
     if holds_regions(stored.adata, stored.mod):
         unnamed = names.where(~np.isin(np.arange(len(names)), found["query"]), "")
         found = pd.concat([found, match_regions(unnamed, region_coordinates(stored.adata), aliases)])

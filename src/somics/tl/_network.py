@@ -110,7 +110,7 @@ def network(
         named = tf_genes(motifs, gene_identifiers(genes.adata, gene_symbols)).rename(columns={"gene": "tf"})
         built_on = [links.result, scan.result]
         with threads(n_jobs):
-            n_detected = genes.summary().feature_nonzero
+            n_detected = genes.unscaled.summary.feature_nonzero
             candidates = named[n_detected[named["tf"]] >= max(1, min_fraction * genes.adata.n_obs)]
             if method == "motif":
                 labels = {"groupby": LINKED, "mod": scan.mod, "target_mod": genes.mod}
@@ -166,9 +166,8 @@ def _modelled(
 
 
 def _modality(stored: StoredMap) -> Modality:
-    return Modality.of(
-        stored.matrix(), stored.summary(), stored.basis, stored.result.content.get("n_signal_components")
-    )
+    values = stored.unscaled
+    return Modality.of(values.matrix, values.summary, stored.basis, stored.result.content.get("n_signal_components"))
 
 
 def _shared_traits(mdata: MuData, links: StoredLinks) -> list[str]:

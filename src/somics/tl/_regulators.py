@@ -8,8 +8,9 @@ from anndata import AnnData
 
 from somics._core.matrix import ValueKind, Values
 from somics._core.messages import logger
+from somics._core.motifs.families import alike_motifs
 from somics._core.network.candidates import tf_candidates
-from somics._core.network.regulators import alike_motifs, expression_support, motif_tests, rank_regulators
+from somics._core.network.regulators import expression_support, motif_tests, rank_regulators
 from somics._core.parallel import threads
 from somics._core.stats.design import Design
 from somics._formats.motifs import MotifToTf, read_motifs
@@ -191,5 +192,6 @@ def _each_group(data: Data, adata: AnnData, trait: str, **options: Any) -> Trait
     )
     if not is_one_sided:
         return model
-    reverse = trait_model(data, adata, trait, **options | {"reference": groups.pop(), "quiet": True})
+    options.update(reference=groups.pop(), quiet=True)
+    reverse = trait_model(data, adata, trait, **options)
     return TraitModel([*reverse.designs, *model.designs], model.samples, model.params)

@@ -10,17 +10,14 @@ from somics._core.genome.symbols import match_genes
 from somics._core.messages import examples, logger
 from somics._core.network.validation import expected_hits, known_edge_counts, support_table
 from somics._core.parallel import threads
+from somics._formats.edges import read_edges
+from somics._formats.headers import ColumnMap
 from somics._formats.peaks import Peaks, read_peaks
-from somics._formats.tables import FilePath, read_table
+from somics._formats.tables import FilePath
 from somics._resolve.arguments import copied
 from somics._resolve.features import gene_identifiers, region_coordinates
 from somics._results.network import StoredNetwork, stored_networks, validation_draft
 from somics._store.results import store
-
-_EDGE_COLUMNS = {
-    "source": ("tf", "regulator", "transcription_factor", "source_genesymbol", "from"),
-    "target": ("target_gene", "gene", "target_genesymbol", "to"),
-}
 
 
 def validate_network(
@@ -28,6 +25,7 @@ def validate_network(
     *,
     chip: Mapping[str, Peaks] | None = None,
     known: FilePath | pd.DataFrame | None = None,
+    columns: ColumnMap = None,
     min_signal: float | None = None,
     contig_aliases: Mapping[str, str] | None = None,
     gene_symbols: str | None = None,
@@ -50,6 +48,8 @@ def validate_network(
         that holds its signal or says whether it is bound.
     known
         A table with the columns ``source`` (or ``tf``) and ``target``, such as DoRothEA's, or a TRRUST file.
+    columns
+        The columns of `known`, if they have unusual names, such as ``{"source": "Regulator"}``.
     min_signal
         The least signal that counts: of a ``var`` column, or of a peak or bedGraph interval. By default every peak
         counts.
@@ -80,7 +80,7 @@ def validate_network(
     if not chip and known is None:
         raise ValueError("Give `chip=`, `known=` or both.")
     networks, drafts = stored_networks(mdata, key, mod), []
-    listed = None if known is None else read_table(known, _EDGE_COLUMNS, headerless=list(_EDGE_COLUMNS))
+    listed = None if known is None else read_edges(known, columns)
     for network in networks:
         symbols = gene_symbols or network.result.params["gene_symbols"]
         identifiers = gene_identifiers(network.links.target.map.adata, symbols)
@@ -104,10 +104,10 @@ def _chip_counts(
     aliases: Mapping[str, str] | None,
 ) -> pd.DataFrame:
     regions, edges = network.links.source.map, network.edges
-    pool = np.intersect1d(network.links.pairs["source"], np.flatnonzero(network.scan.scanned))
+    pool = np.intersect1d(network.links.candidates["source"], np.flatnonzero(network.scan.scanned))
     places = region_coordinates(regions.adata).iloc[pool]
     length, gc = network.scan.regions[["length", "gc"]].to_numpy()[pool].T
-    openness = regions.matrix().summary().feature_nonzero[pool]
+    openness = regions.unscaled.summary.feature_nonzero[pool]
     rows = []
     for tf, peaks in chip.items():
         genes = match_genes([tf], identifiers)["gene"]
@@ -137,9 +137,9 @@ def _passes(regions: AnnData, name: str, min_signal: float | None) -> np.ndarray
 
 def _known_counts(network: StoredNetwork, identifiers: pd.DataFrame, listed: pd.DataFrame) -> pd.DataFrame:
     known = listed
-    for end in _EDGE_COLUMNS:
+    for end in "source", "target":
         codes, names = pd.factorize(known[end].astype(str))
-        matches = match_genes(names, identifiers).set_axis(["code", end], axis=1)
+        matches = match_genes(names, identifiers, as_library=True).set_axis(["code", end], axis=1)
         known = known.drop(columns=end).assign(code=codes).merge(matches, on="code").drop(columns="code")
     if known.empty:
         raise ValueError(
@@ -147,5 +147,5 @@ def _known_counts(network: StoredNetwork, identifiers: pd.DataFrame, listed: pd.
             f"and the data {examples(identifiers['name'], 3)}. See `gene_symbols`."
         )
     logger.info("%d of %d known edges join two of the genes.", len(known), len(listed))
-    candidates = np.bincount(network.links.pairs["target"], minlength=len(identifiers)) > 0
+    candidates = np.bincount(network.links.candidates["target"], minlength=len(identifiers)) > 0
     return known_edge_counts(network.edges[["source", "target"]].drop_duplicates(), known.drop_duplicates(), candidates)

@@ -105,7 +105,7 @@ def match_regions(names: pd.Index, regions: pd.DataFrame, aliases: Mapping[str, 
     """Return all pairs of positions (`query`, `feature`): the equal region, else those centred in the named one."""
     named = parse_regions(names, errors="drop")
     contigs = common_contigs(named["chrom"].unique(), regions["chrom"].unique(), aliases)
-    named = named.assign(chrom=named["chrom"].map(contigs).astype(str)).dropna()
+    named = named.assign(chrom=named["chrom"].map(contigs)).dropna().astype({"chrom": str})
     equal = named.reset_index(names="query").merge(regions.reset_index(names="feature"))[["query", "feature"]]
     others = named.drop(index=equal["query"])
     within = regions_within(others, regions)

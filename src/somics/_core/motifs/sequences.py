@@ -38,9 +38,10 @@ class Sequences:
     @cached_property
     def stretches(self) -> sp.csr_matrix:
         """Regions × offsets: the length of each run of known bases, at the offset where it starts."""
-        ends = np.flatnonzero(self.codes == UNKNOWN)
-        starts = np.r_[0, ends + 1][:-1]
-        starts, ends = starts[starts < ends], ends[starts < ends]
+        # Every sequence ends in an unknown base, so the changes alternate between starts and ends.
+        changes = np.flatnonzero(np.diff(self.codes != UNKNOWN, prepend=False))
+        starts = changes[0::2]
+        ends = changes[1::2]
         indptr = np.searchsorted(starts, self.bounds)
         offsets = starts - np.repeat(self.bounds[:-1], np.diff(indptr))
         return sp.csr_matrix(((ends - starts).astype(np.int32), offsets, indptr), shape=(len(self), self.longest))
@@ -53,7 +54,7 @@ class Sequences:
     @cached_property
     def gc(self) -> np.ndarray:
         """The share of G and C among each region's known bases; 0 if it has none."""
-        strong = self.codes - 1 < 2  # C or G, as A wraps around to 255
+        strong = (self.codes == BASES.index("C")) | (self.codes == BASES.index("G"))
         counts = [np.count_nonzero(strong[start:end]) for start, end in pairwise(self.bounds.tolist())]
         return np.array(counts) / np.maximum(self.lengths, 1)
 

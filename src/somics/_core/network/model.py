@@ -53,10 +53,10 @@ def infer_network(
     one_gene_per_site: bool,
     keep_lookalikes: bool,
 ) -> pd.DataFrame:
-    """Return the edges: `tf`, `region`, `gene`, `motif`, `link` (a row of `links`), `score`, `sign`, `correlation`.
+    """Return the edges: `tf`, `region`, `gene`, `motif`, `link`, `score`, `sign` and `correlation`.
 
-    `candidates` pairs each `motif` with a `tf`, a position among the genes. `links` has `region`, `gene`, `distance` and
-    `score`.
+    `candidates` pairs each `motif` with a `tf`, a position among the genes. `links` has `region`, `gene`, `distance`
+    and `score`, and `link` is a row of it.
     """
     # From here on, a motif is a position among those that have a TF.
     motifs, motif_of_candidate = np.unique(candidates["motif"], return_inverse=True)

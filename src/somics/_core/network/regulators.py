@@ -16,6 +16,7 @@ from scipy.special import expit, stdtr
 
 from somics._core.matrix import Values
 from somics._core.matrix.normalize import scale_cells
+from somics._core.motifs.families import family_heads
 from somics._core.network.activity import motif_activity
 from somics._core.stats.design import Design
 from somics._core.stats.fdr import benjamini_hochberg
@@ -25,12 +26,10 @@ CONTRAST = ["within", "group"]
 ALPHA = 0.05
 _N_CONTROLS = 64
 _CONTROL_SHARE = 0.04  # of the regions, about that of a motif
-_LEAST_SUPPORT = 0.1
-_LEAST_FOLD_SUPPORT = 0.25
-_HALF_LEVEL = 0.5
-_HALF_FOLD = 2
-_SHARED_SITES = 0.35  # the correlation over regions from which two motifs are alike
-_SAMPLED_REGIONS = 20_000
+_LEAST_SUPPORT = 0.1  # of a TF without any mRNA
+_LEAST_FOLD_SUPPORT = 0.25  # of one whose mRNA falls
+_HALF_LEVEL = 0.5  # the expression that gives half of the support, relative to the median TF
+_HALF_FOLD = 2  # and the log2 fold change that does
 
 
 def motif_tests(
@@ -104,16 +103,6 @@ def rank_regulators(
     return pd.concat(ranked, ignore_index=True).drop(columns=["rises", "size", "support"])
 
 
-def alike_motifs(sites: sp.spmatrix, scanned: np.ndarray) -> np.ndarray:
-    """Return motifs × motifs: whether two have sites in largely the same regions."""
-    regions = np.flatnonzero(scanned)
-    present = sp.csr_array(sites[regions[:: -(-len(regions) // _SAMPLED_REGIONS)]] > 0, dtype=np.float32)
-    share = present.mean(axis=0)
-    covariance = (present.T @ present).toarray() / present.shape[0] - np.outer(share, share)
-    spread = np.sqrt(share * (1 - share))
-    return (covariance > _SHARED_SITES * np.outer(spread, spread)) | np.eye(len(share), dtype=bool)
-
-
 def _resemblance(candidates: pd.DataFrame, alike: np.ndarray) -> pd.DataFrame:
     """Return TFs × TFs: whether most motifs of the first are like one of the second.
 
@@ -130,11 +119,7 @@ def _with_families(table: pd.DataFrame, resembles: pd.DataFrame) -> pd.DataFrame
     table = table.sort_values("score", key=np.abs, ascending=False, kind="stable")
     direction = np.sign(table["effect"].to_numpy())
     belongs = resembles.loc[table["tf"], table["tf"]].to_numpy() & (direction[:, None] == direction)
-    head = np.arange(len(table))
-    for row in range(len(table)):
-        (heads,) = np.nonzero(belongs[row, :row] & (head[:row] == np.arange(row)))
-        if len(heads):
-            head[row] = heads[0]
+    head = family_heads(belongs)
     is_head = head == np.arange(len(table))
     table = table.assign(
         family=table["tf"].to_numpy()[head], own_score=table["score"], score=table["score"] * is_head + 0.0

@@ -15,7 +15,7 @@ def with_genes(
 ) -> pd.DataFrame:
     """Join sites (`region`, `motif`) with their links to detected genes, and add `link`, `gene` and `regulates`.
 
-    `regulates` is the link's score, lowered if the gene is all but silent and raised if it follows the motif's activity.
+    `regulates` is the link's score, lowered if the gene is all but silent and raised if it follows the activity.
     """
     # In shallow data the median gene is seen in a few cells, and a gene that is seen in none is not yet silent.
     expressed = (n_detected + 1) / (n_detected + 1 + _SILENT * np.median(n_detected[n_detected > 0]))

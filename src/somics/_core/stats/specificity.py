@@ -34,3 +34,15 @@ def group_signal(matrix: Matrix, in_group: np.ndarray) -> GroupSignal:
 def _positive_sums(block: Block, in_group: np.ndarray) -> Parts:
     positive = with_data(block, np.fmax(block.data, 0))  # fmax also turns NaN into 0
     return [], [in_group @ positive, np.ones(len(in_group)) @ positive]
+
+
+def mean_in_cells(matrix: Matrix, chosen: np.ndarray) -> np.ndarray:
+    """Return features × sets: the mean of the observed values. `chosen` is a mask of cells × sets."""
+    _, (sums, n_missing) = matrix.scan(_observed_sums, per_cell=[chosen.astype(np.float64)])
+    return sums / np.maximum(chosen.sum(axis=0) - n_missing, 1)
+
+
+def _observed_sums(block: Block, chosen: np.ndarray) -> Parts:
+    observed = with_data(block, np.nan_to_num(block.data))
+    missing = with_data(block, np.isnan(block.data))
+    return [], [observed.T @ chosen, missing.T @ chosen]

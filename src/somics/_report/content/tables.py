@@ -49,6 +49,7 @@ def describe_tables(
         *(() if features is None else _of_features(data, key, features, n_jobs)),
         *_of_enrichment(data, key, gene_symbols),
         *_of_network(data, key, gene_symbols),
+        *_of_regulators(data),
         *(() if features is None else _of_tensor(data, tensor_key, features)),
     ]
     return [_describe(table) for table in tables]
@@ -78,8 +79,9 @@ def _of_features(data: Data, key: str, features: pd.DataFrame, n_jobs: int | Non
         about = "Pairs of metaclusters that share links. A dynamic pair follows a trait on both sides."
         linked = get.linked_metaclusters(data, key=key).sort_values("n_links", ascending=False, kind="stable")
         yield _Table("linked_metaclusters", "Linked metaclusters", about, linked)
-        about = "Regions and their genes, nearest first. The distance is from the TSS, positive downstream."
-        links = get.links(data, key=key, n_jobs=n_jobs).sort_values("distance", key=abs, kind="stable")
+        about = "Regions and their genes, best first. The distance is from the TSS, positive downstream."
+        links = get.links(data, linked_only=True, key=key, n_jobs=n_jobs)
+        links = links.sort_values("score", ascending=False, kind="stable")
         links = with_symbols(links, "target_mod", "target", "target_symbol", features)
         yield _Table("links", "Links", about, links, MAX_FEATURES)
 
@@ -139,6 +141,14 @@ def _of_network(data: Data, key: str, gene_symbols: str | None) -> Iterator[_Tab
     if find(data, "validate_network", key):
         about = "Support for each factor's edges in ChIP data or known edges, against matched random ones."
         yield _Table("validation", "Validation", about, get.validation(data, key=key))
+
+
+def _of_regulators(data: Data) -> Iterator[_Table]:
+    if find(data, "regulators"):
+        about = (
+            "The TFs of each group of cells, best first. A TF scores 0 if another of its family is better supported."
+        )
+        yield _Table("regulators", "Regulators", about, get.regulators(data), shared_by=("trait", "group"))
 
 
 def _of_tensor(data: Data, key: str, features: pd.DataFrame) -> Iterator[_Table]:

@@ -1,0 +1,28 @@
+"""Motifs that find the same sites."""
+
+import numpy as np
+import scipy.sparse as sp
+
+_SHARED_SITES = 0.25  # the correlation over regions from which two motifs are alike
+_SAMPLED_REGIONS = 20_000
+
+
+def alike_motifs(sites: sp.spmatrix, scanned: np.ndarray) -> np.ndarray:
+    """Return motifs × motifs: whether two have sites in largely the same regions."""
+    regions = np.flatnonzero(scanned)
+    present = sp.csr_array(sites[regions[:: -(-len(regions) // _SAMPLED_REGIONS)]] > 0, dtype=np.float32)
+    share = present.mean(axis=0)
+    covariance = (present.T @ present).toarray() / present.shape[0] - np.outer(share, share)
+    spread = np.sqrt(share * (1 - share))
+    return (covariance > _SHARED_SITES * np.outer(spread, spread)) | np.eye(len(share), dtype=bool)
+
+
+def family_heads(belongs: np.ndarray) -> np.ndarray:
+    """Return each item's head. Items come best first, and each joins the first head that it `belongs` with, if any."""
+    head = np.arange(len(belongs))
+    for item in range(len(belongs)):
+        is_head = head[:item] == np.arange(item)
+        (heads,) = np.nonzero(belongs[item, :item] & is_head)
+        if len(heads):
+            head[item] = heads[0]
+    return head

@@ -1,0 +1,67 @@
+"""Links as BEDPE."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from mudata import MuData
+
+from somics._core.genome.overlap import midpoints
+from somics._formats.tables import write_table
+from somics._formats.text_files import FilePath
+from somics._resolve.features import gene_labels, region_coordinates
+from somics._results.links import StoredLinks, stored_links
+from somics.get._links import links
+
+
+def write_links(
+    mdata: MuData, path: FilePath, *, min_score: float = 0.1, gene_symbols: str | None = None, **selection: Any
+) -> None:
+    """Write links as a BEDPE file, which IGV draws as arcs from regions to transcription start sites (TSS).
+
+    Parameters
+    ----------
+    mdata
+        Data after :func:`somics.tl.link` with an annotation.
+    path
+        The file, usually ending in ``.bedpe``. It has no header, and these columns: the region's contig, start and
+        end; those of the TSS; the gene; the score; ``.``; and the gene's strand. Coordinates are 0-based and half-open.
+    min_score
+        Leave out weaker links.
+    gene_symbols
+        The ``var`` column to name genes by.
+    **selection
+        Arguments of :func:`somics.get.links`, such as ``trait`` and ``group``.
+
+    Examples
+    --------
+    >>> som.io.write_links(mdata, "late.bedpe", trait="time", group="20h")  # doctest: +SKIP
+    """
+    chosen = stored_links(mdata, selection.get("key", "som"), selection.get("source_mod"), selection.get("target_mod"))
+    if any(stored.loci.empty for stored in chosen):
+        raise ValueError("Links that were given as pairs have no TSS to draw to. Link with an annotation instead.")
+    parts = []
+    for stored in chosen:
+        selection.update(stored.label)
+        table = links(mdata, correlation=False, **selection)
+        pairs = stored.pairs if selection.get("linked_only") else stored.candidates
+        parts.append(_bedpe(stored, pairs.assign(score=table["score"]).query("score >= @min_score"), gene_symbols))
+    write_table(pd.concat(parts).sort_values(["chrom", "start", "tss"]), path, header=False)
+
+
+def _bedpe(stored: StoredLinks, pairs: pd.DataFrame, gene_symbols: str | None) -> pd.DataFrame:
+    regions = region_coordinates(stored.source.map.adata).iloc[pairs["source"]].set_axis(pairs.index)
+    table = pairs.join(regions).merge(stored.loci[["target", "chrom", "tss", "strand"]], on=["target", "chrom"])
+    # Of a gene's loci on one contig, the link goes to the nearest.
+    nearest_first = np.argsort(np.abs(midpoints(table) - table["tss"]).to_numpy(), kind="stable")
+    table = table.iloc[nearest_first].drop_duplicates(["source", "target"])
+    names = gene_labels(stored.target.map.adata, gene_symbols).str.replace(r"\s", "_", regex=True)
+    return table[["chrom", "start", "end"]].assign(
+        gene_chrom=table["chrom"],
+        tss=table["tss"],
+        tss_end=table["tss"] + 1,
+        name=names[table["target"]],
+        score=table["score"].round(4),
+        region_strand=".",
+        strand=table["strand"],
+    )

@@ -29,6 +29,9 @@ class HeldOut:
     folds: np.ndarray  # of each cell
     codes: np.ndarray  # folds × features; -1 off the map
     centroids: np.ndarray  # folds × metaclusters × components
+    # Each fold helps to choose the members of the others, so their errors are correlated. That doubles the variance
+    # of a mean over all folds at most, and not at all for members that every fold agrees on.
+    variance_inflation: np.ndarray  # of each metacluster, from 1 to 2
 
 
 def cell_folds(n_cells: int, samples: np.ndarray | None = None) -> np.ndarray:
@@ -59,26 +62,52 @@ def cross_fit(
     metaclusters will be measured by their sums.
     """
     on_map = np.flatnonzero(codes >= 0)
-    by_fold = whitened.tdot_by_fold(basis, folds)
+    by_fold = whitened.tdot_by_fold(_without_level(whitened, basis, folds), folds)
     loadings = by_fold.sum(axis=0)[on_map]
 
-    # A component is u = Σ a_f (a_f · u) / s², so a feature meets itself in it: over n cells, n / s² of its whole
-    # loading, held-out noise included. No component is weaker than the edge of the noise.
     in_use = whitened.cell_scale > 0
-    squares = np.square(loadings).sum(axis=0, dtype=np.float64) / np.square(basis).sum(axis=0).clip(1e-30)
-    noise_edge = (np.sqrt(in_use.sum()) + np.sqrt(len(on_map))) ** 2
-    self_share = 1 / np.maximum(squares, noise_edge) if own_basis else np.zeros(len(squares))
+    self_share = np.zeros(basis.shape[1])
+    if own_basis:
+        squares = np.square(loadings).sum(axis=0, dtype=np.float64) / np.square(basis).sum(axis=0).clip(1e-30)
+        self_share = _self_share(squares, np.count_nonzero(in_use), len(on_map))
 
     counts = np.zeros(len(on_map)) if counts is None else counts[on_map]
     refitted = np.full((len(by_fold), len(codes)), -1, dtype=np.int32)
     centroids = np.empty((len(by_fold), n_groups, basis.shape[1]), dtype=np.float32)
     for fold, held_out in enumerate(by_fold):
-        n_training = np.count_nonzero(in_use & (folds != fold))
-        training = loadings * (1 - n_training * self_share).astype(np.float32) - held_out[on_map]
+        training_share = np.mean(folds[in_use] != fold)
+        training = loadings * (1 - training_share * self_share).astype(np.float32) - held_out[on_map]
         refitted[fold, on_map], centroids[fold] = _nearest_groups(
             unit_length(training), codes[on_map], n_groups, counts
         )
-    return HeldOut(folds, refitted, centroids)
+    weight = counts if counts.any() else np.ones(len(on_map))
+    return HeldOut(folds, refitted, centroids, 1 + _turnover(refitted[:, on_map], weight, n_groups))
+
+
+def _without_level(whitened: ScaledMatrix, basis: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    """Make the basis blind to the features' means in each fold. They were taken over all cells, held-out ones too."""
+    level = whitened.cell_scale * (1 if whitened.offset is None else whitened.offset[0])
+    by_fold = membership(folds, int(folds.max()) + 1).multiply(level[:, None]).tocsr()
+    slopes = by_fold.T @ basis / by_fold.power(2).sum(axis=0).clip(1e-300)[:, None]
+    return (basis - by_fold @ slopes).astype(np.float32)
+
+
+def _self_share(squares: np.ndarray, n_cells: int, n_features: int) -> np.ndarray:
+    """Return the share c of a loading that comes from the feature's own part in the component, held-out noise included.
+
+    In noise of variance 1, c is the smaller root of s² = n_cells / c + n_features / (1 − c), for the singular value s.
+    No component is weaker than the edge of the noise, where the two roots meet.
+    """
+    squares = np.maximum(squares, (np.sqrt(n_cells) + np.sqrt(n_features)) ** 2)
+    middle = (squares + n_cells - n_features) / (2 * squares)
+    return middle - np.sqrt(np.maximum(middle**2 - n_cells / squares, 0))
+
+
+def _turnover(codes: np.ndarray, weight: np.ndarray, n_groups: int) -> np.ndarray:
+    """Return the share of each group's weight, in an average fold, in features that the folds disagree on."""
+    disputed = (codes != codes[0]).any(axis=0)
+    total = np.bincount(codes.ravel(), np.tile(weight, len(codes)), n_groups)
+    return np.bincount(codes.ravel(), np.tile(weight * disputed, len(codes)), n_groups) / total.clip(1e-300)
 
 
 def _nearest_groups(

@@ -73,6 +73,7 @@ def group_tests(designs: Sequence[Design], groups: FeatureGroups, held_out: Held
             unit_noise=_unit_noise(groups, level),
             depth_bias=level * saturation,
             held_out=cross_fitted,
+            held_out_inflation=None if held_out is None else held_out.variance_inflation,
         )
         tables.append(table.drop(columns="padj"))
     return pd.concat(tables).sort_values("column", kind="stable", ignore_index=True)

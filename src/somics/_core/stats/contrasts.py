@@ -34,13 +34,20 @@ class ContrastTests:
 
 
 def contrast_tests(
-    design: Design, values: np.ndarray, coverage: np.ndarray, unit_noise: np.ndarray, depth_bias: np.ndarray
+    design: Design,
+    values: np.ndarray,
+    coverage: np.ndarray,
+    unit_noise: np.ndarray,
+    depth_bias: np.ndarray,
+    *,
+    variance_inflation: np.ndarray | None = None,
 ) -> ContrastTests:
     """Test each column of cells × columns `values`.
 
     Up to `unit_noise[column] / coverage[cell]` of the variance is sampling noise. Without knowing that, a group of
     shallow cells that are all 0 would seem to have no variance. `depth_bias` bounds each column's spurious slope on log
-    coverage; only the part of a difference that this cannot explain is tested.
+    coverage; only the part of a difference that this cannot explain is tested. Each column's variance is multiplied by
+    its `variance_inflation`.
     """
     unweighted = design
     design = design.weighted_for(values)
@@ -74,6 +81,8 @@ def contrast_tests(
         sampling = np.minimum(unit_noise[columns], (squares / noise[:, None]).sum(axis=0) / design.residual_df)
         modelled = np.outer(squared_weights.sum(axis=1), pooled) + np.outer(extra_noise, sampling)
         variance = np.maximum(modelled, sandwich.variance(residuals, pooled))
+        if variance_inflation is not None:
+            variance *= variance_inflation[columns]
         beyond_bias = np.maximum(np.abs(difference) - np.outer(depth_difference, depth_bias[columns]), 0)
         pval = 2 * stdtr(sandwich.df[:, None], -beyond_bias / np.sqrt(variance))
 

@@ -28,11 +28,13 @@ def trait_tests(
     unit_noise: np.ndarray | None = None,
     depth_bias: np.ndarray | None = None,
     held_out: np.ndarray | None = None,
+    held_out_inflation: np.ndarray | None = None,
 ) -> pd.DataFrame:
     """Test each column of cells × columns `values` under each design.
 
     `coverage`, `unit_noise` and `depth_bias` are those of `contrast_tests`. Where the columns were defined on these
-    same cells, `held_out` holds their cross-fitted values, which must show each difference too.
+    same cells, `held_out` holds their cross-fitted values, which must show each difference too, with their
+    variance multiplied by `held_out_inflation`.
 
     The table has a row for each column, stratum and contrast: `column` (its position), `within` (if there are strata),
     `group`, `effect`, `baseline`, `difference`, `log2_fold_change` (unless the scale is "difference"), `peak` (for a
@@ -43,16 +45,16 @@ def trait_tests(
     unit_noise = np.zeros(n_columns) if unit_noise is None else unit_noise
     depth_bias = np.zeros(n_columns) if depth_bias is None else depth_bias
 
-    def test(design: Design, values: np.ndarray) -> ContrastTests:
+    def test(design: Design, values: np.ndarray, inflation: np.ndarray | None = None) -> ContrastTests:
         if design.main_effects is None or scale == "difference":
-            return contrast_tests(design, values, coverage, unit_noise, depth_bias)
-        return _interaction_tests(design, values, scale, coverage, unit_noise, depth_bias)
+            return contrast_tests(design, values, coverage, unit_noise, depth_bias, variance_inflation=inflation)
+        return _interaction_tests(design, values, scale, coverage, unit_noise, depth_bias, inflation)
 
     tables = []
     for design in designs:
         tests = test(design, values)
         if held_out is not None:
-            again = test(design, held_out)
+            again = test(design, held_out, held_out_inflation)
             same_direction = again.difference * tests.difference > 0
             tests = replace(tests, pval=np.where(same_direction, np.maximum(tests.pval, again.pval), 1))
         tables.append(_table(design, tests, scale))
@@ -61,7 +63,13 @@ def trait_tests(
 
 
 def _interaction_tests(
-    design: Design, values: np.ndarray, scale: Scale, coverage: np.ndarray, unit_noise: np.ndarray, bias: np.ndarray
+    design: Design,
+    values: np.ndarray,
+    scale: Scale,
+    coverage: np.ndarray,
+    unit_noise: np.ndarray,
+    bias: np.ndarray,
+    inflation: np.ndarray | None,
 ) -> ContrastTests:
     """Test for a departure from effects that multiply: twofold by time and twofold by treatment is no interaction.
 
@@ -85,7 +93,9 @@ def _interaction_tests(
     fitted = inverse(predictor.clip(*limits))
     residuals = (values - design.spread(fitted)) * design.spread(1 / slope(fitted))
 
-    tests = contrast_tests(design, residuals, coverage, unit_noise / slope(level) ** 2, bias / slope(level))
+    tests = contrast_tests(
+        design, residuals, coverage, unit_noise / slope(level) ** 2, bias / slope(level), variance_inflation=inflation
+    )
     baseline = np.broadcast_to(level, tests.difference.shape)
     return replace(tests, baseline=baseline, difference=inverse(link(level) + tests.difference.clip(-20, 20)) - level)
 

@@ -1,19 +1,17 @@
 """A SOMatic run as an AnnData."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from sklearn.metrics import pairwise_distances_argmin_min
 
 from somics._core.messages import check_choice, examples, warn
 from somics._core.som.lattice import Lattice
 from somics._core.som.metaclusters import Metaclusters
-from somics._core.som.points import Points, unit_length
-from somics._core.som.space import Space
-from somics._core.som.training import DEFAULT_EPOCHS, Map, Recipe
+from somics._core.som.placing import place_features
+from somics._core.som.training import DEFAULT_EPOCHS, Recipe
 from somics._formats.somatic_files import read_map, read_metaclusters, read_rows, read_samples, read_traits
 from somics._formats.tables import FilePath
 from somics._resolve.arguments import LONE
@@ -103,28 +101,16 @@ def _samples(
 
 
 def _map(adata: AnnData, features: np.ndarray, lattice: Lattice, weights: np.ndarray, metric: str, key: str) -> Draft:
-    on_map = np.ones(len(features), dtype=bool)
-    if metric != "euclidean":
-        on_map = np.ptp(features, axis=1) > 0 if metric == "correlation" else features.any(axis=1)
-        if not on_map.any():
-            raise ValueError(f"No feature varies between the samples, so none has a {metric} with a unit.")
-        features, weights = (_directions(vectors, metric) for vectors in (features[on_map], weights))
-    # In double precision, as SOMatic works: single precision would move features between units that nearly tie.
-    unit, distance = pairwise_distances_argmin_min(features, weights)
-    points = Points(features.astype(np.float32), spherical=metric != "euclidean")
+    trained, space = place_features(features, lattice, weights, metric)
     return map_draft(
         adata,
         LONE,
         key,
-        trained=replace(Map.of(points, lattice, weights.astype(np.float32)), unit=unit, distance=distance),
-        space=Space(points, on_map, variation=features.var(axis=1) * features.shape[1]),
+        trained=trained,
+        space=space,
         mask=np.ones(adata.n_vars, dtype=bool),
         values=layer_values(adata),
         params={"metric": metric, "use_rep": None, "layer": None, **asdict(_RECIPE)},
         history=pd.DataFrame(columns=["epoch", "radius", "quantization_error"], dtype=float),
         trial_errors=np.empty(0),
     )
-
-
-def _directions(vectors: np.ndarray, metric: str) -> np.ndarray:
-    return unit_length(vectors - (vectors.mean(axis=1, keepdims=True) if metric == "correlation" else 0))

@@ -5,12 +5,9 @@ from dataclasses import fields
 import numpy as np
 import pandas as pd
 
-from somics._core.matrix import Matrix, Values
-from somics._core.parallel import progress, threads
+from somics._core.parallel import threads
 from somics._core.som import training
-from somics._core.som.metaclusters import find_metaclusters
-from somics._core.som.space import feature_space
-from somics._core.som.stability import agreement
+from somics._core.som.stability import agreement, resampled_metaclusters
 from somics._resolve import arguments
 from somics._resolve.arguments import Data, Mods, Seed
 from somics._results.maps import StoredMetaclusters, stored_metaclusters
@@ -59,7 +56,8 @@ def stability(
     if n_runs < 1 or not 0 < cell_fraction <= 1:
         raise ValueError(f"Need n_runs ≥ 1 and 0 < cell_fraction ≤ 1, not {n_runs} and {cell_fraction}.")
     seed = arguments.seed(rng)
-    params, drafts = {"n_runs": n_runs, "cell_fraction": cell_fraction, "rng": seed}, []
+    params = {"n_runs": n_runs, "cell_fraction": cell_fraction, "rng": seed}
+    drafts = []
     with threads(n_jobs):
         for name, stored in stored_metaclusters(data, key, mod).items():
             table = _compare_with_new_maps(data, stored, n_runs, cell_fraction, np.random.default_rng(seed))
@@ -83,21 +81,19 @@ def _compare_with_new_maps(
 ) -> pd.DataFrame:
     stored.map.warn_if_changed()
     params = stored.map.result.params
-    adata = stored.map.adata
-    lattice = stored.map.lattice
-    k = len(stored.names)
-    recipe = training.Recipe(*(params[field.name] for field in fields(training.Recipe)))
+    use_rep = params["use_rep"]
     on_map = stored.of_feature >= 0
-    values = stored.map.values.matrix.columns(on_map).to_csr()
-    embedding = None if params["use_rep"] is None else arguments.representation(data, adata, params["use_rep"])
-    runs = []
-    for _ in progress(range(n_runs), "Stability"):
-        cells = np.sort(rng.choice(adata.n_obs, int(np.ceil(cell_fraction * adata.n_obs)), replace=False))
-        matrix = Matrix(values[cells]).cached()
-        summary = Values.of(matrix, matrix.summary(), stored.map.values.encoding).summary
-        space = feature_space(matrix, params["metric"], None if embedding is None else embedding[cells], summary)
-        trained = training.train(space.points, lattice, recipe, arguments.seed(rng))[0]
-        labels = np.full(matrix.shape[1], -1)
-        labels[space.on_map] = find_metaclusters(trained.codebook, trained.density, lattice, [k]).of_unit[trained.unit]
-        runs.append(pd.DataFrame(agreement(stored.of_feature[on_map], labels, k)))
+    n_clusters = len(stored.names)
+    groupings = resampled_metaclusters(
+        stored.map.values.columns(on_map),
+        stored.map.lattice,
+        training.Recipe(*(params[field.name] for field in fields(training.Recipe))),
+        metric=params["metric"],
+        representation=None if use_rep is None else arguments.representation(data, stored.map.adata, use_rep),
+        n_clusters=n_clusters,
+        n_runs=n_runs,
+        cell_fraction=cell_fraction,
+        rng=rng,
+    )
+    runs = [pd.DataFrame(agreement(stored.of_feature[on_map], labels, n_clusters)) for labels in groupings]
     return pd.concat(runs).groupby(level=0).mean().reset_index(drop=True)

@@ -69,7 +69,7 @@ def cross_fit(
     self_share = np.zeros(basis.shape[1])
     if own_basis:
         squares = np.square(loadings).sum(axis=0, dtype=np.float64) / np.square(basis).sum(axis=0).clip(1e-30)
-        self_share = _self_share(squares, np.count_nonzero(in_use), len(on_map))
+        self_share = _self_share(squares, int(in_use.sum()), len(on_map))
 
     counts = np.zeros(len(on_map)) if counts is None else counts[on_map]
     refitted = np.full((len(by_fold), len(codes)), -1, dtype=np.int32)

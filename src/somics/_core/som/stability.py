@@ -1,7 +1,44 @@
 """How well a grouping of features is kept by another."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import scipy.sparse as sp
+
+from somics._core.matrix import Matrix, Values
+from somics._core.parallel import progress
+from somics._core.som.lattice import Lattice
+from somics._core.som.metaclusters import find_metaclusters
+from somics._core.som.space import feature_space
+from somics._core.som.training import Recipe, train
+
+
+def resampled_metaclusters(
+    values: Values,
+    lattice: Lattice,
+    recipe: Recipe,
+    *,
+    metric: str,
+    representation: np.ndarray | None,
+    n_clusters: int,
+    n_runs: int,
+    cell_fraction: float,
+    rng: np.random.Generator,
+) -> Iterator[np.ndarray]:
+    """Yield each feature's metacluster, or -1, on new maps of cells that are drawn without replacement."""
+    loaded = values.matrix.to_csr()
+    n_cells, n_features = loaded.shape
+    for _run in progress(range(n_runs), "Stability"):
+        cells = np.sort(rng.choice(n_cells, int(np.ceil(cell_fraction * n_cells)), replace=False))
+        matrix = Matrix(loaded[cells]).cached()
+        drawn = Values.of(matrix, matrix.summary(), values.encoding)
+        embedding = None if representation is None else representation[cells]
+        space = feature_space(drawn.matrix, metric, embedding, drawn.summary)
+        trained, _, _ = train(space.points, lattice, recipe, int(rng.integers(2**63)))
+        found = find_metaclusters(trained.codebook, trained.density, lattice, [n_clusters])
+        labels = np.full(n_features, -1)
+        labels[space.on_map] = found.of_features(trained.unit)
+        yield labels
 
 
 def agreement(labels: np.ndarray, other: np.ndarray, n_groups: int) -> dict[str, np.ndarray]:

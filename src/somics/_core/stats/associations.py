@@ -82,9 +82,10 @@ def group_tests(designs: Sequence[Design], groups: FeatureGroups, held_out: Held
 def overall_tests(designs: Sequence[Design], values: Values) -> pd.DataFrame:
     """Test each cell's mean over all observed features."""
     summary = values.summary
-    n_observed = values.matrix.shape[1]
+    n_features = values.matrix.shape[1]
+    n_observed = np.full(len(summary.cell_sum), n_features)
     if summary.kind is ValueKind.SIGNED:
-        n_observed = levels(values.matrix, summary, np.zeros(n_observed, dtype=int), 1).coverage.clip(1)
+        n_observed = levels(values.matrix, summary, np.zeros(n_features, dtype=int), 1).coverage.clip(1)
     scale: Scale = "difference" if summary.kind is ValueKind.SIGNED else "ratio"
     table = trait_tests(designs, (summary.cell_sum / n_observed)[:, None], scale=scale)
     return table.drop(columns=["column", "padj"])

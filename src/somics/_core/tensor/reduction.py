@@ -41,7 +41,7 @@ def reduce_modality(matrix: Matrix, summary: Summary, scaling: Scaling, n_comps:
     if scaling == "denoised":
         scaled = biwhiten(matrix, summary)
         denoised = denoise(scaled, n_comps)
-        total_squares = float(np.count_nonzero(scaled.cell_scale)) * np.count_nonzero(scaled.feature_scale)
+        total_squares = float(np.count_nonzero(scaled.cell_scale)) * float(np.count_nonzero(scaled.feature_scale))
         cells, values = denoised.cells, denoised.values
         weights = values * np.sqrt(denoised.shrinkage).clip(_MIN_WEIGHT)
     else:

@@ -133,6 +133,16 @@ def test_raw_is_matched_by_name(shallow):
     np.testing.assert_allclose(linear_values(adata).matrix.to_csr().toarray(), expected, rtol=1e-4)
 
 
+def test_a_map_of_scaled_values_is_that_of_their_counts_unless_they_were_corrected(shallow):
+    def units(adata):
+        return som.tl.train(adata, shape=(4, 6), copy=True).varm["som"]["unit"]
+
+    scaled = encoded(shallow, "scaled, counts kept")
+    assert units(scaled).equals(units(shallow))
+    scaled.X -= np.random.default_rng(0).normal(0, 0.3, (400, 1))
+    assert not units(scaled).equals(units(shallow))
+
+
 def test_normalising_after_training_is_noticed_and_scored_as_it_is():
     adata = programs()
     som.tl.train(adata)

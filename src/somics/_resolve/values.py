@@ -7,7 +7,7 @@ import numpy as np
 from anndata import AnnData
 
 from somics._core.matrix import Encoding, Matrix, Summary, ValueKind, Values
-from somics._core.matrix.encoding import DECLARABLE, LOG_BASES, Record, detect_encoding
+from somics._core.matrix.encoding import DECLARABLE, LOG_BASES, Record, detect_encoding, is_only_scaled
 from somics._core.matrix.summary import MAX_LOG_VALUE
 from somics._core.messages import check_choice, logger
 from somics._resolve import arguments
@@ -86,6 +86,14 @@ def linear_values_for(adata: AnnData, own: Values, layer: str | None, *, declare
         )
     logger.info("Tests of %s read %s, as %s.", describe(mod), place, chosen.encoding)
     return chosen.linear()
+
+
+def before_scaling(adata: AnnData, own: Values, layer: str | None) -> Values:
+    """Return the kept counts or logarithms behind values that were only scaled, else the values themselves.
+
+    The denoised metric has a scaling of its own, which does better where it knows each cell's depth.
+    """
+    return _best_source(adata, own, layer)[1] if is_only_scaled(own) else own
 
 
 def _best_source(adata: AnnData, own: Values, layer: str | None) -> tuple[str, Values]:

@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from somics._core.matrix import Encoding, ValueKind
+from somics._core.matrix import Encoding, ValueKind, Values
 from somics._core.som.lattice import Lattice
 from somics._resolve.arguments import Data, Mods, modalities
+from somics._resolve.values import before_scaling
 from somics._results.inputs import StoredInput
 from somics._store.results import Result, require_by_modality
 
@@ -100,6 +101,13 @@ class StoredMap(StoredInput):
     def value_kind(self) -> ValueKind:
         """What the input was when the map was trained."""
         return Encoding(self.result["value_kind"]).kind
+
+    @cached_property
+    def training_values(self) -> Values:
+        """The present values, in the form that the map is trained on."""
+        if self.result.params.get("metric") != "denoised":
+            return self.values
+        return before_scaling(self.adata, self.values, self.result.params["layer"])
 
     @property
     def has_own_basis(self) -> bool:

@@ -53,7 +53,8 @@ def map(
     color
         What to show, or a list of such. Each is drawn on the maps that have it, and looked up in this order:
 
-        - ``"summary"`` (the default: the mean of all cells), ``"u_matrix"``, ``"density"`` or ``"metacluster"``
+        - ``"summary"`` (the default: the mean of all cells), ``"u_matrix"``, ``"density"`` or ``"metacluster"``;
+          ``"umatrix"`` and ``"metaclusters"`` are taken too
         - a ``var`` column, or ``"strength"``: each unit's mean, or its most common category
         - an ``obs`` column: a map for each group, all on one scale
         - a cell's name

@@ -181,7 +181,7 @@ class _Modality:
             has_replicates = model.samples is not None and np.any(model.samples > 0)
             folds = cell_folds(stored.adata.n_obs, model.samples if has_replicates else None)
             self._held_out[sample_key] = cross_fit(
-                whitened_for_cross_fit(stored.values),
+                whitened_for_cross_fit(stored.training_values),
                 stored.basis,
                 self.groups.codes,
                 self.groups.n_groups,

@@ -109,7 +109,7 @@ def describe_metaclusters(stored: StoredMap, found: Metaclusters, params: dict[s
     noise = is_noise(strength, stored.result["n_signal_components"])
     if stored.basis is not None and stored.result.params["use_rep"] is not None:
         # On given components, even noise has patterns that look like biology. Only held-out cells tell them apart.
-        whitened = whitened_for_cross_fit(stored.values)
+        whitened = whitened_for_cross_fit(stored.training_values)
         folds = cell_folds(stored.adata.n_obs)
         held_out = cross_fit(whitened, stored.basis, codes, found.n_clusters, folds, own_basis=stored.has_own_basis)
         noise |= ~is_reproduced(whitened, stored.basis, held_out)

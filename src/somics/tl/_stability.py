@@ -85,7 +85,7 @@ def _compare_with_new_maps(
     on_map = stored.of_feature >= 0
     n_clusters = len(stored.names)
     groupings = resampled_metaclusters(
-        stored.map.values.columns(on_map),
+        stored.map.training_values.columns(on_map),
         stored.map.lattice,
         training.Recipe(*(params[field.name] for field in fields(training.Recipe))),
         metric=params["metric"],

@@ -29,7 +29,7 @@ from somics._resolve.arguments import (
     picker,
     representation,
 )
-from somics._resolve.values import AUTO, check_values_argument, decide_values
+from somics._resolve.values import AUTO, before_scaling, check_values_argument, decide_values
 from somics._results.map_drafts import map_draft
 from somics._results.maps import basis_key
 from somics._results.tensor import selected_for
@@ -184,7 +184,8 @@ def _run(job: _Job, representation: np.ndarray | None, key: str) -> Draft:
     matrix = job.matrix.cached()
     layer = decide_values(job.adata, matrix, matrix.summary(), job.params["values"])
     logger.info("The values of %s are read as %s.", describe(job.mod), layer.encoding)
-    chosen = layer.columns(job.mask)
+    source = before_scaling(job.adata, layer, job.params["layer"]) if metric == "denoised" else layer
+    chosen = source.columns(job.mask)
     _check_values(chosen.stored, job.adata.var_names[job.mask], metric, job.mod)
     space = feature_space(chosen.matrix, metric, representation, chosen.summary)
     lattice = (

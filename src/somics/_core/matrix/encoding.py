@@ -145,6 +145,13 @@ def detect_encoding(matrix: Matrix, summary: Summary, record: Record) -> Encodin
     return encoding or Encoding.UNKNOWN
 
 
+def is_only_scaled(values: Values) -> bool:
+    """Whether features were shifted and scaled, and no more: their zeros still coincide, as after no correction."""
+    if values.encoding is not Encoding.SCALED or values.summary.observed_share < 0.5:
+        return False
+    return _have_own_floors(_sample_cells(values.matrix, values.summary).toarray().T)
+
+
 def _encoding_of_amounts(sample: Block, summary: Summary, record: Record) -> Encoding | None:
     """Tell how non-negative, fractional values were made, if anything shows it."""
     could_be_log = summary.highest < MAX_LOG_VALUE

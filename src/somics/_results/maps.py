@@ -1,6 +1,5 @@
 """A trained map and its metaclusters, read back for the features and cells that are present now."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +9,7 @@ import pandas as pd
 from somics._core.matrix import Encoding, ValueKind, Values
 from somics._core.som.lattice import Lattice
 from somics._resolve.arguments import Data, Mods, modalities
+from somics._resolve.values import before_scaling
 from somics._results.inputs import StoredInput
 from somics._store.results import Result, require_by_modality
 
@@ -104,12 +104,14 @@ class StoredMap(StoredInput):
 
     @cached_property
     def unscaled(self) -> Values:
-        """The layer or, if it was scaled so that its zeros are lost, the counts that the object has kept."""
+        """The present values or, if they were scaled so that their zeros are lost, those that were kept from before."""
         self.summary()  # refuses infinities
-        if self.values.encoding is Encoding.SCALED:
-            with suppress(ValueError):  # none were kept
-                return self.linear_values()
-        return self.values
+        return before_scaling(self.adata, self.values, self.result.params["layer"])
+
+    @property
+    def training_values(self) -> Values:
+        """The present values, in the form that the map is trained on."""
+        return self.unscaled if self.result.params.get("metric") == "denoised" else self.values
 
     @property
     def has_own_basis(self) -> bool:

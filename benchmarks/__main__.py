@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.measure import describe_machine
 
-SUITES = ["maps", "motifs", "tensor", "analysis", "overheads", "growth", "disk"]
+SUITES = ["network", "activity", "maps", "motifs", "tensor", "analysis", "overheads", "growth", "disk"]
 
 if __name__ == "__main__":
     parser = ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -11,6 +11,7 @@ import somics as som
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 JASPAR = SHARED / "data/motifs/JASPAR2024_CORE_vertebrates.jaspar"
+CELLMIX = SHARED / "data/snare_cellmix"
 # name: the arguments of `planted`, the shape of the map, and the peers' epochs
 PLANTED = {
     "paper RNA": ((11_702, 127, 30, 0.6), (40, 60), 20),
@@ -47,3 +48,8 @@ def simulated(n_cells, n_genes, n_regions, n_motifs=879, **options):
     mdata = som.datasets.simulate(n_cells=n_cells, n_genes=n_genes, n_regions=n_regions, rng=101, **options)
     planted = som.io.read_motifs(mdata.uns["simulation"]["motifs"])
     return mdata, [*planted, *som.io.read_motifs(JASPAR)][:n_motifs]
+
+
+def cellmix():
+    """Return the raw counts of four human cell lines."""
+    return md.read_h5mu(CELLMIX / "snare_cellmix_hg38.h5mu")

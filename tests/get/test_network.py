@@ -43,7 +43,33 @@ def test_dynamic_leaves_out_the_program_that_ignores_time(mdata):
     with pytest.raises(KeyError, match=r"som\.tl\.associate"):
         som.get.network(mdata, dynamic=True)
     som.tl.associate(mdata, "time")
-    assert set(som.get.network(mdata, dynamic=True, min_effect=1)["source"]) == {"Ikzf1", "Tf1", "Tf2", "Tf4", "Tf4b"}
+    assert set(som.get.network(mdata, dynamic=True, min_effect=1)["source"]) == {"Ikzf1", "Tf1", "Tf2", "Tf4"}
+
+
+def test_a_groups_network_holds_what_is_at_work_there(mdata):
+    shares = {
+        time: som.get.network(mdata, trait="time", group=time)["source"][:40].value_counts(normalize=True)
+        for time in ("8h", "20h")
+    }
+    assert shares["8h"].idxmax() == "Tf1"  # its pulse
+    assert shares["20h"].get("Tf1", 0) < 0.05
+
+    edge = som.get.network(mdata, level="cre").iloc[0]
+    counts = mdata["atac"].to_df()
+    counts.loc[mdata.obs["time"] == "8h", edge["region"]] = 0
+    mdata["atac"].X = counts.to_numpy()
+    assert edge["region"] not in set(som.get.network(mdata, level="cre", trait="time", group="8h")["region"])
+
+
+def test_every_edge_shows_its_sites(mdata):
+    edges, sites = (som.get.network(mdata, level=level) for level in ("cre", "site"))
+    assert len(sites.drop_duplicates(["source", "region", "target"])) == len(edges)
+    truth = mdata.uns["simulation"]
+    for site in sites[:30].itertuples():
+        word = truth["genome"][site.region.split("-")[0]][site.start : site.end]
+        word = word if site.strand == "+" else word[::-1].translate(str.maketrans("ACGT", "TGCA"))
+        consensus = np.array(list("ACGT"))[truth["motifs"][site.motif].argmax(axis=1)]
+        assert (consensus == list(word)).mean() > 0.6
 
 
 def test_edges_follow_subsetting_reordering_and_renaming(mdata):
@@ -64,5 +90,8 @@ def test_bad_arguments_are_named(mdata):
         som.get.network(mdata, root="Nope")
     with pytest.raises(ValueError, match="needs `root=`"):
         som.get.network(mdata, depth=1)
+    for ignored in {"trait": "time"}, {"min_effect": 1}:
+        with pytest.raises(ValueError, match="`dynamic=True`"):
+            som.get.network(mdata, **ignored)
     with pytest.raises(ValueError, match="level must be"):
         som.get.network(mdata, level="peak")

@@ -1,4 +1,5 @@
 import networkx as nx
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -28,8 +29,21 @@ def test_graphml_holds_the_edges_with_their_columns(mdata, tmp_path, level):
     som.io.write_network(edges, tmp_path / "edges.graphml")
     graph = nx.read_graphml(tmp_path / "edges.graphml")
     read = nx.to_pandas_edgelist(graph)[edges.columns]
-    assert sorted(read.values.tolist()) == sorted(edges.values.tolist())
+    assert sorted(read.fillna("").values.tolist()) == sorted(edges.fillna("").values.tolist())
     assert {name for name, regulator in graph.nodes(data="regulator") if regulator} == set(edges["source"]) > {ODD}
+
+
+def test_graphml_nodes_carry_their_metacluster_and_fold_change(mdata, tmp_path):
+    som.io.write_network(mdata, tmp_path / "edges.graphml", trait="time", group="20h")
+    graph = nx.read_graphml(tmp_path / "edges.graphml")
+    nodes = pd.DataFrame.from_dict(dict(graph.nodes(data=True)), orient="index")
+    counts = mdata["rna"].to_df()
+    means = counts.div(counts.sum(axis=1), axis=0).groupby((mdata.obs["time"] == "20h").to_numpy()).mean()
+    expected = np.log2(means.loc[True] / means.loc[False])[nodes.index]
+    assert graph.graph["contrast"] == "time 20h vs rest"
+    assert (nodes["log2_fold_change"] - expected).abs().median() < 0.02
+    program = mdata["rna"].var["program"].cat.codes[nodes.index] % 6
+    assert (nodes["metacluster"] == "rna_" + program.astype(str)).all()
 
 
 def test_unknown_formats_are_refused(mdata, tmp_path):

@@ -81,7 +81,7 @@ def test_it_draws_unpaired_cells_and_methylation(unpaired, name):
     draw(name, unpaired)
 
 
-@pytest.mark.parametrize("name", sorted({*PLOTS} - {*OF_TENSOR, *OF_PAIRS, "motif"}))
+@pytest.mark.parametrize("name", sorted({*PLOTS} - {*OF_TENSOR, *OF_PAIRS, "motif", "regulators"}))
 def test_it_draws_a_modality_alone(analysed, name):
     draw(name, analysed["rna"])
 

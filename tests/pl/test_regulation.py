@@ -14,11 +14,11 @@ def arrows(ax):
     return {tuple(arrow.get_gid().split("→")): arrow for arrow in ax.patches if isinstance(arrow, FancyArrowPatch)}
 
 
-def test_the_grid_counts_links_and_marks_dynamic_ones(analysed):
+def test_the_grid_shows_observed_over_expected_links_and_marks_dynamic_ones(analysed):
     ax = som.pl.links(analysed, min_effect=1, show=False)
     drawn = pd.DataFrame(ax.images[0].get_array().filled(0), tick_names(ax.yaxis), tick_names(ax.xaxis)).stack()
     table = som.get.linked_metaclusters(analysed, min_effect=1).set_index(["target_metacluster", "source_metacluster"])
-    np.testing.assert_array_equal(drawn, table["n_links"].reindex(drawn.index, fill_value=0))
+    np.testing.assert_allclose(drawn[table.index], np.log2((table["n_links"] + 1) / (table["expected"] + 1)))
     assert 0 < table["dynamic"].sum() < len(table)
     assert set(marked_cells(ax)) == set(table.index[table["dynamic"]])
 
@@ -26,13 +26,15 @@ def test_the_grid_counts_links_and_marks_dynamic_ones(analysed):
 def test_a_locus_has_regions_sites_and_the_tss_at_their_coordinates(analysed):
     edge = som.get.network(analysed, level="cre").iloc[0]
     ax = som.pl.locus(analysed, edge["target"], motif=edge["motif"], show=False)
-    names = som.get.links(analysed, correlation=False).query("target == @edge.target")["source"]
+    links = som.get.links(analysed, correlation=False).query("target == @edge.target and score >= 0.1")
+    names = links["source"]
     middles = names.str.extract(r"(\d+)\D(\d+)$").astype(int).mean(axis=1)
     np.testing.assert_allclose([bar.get_center()[0] for bar in ax.containers[0]], middles)
 
     gene = analysed.uns["simulation"]["genes"].set_index("gene_name").loc[edge["target"]]
     (curves,) = (one.get_segments() for one in ax.collections if isinstance(one, LineCollection))
     np.testing.assert_allclose([curve[[0, -1], 0] for curve in curves], [(gene["tss"], x) for x in middles])
+    np.testing.assert_allclose([np.ptp(curve[:, 1]) for curve in curves], 3.2 * links["score"], rtol=0.01)
 
     sites = som.get.motif_sites(analysed, motif=edge["motif"], region=names)
     np.testing.assert_allclose(ax.lines[-1].get_xdata(), (sites["start"] + sites["end"]) / 2)
@@ -45,6 +47,28 @@ def test_a_locus_has_regions_sites_and_the_tss_at_their_coordinates(analysed):
     np.testing.assert_allclose(heights[uncut] / shares[uncut], np.mean(heights[uncut] / shares[uncut]), rtol=1e-4)
 
 
+def test_a_locus_has_the_genes_expression_and_the_peaks_in_sight(analysed):
+    edge = som.get.network(analysed, level="cre").iloc[0]
+    ax = som.pl.locus(
+        analysed, edge["target"], chip={"Tf": [edge["region"], "chr9:1-2"], "far": ["chr9:1-2"]}, show=False
+    )
+    middle = np.mean([int(end) for end in edge["region"].split("-")[1:]])
+    assert [[bar.get_center()[0] for bar in bars] for bars in ax.containers[-2:]] == [[pytest.approx(middle)], []]
+    assert "Tf ChIP" in tick_names(ax.yaxis)
+    counts = analysed["rna"].to_df()
+    depth = counts.sum(axis=1)
+    means = (counts[edge["target"]] / depth * depth.median()).groupby(analysed.obs["time"]).mean()
+    np.testing.assert_allclose(ax.child_axes[0].containers[0].datavalues, means, rtol=1e-4)
+
+
+def test_regulators_are_dots_of_their_effects(analysed):
+    ax = som.pl.regulators(analysed, show=False)
+    table = som.get.regulators(analysed)
+    assert set(tick_names(ax.yaxis)) == set(table.query("score > 0 and padj < 0.05")["tf"]) != set()
+    effects = table.set_index(["tf", "group"])["effect"]
+    np.testing.assert_allclose(ax.collections[0].get_array(), effects[marked_cells(ax)])
+
+
 @pytest.mark.parametrize(
     ("kind", "accessor", "term"),
     [("motifs", "motif_enrichment", "motif"), ("gene_sets", "gene_set_enrichment", "term")],
@@ -52,11 +76,11 @@ def test_a_locus_has_regions_sites_and_the_tss_at_their_coordinates(analysed):
 def test_dots_stand_for_the_significant_pairs(analysed, kind, accessor, term):
     ax = som.pl.enrichment(analysed, kind, n_terms=99, show=False)
     tests = getattr(som.get, accessor)(analysed, alpha=0.05)
-    tests = tests[tests.get("level", tests["groupby"]) == tests["groupby"]].set_index([term, "group"])
+    tests = tests.set_index([term, "group"])
     assert sorted(marked_cells(ax)) == sorted(tests.index) != []
     tests, points = tests.loc[marked_cells(ax)], ax.collections[0]
     np.testing.assert_allclose(points.get_array(), -np.log10(tests["padj"]))
-    assert np.corrcoef(points.get_sizes(), np.log(tests["fold"]))[0, 1] > 0.999
+    assert np.corrcoef(points.get_sizes(), np.log(tests["fold"]))[0, 1] > 0.9
 
 
 def test_without_significant_pairs_the_best_are_empty_rings(analysed):

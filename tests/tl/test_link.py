@@ -8,18 +8,47 @@ from support.linked import GENES, REGIONS, clustered, features, give_metacluster
 
 
 def linked(mdata, *args, **kwargs):
-    som.tl.link(mdata, *args, **kwargs)
+    som.tl.link(mdata, *args, **({"rule": "nearest"} if args else {}) | kwargs)
     return [tuple(row) for row in som.get.links(mdata, correlation=False)[["source", "target"]].to_numpy()]
 
 
 def test_nearest_gene_with_signed_distance_and_linked_metacluster():
-    links = som.get.links(som.tl.link(small(), GENES, copy=True))
+    links = som.get.links(som.tl.link(small(), GENES, rule="nearest", copy=True))
     assert links[["source", "target", "distance", "linked_metacluster"]].to_numpy().tolist() == [
         [REGIONS[0], "A", -900, "atac_0|rna_0"],
         [REGIONS[1], "A", 2100, "atac_1|rna_0"],
         [REGIONS[2], "B", -1100, "atac_0|rna_1"],
         [REGIONS[4], "D", -9980, "atac_0|rna_0"],
     ]
+
+
+def test_every_candidate_is_scored_by_the_model_and_the_best_is_in_a_linked_metacluster():
+    mdata = som.tl.link(small(), GENES, copy=True)
+    links = som.get.links(mdata)
+    assert links.groupby("source", sort=False)["target"].sum().tolist() == ["ABC", "ABC", "BCA", "CBA", "D"]
+
+    distance = links["distance"].abs()
+    n_open = (mdata["atac"].to_df() > 0).sum()[links["source"]].to_numpy()
+    contact = (n_open / (distance + 5_000)).groupby(links["target"]).sum()
+    competition = (contact / contact.median())[links["target"]].to_numpy()
+    rank = distance.groupby(links["source"]).rank()
+    odds = np.exp(8.65) * (distance + 1_000) ** -0.85 * rank**-1.05 * competition**-1.55
+    np.testing.assert_allclose(links["score"], odds / (1 + odds), rtol=1e-5)
+
+    # The fourth region's best gene is off the map.
+    members = links.dropna(subset="linked_metacluster")
+    assert members.index.tolist() == links.groupby("source", sort=False)["score"].idxmax().drop(REGIONS[3]).tolist()
+    assert som.get.linked_metaclusters(mdata)["n_links"].sum() == len(members)
+
+
+def test_scores_of_pairs_are_kept_and_choose_a_regions_link_but_not_a_mirnas():
+    pairs = pd.DataFrame({"source": REGIONS[0], "target": ["A", "B"], "score": [-0.2, 7.5]})
+    links = som.get.links(som.tl.link(small(), pairs=pairs, copy=True))
+    assert links["score"].tolist() == [-0.2, 7.5]
+    assert links["linked_metacluster"].notna().tolist() == [False, True]
+    mdata = clustered(rna="AB", mirna=["miR-21", "let-7a"])
+    som.tl.link(mdata, pairs=pairs.assign(source="miR-21"))
+    assert som.get.links(mdata)["linked_metacluster"].notna().all()
 
 
 @pytest.mark.parametrize(("biotype", "expected"), [("protein_coding", []), ("lncRNA", [(REGIONS[1], "A")])])
@@ -63,8 +92,8 @@ def test_each_pair_of_modalities_is_kept():
     mdata = clustered(expr="AB", dnase=REGIONS, met=["chr1_10500"])
     som.tl.link(mdata, GENES)
     som.tl.link(mdata, GENES, source_mod="dnase", max_distance=1_000)
-    assert som.get.links(mdata)["source_mod"].tolist() == ["dnase", "met"]
-    assert som.get.links(mdata, source_mod="met")["linked_metacluster"].tolist() == ["met_0|expr_0"]
+    assert som.get.links(mdata, linked_only=True)["source_mod"].tolist() == ["dnase", "met"]
+    assert som.get.links(mdata, source_mod="met", linked_only=True)["linked_metacluster"].tolist() == ["met_0|expr_0"]
 
 
 def test_pairs_match_other_spellings_and_wider_intervals(tmp_path):
@@ -87,6 +116,8 @@ def test_pairs_between_modalities_without_coordinates():
         ({"annotation": GENES, "max_distance": 5}, "No region"),
         ({"annotation": GENES, "source_mod": "rna"}, "not regions"),
         ({"annotation": GENES.assign(gene_name=list("WXYZ"))}, "No gene of modality 'rna'"),
+        ({"pairs": GENES, "max_distance": 5}, "taken as it is"),
+        ({"annotation": GENES, "columns": {"source": "a"}}, "goes with `pairs`"),
         ({"pairs": pd.DataFrame({"source": ["x"], "target": ["A"]})}, "No pair"),
     ],
 )

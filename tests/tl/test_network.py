@@ -6,7 +6,7 @@ import scanpy as sc
 
 import somics as som
 from support.linked import give_metaclusters
-from support.networks import enrich, enriched, pairs
+from support.networks import enriched, pairs
 from support.storage import STORAGE
 
 
@@ -25,77 +25,90 @@ def rescan(mdata, motifs):
     som.tl.enrich_motifs(mdata)
 
 
-@pytest.mark.parametrize("enrichment", ["matched", "zscore"])
-def test_edges_are_the_enriched_sites_of_linked_regions(mdata, enrichment):
-    som.tl.enrich_motifs(mdata, method=enrichment)
-    calls = som.get.motif_enrichment(mdata).query("significant and motif != 'Tf3b'")[["group", "motif"]]
-    sites = som.get.motif_sites(mdata, groupby="linked")
-    if enrichment == "zscore":
-        sites = sites[sites["qval"] < 0.05]
-    links = som.get.links(mdata).rename(columns={"source": "region", "linked_metacluster": "group"})
-    sites = sites.merge(links, on=["group", "region"])
-    own = sites.merge(calls)
-    anywhere = sites[sites["motif"].isin(calls["motif"])]
-    own, anywhere = (set(table.set_index(["motif", "region", "target"]).index) for table in (own, anywhere))
-    default, published = (run(mdata, "cre", method=method) for method in ("covariation", "motif"))
-    found = set(default.set_index(["source", "cre", "target"]).index)
-    assert len(own) > 100
-    if enrichment == "zscore":
-        assert found == own
-    else:
-        assert found <= anywhere
-        assert len(found & own) > 0.9 * max(len(found), len(own))
-    assert found == set(published.set_index(["source", "cre", "target"]).index)
-    assert (published["sign"] == 0).all()
-
-
-def test_a_linked_metacluster_does_not_get_the_edges_of_its_sibling(mdata):
-    program = mdata["atac"].var["program"].cat.codes.to_numpy() % 6
-    give_metaclusters(mdata, "atac", np.where(program == 2, 1, program))
-    edges = run(enrich(mdata), "cre").query("source == 'Tf1'")
-    in_sibling = edges.query("linked_metacluster == 'atac_1|rna_2'")
-    assert (edges["linked_metacluster"] == "atac_1|rna_1").sum() > 50
-    assert len(pairs(in_sibling) - pairs(mdata.uns["simulation"]["network"])) <= 2  # some genes have two regulators
-
-
 @pytest.mark.parametrize("paired", [True, False])
-def test_signs_are_the_planted_ones_and_a_flat_tf_keeps_its_edges(paired):
+def test_the_planted_edges_are_found_with_their_signs_also_for_a_flat_tf(paired):
     mdata = enriched(paired)
     truth = mdata.uns["simulation"]["network"].drop_duplicates(["source", "target"])
-    edges = truth.merge(run(mdata, trait="time"), on=["source", "target"], suffixes=("_planted", ""))
-    flat, others = edges[edges["source"] == "Ikzf1"], edges[edges["source"] != "Ikzf1"]
-    assert len(flat) > 0.8 * (truth["source"] == "Ikzf1").sum()
-    assert (flat["sign"] == 0).mean() > 0.9
-    assert (others["sign"] == others["sign_planted"]).mean() > 0.9
+    found = run(mdata, trait="time")
+    edges = truth.merge(found, on=["source", "target"], suffixes=("_planted", ""))
+    assert len(edges) > 0.9 * len(found) and len(edges) > 0.8 * len(truth)
+    right = (edges["sign"] == edges["sign_planted"]).groupby(edges["source"]).mean()
+    assert right[["Ikzf1", "Tf1", "Tf2"]].min() > 0.8
+    assert (edges["sign"] == -edges["sign_planted"]).mean() < 0.03
     assert (np.sign(edges["weight"]) == edges["sign"].replace(0, 1)).all()
 
 
-def test_covariation_orders_tfs_that_share_a_motif(mdata):
-    for method, share_ahead in {"motif": 0, "covariation": 1}.items():
-        scores = run(mdata, method=method).pivot_table("score", "target", "source")[["Tf4", "Tf4b"]].dropna()
-        assert (scores["Tf4"] > scores["Tf4b"]).mean() == pytest.approx(share_ahead, abs=0.1)
+def test_a_sign_does_not_follow_the_tfs_mrna(mdata):
+    before = run(mdata).query("source == 'Tf2' and target != 'Tf2'")
+    counts = mdata["rna"].to_df()
+    counts["Tf2"] = counts["Tf2"].max() - counts["Tf2"]
+    mdata["rna"].X = counts.to_numpy()
+    both = before.merge(run(mdata), on=["source", "target"])
+    assert (both["sign_y"] == -1).mean() > 0.8 and (both["sign_x"] == both["sign_y"]).mean() > 0.95
 
 
-def test_unpaired_regions_meet_genes_through_the_trait():
+def test_the_correlation_is_each_genes_own(mdata):
+    edges = run(mdata).query("source == 'Tf1'")
+    expression = sc.pp.log1p(sc.pp.normalize_total(mdata["rna"], copy=True), copy=True).to_df()[edges["target"]]
+    plain = expression.corrwith(som.get.activity(mdata).to_df()["Tf1"])
+    assert np.corrcoef(edges["correlation"], plain)[0, 1] > 0.9
+
+
+def test_edges_depend_neither_on_metaclusters_nor_on_enrichment(mdata):
+    expected = run(mdata)
+    som.tl.enrich_motifs(mdata, method="zscore")
+    pd.testing.assert_frame_equal(run(mdata), expected)
+    give_metaclusters(mdata, "atac", np.arange(mdata["atac"].n_vars) % 7)
+    som.tl.link(mdata, mdata.uns["simulation"]["genes"])
+    pd.testing.assert_frame_equal(run(mdata), expected)
+
+
+def test_the_published_edges_are_the_good_sites_of_enriched_motifs(mdata):
+    som.tl.enrich_motifs(mdata, method="zscore")
+    calls = som.get.motif_enrichment(mdata).query("significant and motif != 'Tf3b'")[["group", "motif"]]
+    sites = som.get.motif_sites(mdata, groupby="linked").query("qval < 0.05")
+    links = som.get.links(mdata).rename(columns={"source": "region", "linked_metacluster": "group"})
+    expected = sites.merge(links, on=["group", "region"]).merge(calls).set_index(["motif", "region", "target"])
+    published = run(mdata, "cre", method="motif")
+    assert len(published) > 100
+    assert set(published.set_index(["source", "cre", "target"]).index) == set(expected.index)
+    assert (published["sign"] == 0).all() and published["enriched"].all()
+    som.tl.enrich_motifs(mdata, alpha=0.01)
+    with pytest.raises(KeyError, match=r"som\.tl\.network"):
+        som.get.network(mdata)
+
+
+def test_unpaired_edges_get_signs_through_a_trait():
     mdata = enriched(paired=False)
-    without, through = (run(mdata, trait=trait).groupby("source")["score"].median() for trait in (None, "time"))
-    assert (through / without)["Tf3"] < (through / without).drop("Tf3").min()  # Tf3 does not follow time
-    som.tl.associate(mdata, "time")
+    assert (run(mdata)["sign"] == 0).all()
+    som.tl.regulators(mdata, "time")
     pd.testing.assert_frame_equal(run(mdata), run(mdata, trait="time"))
-    assert pairs(run(mdata, trait="hours")) == pairs(run(mdata))
+    assert (run(mdata, trait="hours")["sign"] != 0).mean() > 0.6
+
+
+@pytest.mark.parametrize("rule", ["two_nearest", "pairs"])
+def test_every_link_of_a_rule_or_a_table_carries_its_regions_edges(mdata, rule):
+    som.tl.link(mdata, mdata.uns["simulation"]["genes"], rule="two_nearest")
+    if rule == "pairs":
+        som.tl.link(mdata, pairs=som.get.links(mdata)[["source", "target"]].assign(score=-30))
+    edges = run(mdata, "cre")
+    assert edges.groupby(["source", "region"]).size().mean() > 1.3
+    assert edges["score"].between(0, 1).all()
 
 
 def test_cells_are_matched_by_name(mdata):
     expected = run(mdata)
     mdata.mod["atac"] = mdata["atac"][::-1].copy()
-    pd.testing.assert_frame_equal(run(mdata), expected)
+    both = run(mdata).merge(expected, on=["source", "target", "sign"])
+    assert len(both) == len(expected)
+    np.testing.assert_allclose(both["score_x"], both["score_y"], atol=1e-3)
 
 
-def test_a_partial_echo_of_another_motif_is_left_out(mdata):
+def test_a_partial_echo_and_a_twin_with_flat_mrna_are_left_out(mdata):
     motifs = mdata.uns["simulation"]["motifs"]
     rescan(mdata, {**motifs, "Decoy1": motifs["Tf1"][2:-3]})
-    assert "Decoy1" in set(run(mdata, keep_lookalikes=True)["source"])
-    assert set(run(mdata)["source"]) == {"Ikzf1", "Tf1", "Tf2", "Tf3", "Tf4", "Tf4b"}
+    assert {"Decoy1", "Tf4b"} < set(run(mdata, keep_lookalikes=True)["source"])
+    assert set(run(mdata)["source"]) == {"Ikzf1", "Tf1", "Tf2", "Tf3", "Tf4"}
 
 
 def test_factors_are_found_by_case_dimer_table_and_symbol_whatever_the_mask(mdata):
@@ -121,11 +134,12 @@ def test_any_storage_gives_the_same_network(mdata, form, tmp_path):
 
 def test_normalised_and_scaled_values_give_the_same_signs(mdata):
     raw = run(mdata)
+    mdata["rna"].layers["counts"] = mdata["rna"].X
     mdata["rna"].X = mdata["rna"].X.toarray()
     for step in (sc.pp.normalize_total, sc.pp.log1p, sc.pp.scale):
         step(mdata["rna"])
         both = raw.merge(run(mdata), on=["source", "target"])
-        assert len(both) == len(raw)
+        assert len(both) > 0.97 * len(raw)
         assert (both["sign_x"] == both["sign_y"])[both["sign_x"] != 0].mean() > 0.95
 
 
@@ -136,7 +150,7 @@ def test_survives_saving_and_is_dropped_with_its_basis(mdata, suffix, tmp_path):
     read = getattr(mudata, f"read_{suffix}")(tmp_path / f"data.{suffix}")
     pd.testing.assert_frame_equal(som.get.network(read, level="cre"), expected)
     pd.testing.assert_frame_equal(run(read, "cre"), expected)
-    som.tl.enrich_motifs(read, alpha=0.01)
+    som.tl.link(read, read.uns["simulation"]["genes"], rule="nearest")
     with pytest.raises(KeyError, match=r"som\.tl\.network"):
         som.get.network(read)
 
@@ -145,7 +159,7 @@ def test_an_empty_network_says_where_the_evidence_ran_out(mdata):
     motifs = mdata.uns["simulation"]["motifs"]
     for scanned, reason in [
         ({"Tf1": motifs["Tf1"][:4]}, "found no site"),
-        ({"Decoy1": motifs["Decoy1"]}, "no enriched motif"),
+        ({"Decoy1": motifs["Decoy1"]}, "no more sites"),
         ({"Unheard": motifs["Tf1"]}, "'Unheard'.* not among the genes"),
         ({"Tf3b": motifs["Tf3b"]}, "'Tf3b'.* not detected"),
     ]:
@@ -159,6 +173,6 @@ def test_an_empty_network_says_where_the_evidence_ran_out(mdata):
 def test_missing_steps_are_named(mdata):
     som.tl.scan_motifs(mdata, mdata.uns["simulation"]["genome"], mdata.uns["simulation"]["motifs"], threshold=1e-5)
     with pytest.raises(KeyError, match=r"som\.tl\.enrich_motifs"):
-        som.tl.network(mdata)
+        som.tl.network(mdata, method="motif")
     with pytest.raises(KeyError, match=r"som\.tl\.link"):
         som.tl.network(mdata, key="other")

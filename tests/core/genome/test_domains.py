@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from somics._core.genome.domains import RULES, assign_regions
+from somics._core.genome.domains import REACH, assign_regions
 
 CONTIGS = st.sampled_from(["1", "2"])
 POSITIONS = st.integers(0, 60).map(lambda step: step * 500)
@@ -14,7 +14,10 @@ def basal(gene):
 
 
 def genes_of(point, genes, rule, reach):
-    """GREAT's rules in words, for one position and the genes of its contig in order."""
+    """The rules in words, for one position and the genes of its contig in order."""
+    if rule == "scored":
+        yield from (gene for gene in genes if abs(point - gene.tss) <= reach)
+        return
     if rule == "basal":
         for before, gene, after in zip([None, *genes], genes, [*genes[1:], None], strict=False):
             start, end = basal(gene)
@@ -31,7 +34,7 @@ def genes_of(point, genes, rule, reach):
     yield from near if rule == "two_nearest" else sorted(near, key=lambda gene: abs(point - gene.tss))[:1]
 
 
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("rule", REACH)
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(
     st.lists(st.tuples(CONTIGS, POSITIONS), min_size=1, max_size=20),
@@ -52,3 +55,9 @@ def test_rules_agree_with_a_plain_search(rule, points, genes, reach):
         for gene in genes_of(point, [gene for gene in ordered if gene.chrom == chrom], rule, reach)
     ]
     assert sorted(assign_regions(regions, genes, rule, reach).itertuples(index=False, name=None)) == sorted(expected)
+
+
+def test_in_a_compact_genome_a_region_keeps_its_twenty_nearest_genes():
+    genes = pd.DataFrame({"chrom": "1", "tss": range(0, 100_000, 1_000), "strand": "+"})
+    found = assign_regions(pd.DataFrame({"chrom": ["1"], "start": 50_000, "end": 50_200}), genes, "scored", 10**6)
+    assert found["distance"].tolist() == sorted(50_100 - genes["tss"], key=abs)[:20]

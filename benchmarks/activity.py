@@ -5,12 +5,20 @@ from unittest.mock import patch
 
 import anndata as ad
 import numpy as np
+from mudata import MuData
 
 import somics as som
 from benchmarks import workloads
 from benchmarks.measure import isolated, measure, ratio, row, table
 
 N_VARIABLE = 50
+
+
+class _TakesDtype(ad.AnnData):
+    """pychromvar passes `dtype=` to AnnData, which no longer takes it."""
+
+    def __init__(self, values, dtype):
+        super().__init__(values)
 
 
 def with_somics(atac):
@@ -25,9 +33,8 @@ def with_pychromvar(atac):
     atac.varm["motif_match"] = (atac.varm["motifs"] > 0).toarray().astype(np.uint8)
     atac.uns["motif_name"] = list(atac.uns["motifs"]["motifs"]["id"])
     pychromvar.get_bg_peaks(atac)
-    # It passes `dtype=` to AnnData, which no longer takes it.
-    with patch.object(sys.modules["pychromvar.compute_deviations"], "AnnData", lambda X, dtype: ad.AnnData(X)):
-        return pychromvar.compute_deviations(atac, n_jobs=1).X
+    with patch.object(sys.modules["pychromvar.compute_deviations"], "AnnData", _TakesDtype):
+        return pychromvar.compute_deviations(MuData({"atac": atac}), n_jobs=1).X
 
 
 def case(tool):

@@ -69,7 +69,9 @@ def run(arguments, output):
 
 def test_demo_finds_the_planted_network(tmp_path, capsys):
     assert main(["demo", "--output", str(tmp_path)]) == 0
-    precision, recall = re.search(r"all factors .* precision (\S+), recall (\S+)", capsys.readouterr().out).groups()
+    printed = capsys.readouterr().out
+    precision, recall = re.search(r"all TFs: .* precision (\S+), recall (\S+)", printed).groups()
+    assert "Ikzf1" in printed.partition("Regulators of time")[2].partition("planted")[0]
     assert float(precision) >= 0.9
     assert float(recall) >= 0.7
     assert {"maps.png", "network.png", "report.html"} <= {path.name for path in tmp_path.iterdir()}
@@ -91,9 +93,21 @@ def test_run_does_every_step_that_it_has_inputs_for(files, tmp_path, monkeypatch
     result = md.read_h5mu(tmp_path / "out/result.h5mu")
     assert result["rna"].uns["som"]["params"]["shape"].tolist() == [8, 10]
     tables = {path.stem: pd.read_table(path) for path in (tmp_path / "out").glob("*.tsv")}
-    assert len(tables) == 10
+    assert len(tables) == 11
+    assert (tmp_path / "out/links.bedpe").stat().st_size
     assert all(map(len, tables.values()))
     assert (files / "both.h5mu").read_bytes() == before
+
+
+def test_run_passes_the_design_on(files, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(files)
+    steps = "--trait time --reference 0h --test-cells --values counts --genome genome.fa --motifs motifs.meme"
+    assert run(f"both.h5mu {steps} --shape 6x6 --n-clusters 5", tmp_path / "out") == 0
+    assert "Regulators of time" in capsys.readouterr().out
+    for name in "associations", "regulators":
+        assert set(pd.read_table(tmp_path / f"out/{name}.tsv")["group"]) == {"4h", "8h", "12h", "16h", "20h"}
+    (stored,) = md.read_h5mu(tmp_path / "out/result.h5mu").uns["motifs"]["steps"].values()
+    assert stored["params"]["sample_key"] is None
 
 
 @pytest.mark.parametrize("inputs", ["rna.h5ad atac.h5ad", "matrix", "matrix.h5", "mixed.h5ad"])

@@ -1,3 +1,4 @@
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -70,6 +71,7 @@ def test_it_carries_what_scanpy_plots_need(mdata):
     assert sorted(activity.var_names) == ["Ikzf1", "Tf1"]
     pd.testing.assert_series_equal(activity.obs["time"], mdata.obs["time"])
     assert sc.pl.umap(activity, color="Tf1", show=False).has_data()
+    plt.close("all")
     np.testing.assert_array_equal(som.get.activity(mdata["atac"])[:, activity.var_names].X, activity.X)
 
 

@@ -82,7 +82,7 @@ def test_links_follow_saving_subsetting_and_renaming(mdata, tmp_path, name):
     mdata.mod["rna"] = mdata["rna"][:, ["D", "A"]].copy()
     mdata["rna"].var_names = ["d", "a"]
     expected = before[before["target"] != "B"].assign(target=["a", "a", "d"]).reset_index(drop=True)
-    pd.testing.assert_frame_equal(som.get.links(mdata), expected)
+    pd.testing.assert_frame_equal(som.get.links(mdata, correlation=False), expected.drop(columns="correlation"))
     assert som.get.linked_metaclusters(mdata)["linked_metacluster"].tolist() == ["atac_0|rna_0", "atac_1|rna_0"]
     assert linked_genes(mdata, "som", "atac").tolist() == ["a", "a", "", "", "d", ""]
     loci = stored_links(mdata, "som")[0].loci

@@ -61,7 +61,7 @@ def test_interneuron_genes(cortex, markers):
 def test_interneuron_regions_lie_at_interneuron_genes(cortex, markers):
     regions = markers.query("mod == 'atac' and linked_genes != ''")
     print("\nGenes of the strongest regions:", *regions["linked_genes"][:5])
-    links = som.get.links(cortex, correlation=False)
+    links = som.get.links(cortex, linked_only=True, correlation=False)
     at_marker, is_marker = links["target"].isin(markers.index), links["source"].isin(markers.index)
     show("Links to interneuron genes", at_marker.groupby(is_marker).agg(["size", "sum", "mean"]))
     test = fisher_exact(pd.crosstab(is_marker, at_marker), alternative="greater")

@@ -80,6 +80,6 @@ def test_random_groups_of_regions_give_no_calls_but_a_planted_set_does(data_dir)
     assert np.count_nonzero(matched) <= 1
     assert plain > 100
 
-    term, links = "T cell activation (GO:0042110)", som.get.links(mdata, correlation=False)
+    term, links = "T cell activation (GO:0042110)", som.get.links(mdata, linked_only=True, correlation=False)
     of_term = var.index.isin(links["source"][links["target"].isin(go["target"][go["source"] == term])])
     assert calls(rng.random(len(var)) < np.where(of_term, 0.1, 1 / 30))["term"][0] == term

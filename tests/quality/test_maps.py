@@ -68,7 +68,9 @@ def link_ami(mdata, annotation, **options):
         som.tl.train(mdata, rng=seed, **options)
         som.tl.metacluster(mdata, n_clusters=30)
         som.tl.link(mdata, annotation)
-        sides = som.get.links(mdata)["linked_metacluster"].str.split("|", expand=True)
+        sides = som.get.links(mdata, linked_only=True, correlation=False)["linked_metacluster"].str.split(
+            "|", expand=True
+        )
         scores.append(adjusted_mutual_info_score(sides[0], sides[1]))
     return np.mean(scores)
 

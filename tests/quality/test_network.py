@@ -36,7 +36,7 @@ def correlation_alone(mdata, tfs):
 def motif_alone(mdata, factors):
     """Any site of a detected factor in a linked region, by its p-value."""
     sites = som.get.motif_sites(mdata).groupby(["region", "motif"], as_index=False)["pval"].min()
-    links = som.get.links(mdata, correlation=False).rename(columns={"source": "region"})
+    links = som.get.links(mdata, linked_only=True, correlation=False).rename(columns={"source": "region"})
     edges = sites.merge(factors, on="motif").merge(links, on="region")
     return (-np.log10(edges.groupby(["source", "target"])["pval"].min())).rename("score").reset_index()
 

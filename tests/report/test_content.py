@@ -22,7 +22,8 @@ def test_tables_equal_the_accessors(analysed):
     motifs = som.get.motif_enrichment(analysed)
     expected = {
         "associations": som.get.associations(analysed),
-        "links": som.get.links(analysed),
+        "links": som.get.links(analysed, linked_only=True),
+        "regulators": som.get.regulators(analysed),
         "linked_metaclusters": som.get.linked_metaclusters(analysed),
         "gene_set_enrichment": som.get.gene_set_enrichment(analysed, alpha=0.05),
         "motif_enrichment": motifs[motifs["significant"]].drop(columns="significant"),
@@ -33,7 +34,8 @@ def test_tables_equal_the_accessors(analysed):
         "features": som.get.features(analysed).drop(columns="symbol"),
     }
     for name, table in expected.items():
-        texts, numbers = (table.select_dtypes(**{side: "str"}).columns.tolist() for side in ("include", "exclude"))
+        numbers = table.select_dtypes(["number", "bool", "boolean"]).columns.tolist()
+        texts = table.columns.drop(numbers).tolist()
         found = held[name].dropna(subset="unit") if name == "features" else held[name]
         found, table = (frame.sort_values(texts, kind="stable") for frame in (found, table))
         assert len(table) > 0, name

@@ -16,6 +16,8 @@ from support.analysis import ACCESSORS, steps
 
 HERE = Path(__file__).parent
 EXPECTED = json.loads((HERE / "format_1.json").read_text())
+# Worked out when they are asked for, by methods that have changed since.
+NOT_STORED = {"links": ["correlation"], "linked_metaclusters": ["dynamic"]}
 
 
 @pytest.fixture
@@ -26,6 +28,7 @@ def mdata():
 @pytest.mark.parametrize("name", EXPECTED)
 def test_version_1_opens_whole(mdata, name):
     table, first = ACCESSORS[name](mdata).rename(columns=str), pd.DataFrame(EXPECTED[name]["first"])
+    first = first.drop(columns=NOT_STORED.get(name, []))
     assert len(table) == EXPECTED[name]["n_rows"] > 0
     found = table[first.columns].head(len(first)).reset_index(drop=True)
     pd.testing.assert_frame_equal(
@@ -34,7 +37,7 @@ def test_version_1_opens_whole(mdata, name):
 
 
 def test_work_goes_on_from_version_1(mdata, tmp_path):
-    for name in "network", "validate_network", "tensor_select":
+    for name in "network", "validate_network", "regulators", "tensor_select":
         steps(mdata.uns["simulation"])[name](mdata)
     assert "Ikzf1" in set(som.get.network(mdata)["source"])
     assert som.io.write_report(mdata, tmp_path / "report.html").path.exists()

@@ -125,8 +125,7 @@ def assert_only_trimmed(before, after, mdata):
 DROPS = {
     "metacluster": {"stability", "associations", "links", "linked_metaclusters", "motif_enrichment", "network"},
     "link": {"motif_enrichment", "network", "validation"},
-    "scan_motifs": {"motif_enrichment", "network", "validation"},
-    "enrich_motifs": {"network", "validation"},
+    "scan_motifs": {"motif_enrichment", "network", "validation", "regulators"},
     "network": {"validation"},
     "tensor": {"tensor_features"},
 }
@@ -190,15 +189,15 @@ def test_a_modality_keeps_its_own_results_outside_the_mudata(complete):
         assert len(ACCESSORS[name](mdata["atac"]))
 
 
-def test_data_without_structure_reach_an_empty_network():
+def test_data_without_structure_reach_a_network_of_sequence_alone():
     mdata = simulation()
     for adata in mdata.mod.values():
         adata.X = np.random.default_rng(0).poisson(0.5, adata.shape)
     all_steps = steps(mdata.uns["simulation"])
     for name in "train", "metacluster", "associate", "link", "scan_motifs", "enrich_motifs", "enrich_regions":
         all_steps[name](mdata)
-    with pytest.warns(UserWarning, match="empty.*every linked metacluster is noise"):
-        som.tl.network(mdata)
+    som.tl.network(mdata)
+    assert (som.get.network(mdata)["sign"] != 0).mean() < 0.1
     assert som.get.motif_enrichment(mdata).empty
     assert not som.get.linked_metaclusters(mdata)["dynamic"].any()
 

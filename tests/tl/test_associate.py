@@ -8,7 +8,7 @@ from scipy import stats
 from scipy.special import logit
 
 import somics as som
-from somics._results.associations import associated
+from somics._results.associations import called_effects
 from support.linked import give_metaclusters
 from support.networks import with_true_metaclusters
 from support.storage import STORAGE
@@ -154,11 +154,12 @@ def test_traits_are_kept_side_by_side_and_survive_saving(mdata, tmp_path):
         som.get.associations(mdata, trait="hours", mod="atac")
 
 
-def test_associated_needs_significance_and_size(adata):
+def test_a_call_needs_significance_and_size(adata):
     som.tl.associate(adata, "treated")
-    assert associated(adata, "som", "treated").tolist() == ["0"]
-    assert associated(adata, "som", "treated", min_effect=20).empty
-    assert associated(adata, "som", "treated", alpha=1e-300).empty
+    tests = som.get.associations(adata)
+    assert called_effects(tests, 0.05, 0.2).any(axis=1).loc[lambda called: called].index.tolist() == ["0"]
+    assert not called_effects(tests, 0.05, 20).any(axis=None)
+    assert not called_effects(tests, 1e-300, 0.2).any(axis=None)
 
 
 def test_a_trait_of_one_modality_is_tested_there(mdata):

@@ -97,7 +97,7 @@ def test_each_pair_of_modalities_is_kept():
 
 
 def test_pairs_match_other_spellings_and_wider_intervals(tmp_path):
-    (tmp_path / "pairs.csv").write_text("Contacts\nPeak;Gene\n1-9000-9200;b\nchr1:50000-60000;D\nchr9:1-5;A\nnone;A\n")
+    (tmp_path / "pairs.csv").write_text("Contacts\nPeak;Gene\n1-9000-9200;b\nchr1:50000-60000;d\nchr9:1-5;a\nnone;a\n")
     assert linked(small(), pairs=tmp_path / "pairs.csv") == [(REGIONS[0], "B"), (REGIONS[2], "D")]
 
 

@@ -51,6 +51,7 @@ def parser() -> ArgumentParser:
     maps.add_argument("--shape", action="append", type=_shape, default=[], metavar="[MOD=]ROWSxCOLS")
     maps.add_argument("--n-clusters", action="append", type=_sizes, default=[], metavar="[MOD=]K[-K]")
     maps.add_argument("--layer", action="append", type=_named, default=[], metavar="[MOD=]LAYER")
+    maps.add_argument("--values", action="append", type=_named, default=[], metavar="[MOD=]KIND", help="such as log2")
     maps.add_argument("--metric", default="denoised", choices=["denoised", "euclidean", "cosine", "correlation"])
     maps.add_argument("--algorithm", default="batch", choices=["batch", "online"])
     maps.add_argument("--topology", default="torus", choices=["torus", "plane"])
@@ -62,6 +63,11 @@ def parser() -> ArgumentParser:
     traits.add_argument("--trait", action="append", default=[], metavar="COLUMN", help="obs column to test; repeatable")
     traits.add_argument("--covariate", action="append", default=[], metavar="COLUMN")
     traits.add_argument("--sample-key", metavar="COLUMN", help="obs column of replicates")
+    traits.add_argument("--test-cells", action="store_true", help="test cells, even if there is a column of samples")
+    traits.add_argument("--reference", metavar="GROUP", help="the group that the others are compared with")
+    traits.add_argument("--within", metavar="COLUMN", help="test in each group of this column")
+    traits.add_argument("--interaction", metavar="COLUMN", help="test whether the effect changes with this column")
+    traits.add_argument("--trend", choices=["linear", "spline"], help="how numbers are fitted")
     for flag, about in [
         ("--traits", "table of cells or samples by traits; all are tested, unless --trait picks some"),
         ("--samples", "SOMatic sample list"),

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from mudata import MuData
@@ -26,8 +27,8 @@ from somics._resolve.features import (
     region_coordinates,
     region_modalities,
 )
-from somics._resolve.traits import trait_design
-from somics._resolve.values import layer_values
+from somics._resolve.traits import trait_model
+from somics._resolve.values import check_values_argument, layer_values
 from somics._store.results import find
 from somics.cli._inputs import by_modality, read_inputs
 from somics.cli._output import best_regulators, output_folder, save_analysis, stage
@@ -50,6 +51,8 @@ def main(arguments: Namespace) -> None:
         raise ValueError("--rule and --max-distance go with --annotation. A table of --pairs is taken as it is.")
     if arguments.build is None and (arguments.genome is None) != (arguments.motifs is None):
         raise ValueError("--genome and --motifs go together.")
+    if arguments.test_cells and arguments.sample_key:
+        raise ValueError("--test-cells and --sample-key exclude each other.")
     with output_folder(output):
         with stage("Reading and checking the inputs"):
             inputs = _read_and_check(arguments)
@@ -92,8 +95,10 @@ def _choose_traits(mdata: MuData, from_tables: list[str], arguments: Namespace) 
         return arguments.trait
 
     candidates = [name for name in from_tables if name not in {arguments.sample_key, *arguments.covariate}]
-    if not candidates and (arguments.covariate or arguments.sample_key):
-        raise ValueError("--covariate and --sample-key need a trait to test. Name one with --trait.")
+    if not candidates and any(_design(arguments).values()):
+        raise ValueError(
+            "--covariate, --sample-key and the rest of a design need a trait to test. Name one with --trait."
+        )
     problems = {}
     for name in candidates:
         try:
@@ -122,7 +127,13 @@ def _prepare_column(mdata: MuData, name: str) -> None:
 def _check_trait(mdata: MuData, trait: str, arguments: Namespace) -> None:
     known = [adata for adata in mdata.mod.values() if obs_column(mdata, adata, trait).notna().any()]
     for adata in known or mdata.mod.values():
-        trait_design(mdata, adata, trait, covariates=arguments.covariate, sample_key=arguments.sample_key)
+        trait_model(mdata, adata, trait, quiet=True, **_design(arguments))
+
+
+def _design(arguments: Namespace) -> dict[str, Any]:
+    design = {name: getattr(arguments, name) for name in ("reference", "within", "interaction", "trend")}
+    sample_key = False if arguments.test_cells else arguments.sample_key
+    return design | {"covariates": arguments.covariate, "sample_key": sample_key}
 
 
 def _fetch_references(mdata: MuData, arguments: Namespace) -> None:
@@ -142,6 +153,8 @@ def _fetch_references(mdata: MuData, arguments: Namespace) -> None:
 def _check_maps(mdata: MuData, arguments: Namespace) -> None:
     for mod, layer in by_modality(mdata, arguments.layer).items():
         values(mdata.mod[mod], layer)
+    for kind in by_modality(mdata, arguments.values).values():
+        check_values_argument(kind)
     sizes = by_modality(mdata, arguments.n_clusters)
     for mod, (rows, cols) in by_modality(mdata, arguments.shape).items():
         candidate_sizes(sizes.get(mod), Lattice(rows, cols, arguments.topology).n_units, mdata.mod[mod].n_vars)
@@ -171,7 +184,8 @@ def _analyse(inputs: _Inputs, arguments: Namespace) -> None:
     mdata = inputs.mdata
     n_jobs = arguments.n_jobs
     layer = by_modality(mdata, arguments.layer)
-    design = {"covariates": arguments.covariate, "sample_key": arguments.sample_key, "n_jobs": n_jobs}
+    kinds = by_modality(mdata, arguments.values)
+    design = _design(arguments) | {"n_jobs": n_jobs}
     if arguments.genome:  # first, as it is also the check of the genome and the motifs
         with stage("Scanning motifs"):
             tl.scan_motifs(mdata, arguments.genome, arguments.motifs, motif_to_tf=arguments.motif_to_tf, n_jobs=n_jobs)
@@ -180,14 +194,13 @@ def _analyse(inputs: _Inputs, arguments: Namespace) -> None:
             name: getattr(arguments, name)
             for name in ("metric", "algorithm", "topology", "n_epochs", "n_trials", "train_fraction")
         }
-        tl.train(
-            mdata, shape=by_modality(mdata, arguments.shape), layer=layer, rng=arguments.seed, n_jobs=n_jobs, **recipe
-        )
+        shape = by_modality(mdata, arguments.shape)
+        tl.train(mdata, shape=shape, layer=layer, values=kinds, rng=arguments.seed, n_jobs=n_jobs, **recipe)
     with stage("Finding metaclusters"):
         tl.metacluster(mdata, n_clusters=by_modality(mdata, arguments.n_clusters), n_jobs=n_jobs)
-    for trait in inputs.traits:
-        with stage(f"Testing {trait}"):
-            tl.associate(mdata, trait, **design)
+    if inputs.traits:
+        with stage(f"Testing {', '.join(inputs.traits)}"):
+            tl.associate(mdata, inputs.traits, **design)
     if inputs.genes is not None or inputs.pairs is not None:
         with stage("Linking"):
             tl.link(mdata, inputs.genes, pairs=inputs.pairs, rule=arguments.rule, max_distance=arguments.max_distance)
@@ -203,12 +216,13 @@ def _analyse(inputs: _Inputs, arguments: Namespace) -> None:
                 tl.network(mdata, n_jobs=n_jobs)
     if not arguments.no_tensor and _share_cells(mdata):
         with stage("Decomposing the tensor"):
-            tl.tensor(mdata, layer=layer, n_jobs=n_jobs)
+            tl.tensor(mdata, layer=layer, values=kinds, n_jobs=n_jobs)
+            main_effect = {name: design[name] for name in ("covariates", "sample_key", "trend", "n_jobs")}
             for trait in inputs.traits:
-                tl.tensor_select(mdata, trait, rng=arguments.seed, **design)
+                tl.tensor_select(mdata, trait, rng=arguments.seed, **main_effect)
     if arguments.genome and inputs.traits and any(_holds_reads(mdata, scan.holder, layer) for scan in scans):
         with stage("Ranking regulators"):
-            tl.regulators(mdata, inputs.traits, layer=layer, **design)
+            tl.regulators(mdata, inputs.traits, layer=layer, values=kinds, **design)
 
 
 def _holds_reads(mdata: MuData, mod: str, layer: dict[str, str]) -> bool:

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 
-from somics._core.messages import check_choice, examples, logger, warn
+from somics._core.messages import check_choice, examples, explain_other_names, logger, warn
 from somics._core.parallel import threads
 from somics._core.tensor.hosvd import hosvd
 from somics._core.tensor.missing import fill_missing, joining_order
@@ -22,9 +23,9 @@ from somics._resolve.arguments import (
     describe,
     feature_mask,
     for_modality,
-    modalities,
     seed,
 )
+from somics._resolve.features import feature_modalities
 from somics._resolve.values import AUTO, check_values_argument, layer_values
 from somics._results import tensor as slots
 from somics._results.inputs import input_content
@@ -115,7 +116,7 @@ def tensor[D: Data](
     """
     check_choice("missing", missing, (None, "impute", "zero"))
     mdata = copied(mdata) if copy else mdata
-    chosen = modalities(mdata, mod)
+    chosen = feature_modalities(mdata, mod)
     params = {
         name: _checked(
             n_comps=for_modality(mdata, n_comps, name, N_COMPS),
@@ -127,7 +128,7 @@ def tensor[D: Data](
     }
     masks = {name: for_modality(mdata, mask_var, name) for name in chosen}
     positions = {name: _positions(mdata, adata, name) for name, adata in chosen.items()}
-    _presence(mdata.n_obs, positions)  # refuses unpaired data before the long work
+    _presence(mdata.obs_names, positions)  # refuses unpaired data before the long work
     denoised = any(one["scaling"] == "denoised" for one in params.values())
     missing = missing or ("impute" if denoised else "zero")
     rng = seed(rng)
@@ -139,7 +140,9 @@ def tensor[D: Data](
             reductions[name], content = _reduce(adata, name, mask, params[name], loadings=loadings)
             params[name]["selected_for"] = slots.selected_for(adata, masks[name])
             parts.append(slots.reduction_draft(key_added, name, params[name], reductions[name], mask, content))
-        present = _presence(mdata.n_obs, {name: positions[name][one.has_values] for name, one in reductions.items()})
+        present = _presence(
+            mdata.obs_names, {name: positions[name][one.has_values] for name, one in reductions.items()}
+        )
         scores = stacked_scores(mdata.n_obs, list(reductions.values()), list(positions.values()))
         if missing == "impute":
             _warn_about_few_shared_cells(present, list(chosen))
@@ -171,18 +174,19 @@ def _positions(mdata: Data, adata: AnnData, name: str) -> np.ndarray:
     return positions
 
 
-def _presence(n_cells: int, positions: Mapping[str, np.ndarray]) -> np.ndarray:
+def _presence(cells: pd.Index, positions: Mapping[str, np.ndarray]) -> np.ndarray:
     """Mark cells × modalities, and refuse modalities that no shared cells join."""
-    present = np.zeros((n_cells, len(positions)), dtype=bool)
-    for column, cells in zip(present.T, positions.values(), strict=True):
-        column[cells] = True
+    present = np.zeros((len(cells), len(positions)), dtype=bool)
+    for column, rows in zip(present.T, positions.values(), strict=True):
+        column[rows] = True
     names = list(positions)
     joined = [names[index] for index in joining_order(present)]
     if apart := [name for name in names if name not in joined]:
+        hint = explain_other_names(cells[positions[apart[0]]], cells[positions[joined[0]]])
         raise ValueError(
             f"The modalities {examples(apart)} and {examples(joined)} have no cell in common, and a tensor needs the "
             "same cells. If they are the same, give them the same obs_names. For unpaired data use linked maps: "
-            "`som.tl.train`, `som.tl.metacluster` and `som.tl.link`."
+            f"`som.tl.train`, `som.tl.metacluster` and `som.tl.link`. {hint}".rstrip()
         )
     return present
 

@@ -25,10 +25,10 @@ from somics._resolve.arguments import (
     describe,
     feature_mask,
     for_cells,
-    modalities,
     picker,
     representation,
 )
+from somics._resolve.features import feature_modalities
 from somics._resolve.values import AUTO, before_scaling, check_values_argument, decide_values
 from somics._results.map_drafts import map_draft
 from somics._results.maps import basis_key
@@ -139,7 +139,7 @@ def train(
     """
     seed = arguments.seed(rng)
     jobs = []
-    for name, adata in modalities(data, mod).items():  # all arguments are checked before the long work
+    for name, adata in feature_modalities(data, mod).items():  # all arguments are checked before the long work
         pick = picker(data, name)
         method = pick(algorithm, "batch")
         epochs = pick(n_epochs)

@@ -13,7 +13,7 @@ from somics._report.content.features import feature_table, metacluster_table, wi
 from somics._report.content.tensor import has_tensor
 from somics._report.packing import pack_table
 from somics._resolve.arguments import LONE, Data, modalities
-from somics._results.associations import ALPHA
+from somics._results.associations import ALPHA, contrast_labels
 from somics._results.enrichment import MOTIFS, REGIONS, stored_enrichments
 from somics._results.motifs import stored_scans
 from somics._results.network import stored_networks
@@ -74,9 +74,10 @@ def _of_features(data: Data, key: str, features: pd.DataFrame, n_jobs: int | Non
     if find(data, "associate", key):
         about = "Each metacluster against each trait. The effect is in standard deviations of cells."
         tests = get.associations(data, key=key).sort_values("effect", key=abs, ascending=False, kind="stable")
+        tests["group"] = contrast_labels(tests)
         yield _Table("associations", "Traits", about, tests)
     if find(data, "link", key):
-        about = "Pairs of metaclusters that share links. A dynamic pair follows a trait on both sides."
+        about = "Pairs of metaclusters that share links. In a dynamic pair, both sides change in the same groups."
         linked = get.linked_metaclusters(data, key=key).sort_values("n_links", ascending=False, kind="stable")
         yield _Table("linked_metaclusters", "Linked metaclusters", about, linked)
         about = "Regions and their genes, best first. The distance is from the TSS, positive downstream."
@@ -154,7 +155,7 @@ def _of_regulators(data: Data) -> Iterator[_Table]:
 def _of_tensor(data: Data, key: str, features: pd.DataFrame) -> Iterator[_Table]:
     if not has_tensor(data, key):
         return
-    about = "Each factor's share of the variance, the modalities' shares of it, and its tests against traits."
+    about = "Each factor's share of the tensor, the variance that it explains in each modality (r2), and its tests."
     yield _Table("tensor_factors", "Tensor factors", about, get.tensor_factors(data, key=key))
     if find(data, "tensor_select", key):
         selected = get.tensor_features(data, selected_only=True, key=key).drop(columns="selected")

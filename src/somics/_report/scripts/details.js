@@ -105,7 +105,7 @@ const DETAILS = {
     });
     return {
       title: `Linked metacluster ${name}`,
-      facts: [counted(linked.n_links, "link"), linked.dynamic && "dynamic", linked.noise && "one side is mostly noise"],
+      facts: [counted(linked.n_links, "link"), linked.dynamic && "dynamic", linked.noise && "its genes are mostly noise"],
       cards: [
         profiles,
         part(app.table("links").where({ linked_metacluster: name }), "Links", LINK_COLUMNS),

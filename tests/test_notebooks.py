@@ -28,11 +28,20 @@ def supply_cortex_files(folder):
     (folder / "GO_BP_mouse.gmt.gz").symlink_to(data / "genesets/GO_BP_mouse.gmt.gz")
 
 
+def supply_cell_line_files(folder):
+    data = shared.require("data")
+    shutil.copy(data / "annotation/GREATv4.genes.hg38.tsv.gz", folder)
+    for path in (data / "snare_cellmix").iterdir():
+        (folder / path.name).symlink_to(path)
+
+
 @pytest.mark.slow
 @every_notebook
 def test_it_runs_and_draws_its_pictures(path, tmp_path, monkeypatch):
     if path.stem == "1_cortex":
         supply_cortex_files(tmp_path)
+    if path.stem == "5_regulators":
+        supply_cell_line_files(tmp_path)
     monkeypatch.setenv("SOMICS_DATA", str(tmp_path))
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "src"))
     monkeypatch.delenv("MPLBACKEND", raising=False)

@@ -23,7 +23,7 @@ from support.real_cells import chip, genes, jaspar, peak_sequences, redrawn, sca
 
 pytestmark = [
     pytest.mark.slow,
-    pytest.mark.filterwarnings("ignore:.*TFs of the motifs", "ignore:.*no sequence", "ignore:The network is empty"),
+    pytest.mark.filterwarnings("ignore:.*not in the genome", "ignore:The network is empty"),
 ]
 MIX, A549 = "snare_cellmix", "scicar_a549"
 
@@ -109,9 +109,7 @@ def test_the_constants_of_binding_hold_for_tf_families_that_did_not_choose_them(
     table = pd.DataFrame(f01)
     family = table.index.str.replace("^(FOS|JUN).*", "AP1", regex=True).str.replace("TAL", "GAT").str[:3]
     held_out = pd.concat(table[family == name][table[family != name].mean().idxmax()] for name in family.unique())
-    print(
-        f"\nF0.1 {held_out.mean():.3f} over {family.nunique()} held-out families; all settings:\n{table.mean().round(3)}"
-    )
+    print(f"\nF0.1 {held_out.mean():.3f} over {family.nunique()} held-out families\n{table.mean().round(3)}")
     assert held_out.mean() > 0.4
 
 
@@ -167,9 +165,7 @@ def test_the_receptors_regions_are_bound_and_its_rising_targets_activated(dexame
     doubled = signs[(means.loc[True] >= 2 * means.loc[False])[signs.index]]
     motif = [motif.name for motif in jaspar()].index("NR3C1")
     every_site = bound.to_numpy()[dexamethasone["atac"].varm["motifs"][:, motif].nonzero()[0]].mean()
-    print(
-        f"\n{len(signs)} targets; {under_chip:.0%} of regions under ChIP (every site {every_site:.0%}, all {bound.mean():.0%})"
-    )
+    print(f"\n{len(signs)} targets; under ChIP {under_chip:.0%}, every site {every_site:.0%}, all {bound.mean():.0%}")
     print(f"signs of targets that double: {doubled.value_counts().to_dict()}")
     assert len(signs) >= 40
     assert under_chip >= 0.5

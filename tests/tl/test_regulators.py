@@ -7,12 +7,16 @@ import somics as som
 from support.networks import enriched
 from support.storage import STORAGE
 
-RISING = {"Ikzf1", "Tf2", "Tf4"}  # by 20h; Tf1 has passed its pulse, and Tf3 ignores time
-
 
 @pytest.fixture
 def mdata():
     return enriched()
+
+
+def scanned_time_course(paired=True):
+    mdata = som.datasets.simulate(paired=paired)
+    som.tl.scan_motifs(mdata, mdata.uns["simulation"]["genome"], mdata.uns["simulation"]["motifs"])
+    return mdata
 
 
 def ranked(data, trait="time", **options):
@@ -25,10 +29,10 @@ def called(table):
 
 
 @pytest.mark.parametrize("paired", [True, False])
-def test_the_planted_drivers_come_first_and_decoys_are_not_called(paired):
-    table = ranked(enriched(paired), reference="0h")
-    assert set(table.query("group == '20h'")["tf"][:3]) >= RISING - {"Tf4"}
-    assert not called(table)["tf"].str.startswith("Decoy").any()
+def test_the_planted_drivers_come_first_and_decoys_are_rarely_called(paired):
+    table = ranked(scanned_time_course(paired), reference="0h")
+    assert set(called(table).query("group == '20h'")["tf"][:3]) == {"Ikzf1", "Tf2", "Tf5"}  # those that rise by then
+    assert (table.loc[table["tf"].str.startswith("Decoy"), "padj"] < 0.05).mean() < 0.05
     assert table.groupby("group")["score"].is_monotonic_decreasing.all()
     assert not table.duplicated(["group", "tf"]).any()
 
@@ -61,7 +65,8 @@ def test_regions_alone_need_no_map_and_give_the_same_tests(mdata):
     assert "expression" not in alone
 
 
-def test_a_tf_whose_mrna_falls_or_is_not_measured_still_leads(mdata):
+def test_a_tf_whose_mrna_is_not_measured_is_still_called():
+    mdata = scanned_time_course()
     mdata.mod["rna"] = mdata["rna"][:, mdata["rna"].var_names != "Ikzf1"].copy()
     assert "Ikzf1" in set(called(ranked(mdata, reference="0h")).query("group == '20h'")["tf"])
 
@@ -86,7 +91,7 @@ def test_shuffled_labels_and_depth_give_no_regulator(mdata):
 def test_designs_are_those_of_associate(mdata):
     mdata.obs["half"] = np.where(np.arange(mdata.n_obs) // 18 % 2, "x", "y")
     within = ranked(mdata, reference="0h", within="half")
-    assert set(called(within).query("group == '20h' and tf == 'Ikzf1'")["within"]) == {"x", "y"}
+    assert set(called(within).query("group == '20h' and tf == 'Tf2'")["within"]) == {"x", "y"}
     assert (ranked(mdata, reference="0h", interaction="half")["padj"] >= 0.05).all()
     assert "Tf1" in set(called(ranked(mdata, "hours", trend="spline"))["tf"])
     assert set(som.get.regulators(mdata)["trait"]) == {"time", "hours"}

@@ -64,7 +64,7 @@ def activity(
     Examples
     --------
     >>> sc.pl.umap(som.get.activity(mdata, kind="regulon"), color="Ikzf1")  # doctest: +SKIP
-    >>> sc.pl.violin(som.get.activity(mdata), "Ikzf1", groupby="time")  # doctest: +SKIP
+    >>> sc.pl.umap(som.get.activity(mdata), color="Ikzf1", gene_symbols="name")  # doctest: +SKIP
     """
     check_choice("kind", kind, ["motif", "regulon"])
     wanted = None if features is None else [features] if isinstance(features, str) else list(features)

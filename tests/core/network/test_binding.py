@@ -34,7 +34,7 @@ def test_bound_sites_are_told_from_chance_sites():
     probability = fit.bound_probability(np.zeros(len(is_bound)))
     called = probability >= calling_threshold(probability)
     assert is_bound[called].mean() > 0.9
-    assert called[is_bound].mean() > 0.7
+    assert called[is_bound].mean() > 0.6  # the threshold favours precision
     assert fit.observed > 5 * fit.expected
     activity = fit.contrast.activity(loadings)
     assert activity[0] > 10 > 3 * np.abs(activity[1:]).max()

@@ -1,12 +1,18 @@
 """Overlap of intervals. All tables have `chrom`, `start` and `end`, 0-based and half-open."""
 
+import logging
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from pyranges1 import PyRanges
 
 from somics._core.genome.contigs import match_contigs
+
+# Its import would turn on every library's INFO messages in the user's program, unless the root logger has a handler.
+logging.root.addHandler(_placeholder := logging.NullHandler())
+from pyranges1 import PyRanges  # noqa: E402
+
+logging.root.removeHandler(_placeholder)
 
 
 def as_pyranges(intervals: pd.DataFrame) -> PyRanges:

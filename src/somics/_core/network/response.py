@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, ndtri
 
 SIGNIFICANT = 1.96  # two-sided p < 0.05
 _CLEAR_AXIS = 2  # a motif's activity is kept on the axes where its z-score is past this
@@ -22,7 +22,9 @@ class Response:
     @classmethod
     def of(cls, genes: np.ndarray, activity: np.ndarray, n_cells: int) -> "Response":
         """Compare genes × axes with motifs × axes. Both hold z-scores on the same axes."""
-        clear = np.abs(activity) > _CLEAR_AXIS
+        # Noise alone is clear on some axis, so the activity must first pass Bonferroni's test over the axes.
+        varies = (np.abs(activity) > -ndtri(0.025 / max(activity.shape[1], 1))).any(axis=1, keepdims=True)
+        clear = varies & (np.abs(activity) > _CLEAR_AXIS)
         denoised = np.where(clear, activity, 0).astype(np.float32)
         product = genes @ denoised.T
         activity_squares = np.maximum(np.square(denoised).sum(axis=1), 1)

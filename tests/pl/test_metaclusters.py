@@ -7,7 +7,7 @@ from matplotlib.colors import to_hex
 import somics as som
 from somics._results.maps import stored_metaclusters
 from somics.pl._colors import GREY
-from support.plots import marked_cells, tick_names
+from support.plots import marked_cells, overlapping, tick_names, tiles
 
 
 def test_training_and_aic_curves(analysed):
@@ -34,7 +34,8 @@ def test_associations_set_noise_apart(analysed):
     table = stored_metaclusters(rna, "som")[""].table
     table["noise"] = table["metacluster"].isin(["rna_0", "rna_2"])
     ax = som.pl.associations(rna, show=False)
-    grey = [name.get_text() for name in ax.get_xticklabels() if name.get_color() == GREY]
+    ticks = zip(tick_names(ax.xaxis), ax.get_xticklabels(), strict=True)
+    grey = [name for name, text in ticks if text.get_color() == GREY]
     assert sorted(grey) == sorted(tick_names(ax.xaxis)[-2:]) == ["rna_0", "rna_2"]
     assert ax.lines[0].get_xdata()[0] == len(table) - 2.5
     assert "noise" in ax.get_xlabel()
@@ -119,3 +120,47 @@ def test_unknown_names(analysed):
         som.pl.embedding(analysed, "rna_99")
     with pytest.raises(KeyError, match="no embedding 'umap'"):
         som.pl.embedding(analysed, basis="umap")
+
+
+def test_plots_share_the_labels_and_the_colours_of_the_map(analysed):
+    table = som.get.metaclusters(analysed, mod="rna").query("not noise")
+    on_map = som.pl.map(analysed, "metacluster", mod="rna", show=False)
+    colors = {
+        f"{row.metacluster} · {row.label}": to_hex(tiles(on_map).to_rgba(row.Index)) for row in table.itertuples()
+    }
+    assert [text.get_text() for text in on_map.get_legend().get_texts()] == list(colors)
+    for axis in (
+        som.pl.associations(analysed, mod="rna", show=False).xaxis,
+        som.pl.links(analysed, show=False).yaxis,
+        som.pl.enrichment(analysed, "gene_sets", show=False).xaxis,
+    ):
+        ticks = [tick for tick in axis.get_major_ticks() if not tick.label1.get_text().endswith("noise")]
+        drawn = {tick.label1.get_text(): to_hex(tick.tick1line.get_markeredgecolor()) for tick in ticks}
+        assert drawn and drawn.items() <= colors.items()
+
+
+def test_plots_use_a_given_name(analysed):
+    mdata = analysed.copy()
+    name = som.get.gene_set_enrichment(mdata)["group"][0]
+    mdata["rna"].var["som_metacluster"] = mdata["rna"].var["som_metacluster"].cat.rename_categories({name: "early"})
+    assert "early" in tick_names(som.pl.associations(mdata, mod="rna", show=False).xaxis)
+    assert "early" in tick_names(som.pl.enrichment(mdata, "gene_sets", show=False).xaxis)
+    assert "early" in [text.get_text() for text in som.pl.map(mdata, "metacluster", mod="rna", show=False).texts]
+    assert som.pl.embedding(mdata, "early", show=False).get_title() == "early"
+    assert som.pl.metacluster(mdata, name, show=False).child_axes[0].get_title().startswith("early ")
+
+
+def test_groups_are_named_under_their_columns(analysed):
+    ax = som.pl.metacluster(analysed, "rna_2", show=False)
+    assert tick_names(ax.xaxis) == list(analysed.obs["time"].cat.categories)
+    middles = [steps.get_data().edges.mean() for steps in ax.child_axes[0].patches]
+    np.testing.assert_allclose(ax.get_xticks(), middles)
+    assert not overlapping(ax.get_xticklabels())
+
+
+def test_near_synonymous_terms_take_one_row(analysed):
+    rna = analysed["rna"].copy()
+    genes = list(som.get.features(rna, som.get.gene_set_enrichment(rna)["group"][0]).index)
+    som.tl.enrich_gene_sets(rna, {"whole": genes[:20], "part": genes[:15]}, library="nested")
+    assert tick_names(som.pl.enrichment(rna, library="nested", show=False).yaxis) == ["whole"]
+    assert tick_names(som.pl.enrichment(rna, library="nested", collapse=False, show=False).yaxis) == ["whole", "part"]

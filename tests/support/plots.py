@@ -8,6 +8,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.text import Text
 
 import somics as som
+from somics.pl._captions import SEPARATOR
 
 SHAPES = {"rna": (6, 9), "atac": (8, 5), "met": (4, 5)}
 
@@ -51,7 +52,8 @@ def border_segments(ax):
 
 
 def tick_names(axis):
-    return [text.get_text() for text in axis.get_ticklabels()]
+    """The names on an axis, without the labels of metaclusters."""
+    return [text.get_text().partition(SEPARATOR)[0] for text in axis.get_ticklabels()]
 
 
 def marked_cells(ax):

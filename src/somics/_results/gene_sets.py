@@ -15,8 +15,10 @@ from anndata import AnnData
 
 from somics._core.genome.symbols import first_match
 from somics._core.messages import examples
+from somics._core.som.portraits import distinct_sets
 from somics._core.stats.overlap import OverlapTests
 from somics._resolve.arguments import Data, modalities
+from somics._results.group_names import present_names
 from somics._results.groups import Groups
 from somics._results.maps import stored_maps
 from somics._store.results import Draft, Result, require
@@ -43,8 +45,10 @@ class StoredGeneSets:
 
     @cached_property
     def groups(self) -> pd.Index:
-        """The names of the groups that were tested."""
-        return pd.Index(self.result["groups"], dtype=str)
+        """The present names of the groups that were tested."""
+        tested = pd.Index(self.result["groups"], dtype=str)
+        names = present_names(self.data, self.result.key, self.result.label)
+        return tested if names is None else pd.Index(names[tested].to_numpy(), dtype=str)
 
     @cached_property
     def terms(self) -> pd.Index:
@@ -72,6 +76,24 @@ class StoredGeneSets:
         if "gene_ids" in self.result.content:
             return stored_maps(self.data, self.result.key)[self.gene_mod].positions(self.result["gene_ids"])
         return first_match(self.result["gene_names"], pd.DataFrame({"name": self.adata.var_names}))
+
+    def distinct_calls(self, alpha: float) -> pd.DataFrame:
+        """Return the `group`, `term` and `pval` of the tests with `padj < alpha`, best first, without near-synonyms.
+
+        A set is left out of a group if most of its genes in that group are in one better set.
+        """
+        entries = self.tests.which.tocoo()
+        tests = self.tests.distinct.iloc[entries.data]
+        calls = pd.DataFrame({"group": entries.row, "term": entries.col, "pval": tests["pval_matched"].to_numpy()})
+        calls = calls[tests["padj"].to_numpy() < alpha]
+        # Of sets with the very same genes, the one with the shortest name stays.
+        calls = calls.iloc[np.lexsort((self.terms[calls["term"]].str.len(), calls["pval"]))]
+        kept = np.zeros(len(calls), dtype=bool)
+        for group, rows in calls.groupby("group").indices.items():
+            sets = self.set_members[calls["term"].to_numpy()[rows]]
+            kept[rows] = distinct_sets(sets[:, self.group_members[[group]].indices])
+        calls = calls[kept]
+        return calls.assign(group=self.groups[calls["group"]], term=self.terms[calls["term"]])
 
     def in_set(self, term: str) -> np.ndarray:
         """Return, for each present feature of `adata`, whether it is a background gene of the set."""
@@ -103,6 +125,8 @@ def gene_sets_draft(
         background = {"gene_ids": stored_maps(data, key)[genes.mod].ids[genes.universe]}
     else:
         background = {"gene_names": genes.adata.var_names[genes.universe]}
+    names = present_names(data, key, genes.label)
+    original_names = genes.names if names is None else names.index[pd.Index(names).get_indexer(genes.names)]
     return Draft(
         step=STEP,
         key=key,
@@ -111,7 +135,7 @@ def gene_sets_draft(
         params=params,
         built_on=genes.built_on,
         content={
-            "groups": genes.names,
+            "groups": original_names,
             "terms": terms,
             "tests": tests.distinct,
             "which_test": _narrow(tests.which),

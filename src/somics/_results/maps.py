@@ -5,6 +5,8 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
+from anndata import AnnData
 
 from somics._core.matrix import Encoding, ValueKind, Values
 from somics._core.som.lattice import Lattice
@@ -129,6 +131,7 @@ class StoredMetaclusters:
 
     map: StoredMap
     result: Result
+    others: tuple[AnnData, ...] = ()  # the other modalities, whose metaclusters may have been given the same names
 
     @property
     def table(self) -> pd.DataFrame:
@@ -136,9 +139,51 @@ class StoredMetaclusters:
         return self.result["table"]
 
     @cached_property
-    def names(self) -> pd.Index:
-        """The names, such as `rna_3`."""
+    def original_names(self) -> pd.Index:
+        """The names that they were made with, such as `rna_3`."""
         return pd.Index(self.table["metacluster"].astype(str), name="metacluster")
+
+    @cached_property
+    def given_names(self) -> pd.Index:
+        """What `var` calls the features of each, or the original name if it has no one word for them.
+
+        The features tell, and not the order of the categories, which subsetting and sorting change.
+        """
+        names = self.original_names.to_numpy(dtype=object, copy=True)
+        column = self.map.adata.var.get(metacluster_key(self.map.key))
+        if column is not None:
+            given = pd.Categorical(column)
+            codes = self.of_feature
+            known = (codes >= 0) & (given.codes >= 0)
+            votes = sp.csr_array(
+                (np.ones(known.sum()), (codes[known], given.codes[known])), (len(names), len(given.categories) + 1)
+            )
+            is_unanimous = np.diff(votes.indptr) == 1
+            names[is_unanimous] = given.categories.astype(str)[votes[is_unanimous].indices]
+        return pd.Index(names, dtype=str, name="metacluster")
+
+    @property
+    def is_renamed(self) -> np.ndarray:
+        """Whether the user gave each a name."""
+        return np.asarray(self.given_names != self.original_names)
+
+    @cached_property
+    def names(self) -> pd.Index:
+        """The present names. One that was given to several metaclusters gets the original too: `glia (rna_3)`."""
+        given = self.given_names
+        if not self.is_renamed.any():
+            return given
+        column = metacluster_key(self.map.key)
+        elsewhere = [str(name) for other in self.others if column in other.var for name in other.var[column].unique()]
+        is_shared = self.is_renamed & (given.duplicated(keep=False) | given.isin(elsewhere))
+        return given.where(~is_shared, given + " (" + self.original_names + ")")
+
+    def codes_of(self, name: str) -> np.ndarray:
+        """Return the codes of the metaclusters that have this name, or else were given it, or else had it at first."""
+        for names in self.names, self.given_names, self.original_names:
+            if name in names:
+                return np.flatnonzero(names == name)
+        return np.array([], dtype=int)
 
     @property
     def noise(self) -> np.ndarray:
@@ -155,6 +200,12 @@ class StoredMetaclusters:
         """Each feature's metacluster code, or -1 if it is not on the map."""
         return np.where(self.map.units >= 0, self.of_unit[self.map.units], -1)
 
+    @property
+    def best_first(self) -> np.ndarray:
+        """The positions in `var` of the features on the map: the strongest first, and then the nearest to its unit."""
+        order = np.lexsort((self.map.features["distance"], -self.map.features["strength"]))
+        return order[self.map.units[order] >= 0]
+
     def describe(self) -> pd.DataFrame:
         """Return `table` with `mod`, plain names, and the number of features that are present now."""
         n_features = np.bincount(self.of_unit, self.map.density, len(self.names)).astype(int)
@@ -169,7 +220,7 @@ class StoredMetaclusters:
     @property
     def scores(self) -> pd.DataFrame:
         """Cells × metaclusters."""
-        return self.map.adata.obsm[scores_key(self.map.key)]
+        return self.map.adata.obsm[scores_key(self.map.key)].set_axis(self.names.rename(None), axis=1)
 
 
 def stored_maps(data: Data, key: str, mod: Mods = None) -> dict[str, StoredMap]:
@@ -182,4 +233,14 @@ def stored_metaclusters(data: Data, key: str, mod: Mods = None) -> dict[str, Sto
     """Return the metaclusters of the chosen modalities; by default, of all that have them."""
     maps = stored_maps(data, key, mod)
     clustered = require_by_modality(data, "metacluster", key, mod)
-    return {name: StoredMetaclusters(maps[name], result) for name, result in clustered.items()}
+    stored = {}
+    for name, result in clustered.items():
+        others = tuple(adata for other, adata in modalities(data).items() if other != name)
+        stored[name] = StoredMetaclusters(maps[name], result, others)
+    return stored
+
+
+def check_gene_symbols(stored: dict[str, StoredMetaclusters], gene_symbols: str | None) -> None:
+    """Refuse a column of symbols that none of these modalities has."""
+    if gene_symbols is not None and not any(gene_symbols in clusters.map.adata.var for clusters in stored.values()):
+        raise KeyError(f"No column {gene_symbols!r} in var for gene_symbols.")

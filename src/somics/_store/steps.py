@@ -15,7 +15,7 @@ class Step:
 
 STEPS = (
     Step("train", is_root=True, tables=("features",)),
-    Step("metacluster"),
+    Step("metacluster", tables=("metaclusters",)),
     Step("stability", tables=("stability",)),
     Step("associate", tables=("associations",)),
     Step("link", tables=("links", "linked_metaclusters")),

@@ -6,6 +6,7 @@ from ._features import features as features
 from ._gene_sets import gene_set_enrichment as gene_set_enrichment
 from ._links import linked_metaclusters as linked_metaclusters
 from ._links import links as links
+from ._metaclusters import metaclusters as metaclusters
 from ._motif_sites import motif_sites as motif_sites
 from ._network import network as network
 from ._network import validation as validation

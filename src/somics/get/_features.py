@@ -9,7 +9,7 @@ from somics._core.messages import examples
 from somics._resolve.arguments import Data, Mods
 from somics._resolve.features import feature_labels
 from somics._results.links import linked_genes
-from somics._results.maps import StoredMetaclusters, stored_metaclusters
+from somics._results.maps import StoredMetaclusters, check_gene_symbols, stored_metaclusters
 
 
 def features(
@@ -43,10 +43,9 @@ def features(
     stored = stored_metaclusters(data, key, mod)
     known = [name for clusters in stored.values() for name in clusters.names]
     wanted = known if metacluster is None else [str(name) for name in np.atleast_1d(metacluster)]
-    if unknown := sorted(set(wanted) - set(known)):
+    if unknown := [name for name in wanted if not any(len(clusters.codes_of(name)) for clusters in stored.values())]:
         raise KeyError(f"No metacluster {examples(unknown)}. There are {examples(known)}.")
-    if gene_symbols is not None and not any(gene_symbols in clusters.map.adata.var for clusters in stored.values()):
-        raise KeyError(f"No column {gene_symbols!r} in var for gene_symbols.")
+    check_gene_symbols(stored, gene_symbols)
     return pd.concat([_members(data, clusters, wanted, gene_symbols) for clusters in stored.values()])
 
 
@@ -64,5 +63,6 @@ def _members(data: Data, stored: StoredMetaclusters, wanted: list[str], gene_sym
         },
         index=adata.var_names.rename(None),
     )
-    order = np.lexsort((table["distance"], -table["strength"], codes))
-    return table.iloc[order[np.isin(codes[order], np.flatnonzero(stored.names.isin(wanted)))]]
+    order = stored.best_first
+    order = order[np.isin(codes[order], [code for name in wanted for code in stored.codes_of(name)])]
+    return table.iloc[order[np.argsort(codes[order], kind="stable")]]

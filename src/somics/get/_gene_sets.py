@@ -15,6 +15,7 @@ def gene_set_enrichment(
     library: str | None = None,
     mod: str | None = None,
     alpha: float | None = None,
+    collapse: bool = False,
     genes: bool = False,
     gene_symbols: PerMod[str | None] = None,
     key: str = "som",
@@ -29,6 +30,8 @@ def gene_set_enrichment(
         Only these results; by default all.
     alpha
         Only the rows with ``padj < alpha``.
+    collapse
+        With `alpha`, leave out near-synonyms: a set of which most genes in the group are in one better set.
     genes
         Add the column ``genes``.
     gene_symbols
@@ -56,6 +59,8 @@ def gene_set_enrichment(
     ``genes``
         If asked for: the genes in both that are still in the data, joined by commas.
     """
+    if collapse and alpha is None:
+        raise ValueError("collapse=True chooses among the significant sets, so it needs `alpha=`.")
     tables = []
     for stored in stored_gene_sets(data, key, library=library, groupby=groupby, mod=mod):
         group, term, tests = _rows(stored, alpha)
@@ -81,6 +86,8 @@ def gene_set_enrichment(
         )
         if genes:
             table["genes"] = _overlaps(stored, group, term, for_modality(data, gene_symbols, stored.gene_mod))
+        if collapse and alpha is not None:
+            table = table.merge(stored.distinct_calls(alpha)[["group", "term"]])
         tables.append(table)
     return pd.concat(tables).sort_values("pval_matched", kind="stable", ignore_index=True)
 

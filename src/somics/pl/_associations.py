@@ -7,10 +7,13 @@ from matplotlib.axes import Axes
 from somics import get
 from somics._resolve.arguments import Data, Mods
 from somics._results.associations import ALPHA, MIN_EFFECT, contrast_labels, is_called
+from somics._results.default_trait import first_in_obs
 from somics._results.maps import stored_metaclusters
 from somics.pl._canvas import Drawn, Target, colorbar, finish, label, panels, titled
+from somics.pl._captions import captions, color_ticks
 from somics.pl._colors import DIVERGING, GREY, INK, scale
 from somics.pl._heatmap import draw_table, mark_cells, table_size
+from somics.pl._names import as_names
 
 _LARGE_EFFECT = 3  # a rare cell type's markers reach 10, and would bleach all the rest
 
@@ -60,10 +63,13 @@ def associations(
     by_mod = dict(list(tests.groupby("mod", sort=False)))
     noise = {name: clusters.names[clusters.noise] for name, clusters in stored_metaclusters(data, key).items()}
     effects = {name: _sorted_effects(rows, noise[str(name)]) for name, rows in by_mod.items()}
+    shown = {name: captions(data, key, str(name), first_in_obs(data, as_names(trait))) for name in effects}
+    tables = {name: table.rename(columns=shown[name].of) for name, table in effects.items()}
     norm = scale(tests["effect"].clip(-_LARGE_EFFECT, _LARGE_EFFECT), centred=True)
-    axes = panels(ax, len(effects), tuple(np.max([table_size(table) for table in effects.values()], axis=0)), ncols=1)
+    axes = panels(ax, len(effects), tuple(np.max([table_size(table) for table in tables.values()], axis=0)), ncols=1)
     for panel, (name, table) in zip(axes, effects.items(), strict=True):
-        image = draw_table(panel, table, cmap=DIVERGING, norm=norm)
+        image = draw_table(panel, tables[name], cmap=DIVERGING, norm=norm)
+        color_ticks(panel.xaxis, [shown[name].colors[metacluster] for metacluster in table.columns])
         label(panel, titled(name, ", ".join(by_mod[name]["trait"].unique())), "metacluster")
         _set_noise_apart(panel, table.columns.isin(noise[str(name)]))
         passed = by_mod[name].pivot(index="group", columns="metacluster", values="passed").reindex_like(table)

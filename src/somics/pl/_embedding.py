@@ -16,6 +16,7 @@ from somics._results.default_trait import first_in_obs
 from somics._results.maps import StoredMetaclusters, stored_metaclusters
 from somics._store.results import MissingStepError, find
 from somics.pl._canvas import Drawn, Target, colorbar, dots, finish, label, legend, panels
+from somics.pl._captions import Captions, add_subtitle, captions
 from somics.pl._colors import FAINT, GREY, SEQUENTIAL, category_colors, scale
 from somics.pl._names import as_names, find_metacluster, strongest
 from somics.pl._values import standardize
@@ -72,21 +73,26 @@ def embedding(
     clustered = any(result.holder in chosen for result in find(data, "metacluster", key))
     stored = stored_metaclusters(data, key, mod) if clustered else {}
     views = []
+    shown: dict[str, Captions] = {}
     for name in as_names(color) or _default_colors(data, stored):
         if not name or has_obs_column(data, data, name):
             cells = next(iter(chosen.values())) if mod is not None and len(chosen) == 1 else data
             values = obs_column(data, cells, name) if name else pd.Series(np.nan, cells.obs_names)
-            views.append((name, "", values, *_coordinates(data, cells, basis, stored)))
+            views.append((name, "", "", values, *_coordinates(data, cells, basis, stored)))
         else:
             clusters, code = _find(data, key, mod, name)
             where = _coordinates(data, clusters.map.adata, basis, stored)
-            views.append((clusters.names[code], "score", clusters.scores.iloc[:, code], *where))
+            if clusters.map.mod not in shown:
+                shown[clusters.map.mod] = captions(data, key, clusters.map.mod)
+            found = clusters.names[code]
+            views.append((found, shown[clusters.map.mod].labels[found], "score", clusters.scores.iloc[:, code], *where))
     axes = panels(ax, len(views), (4.1, 3.3), ncols)
-    for panel, (name, meaning, values, coordinates, space) in zip(axes, views, strict=True):
+    for panel, (name, subtitle, meaning, values, coordinates, space) in zip(axes, views, strict=True):
         if max(dimensions) >= coordinates.shape[1]:
             raise ValueError(f"{space} has {coordinates.shape[1]} dimensions, so {dimensions} cannot be drawn.")
         _draw_cells(data, panel, coordinates[:, list(dimensions)], values.rename(name), meaning)
         label(panel, name, *(f"{space} {dimension}" for dimension in dimensions))
+        add_subtitle(panel, subtitle)
         panel.set(xticks=[], yticks=[])
     return finish(axes, show)
 

@@ -1,6 +1,6 @@
 """Enriched motifs, gene sets and region sets."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import numpy as np
@@ -14,9 +14,11 @@ from somics._core.motifs.families import alike_motifs, family_heads
 from somics._resolve.arguments import Data
 from somics._results.motifs import stored_scans
 from somics._store.results import MissingStepError, find, require
-from somics.pl._canvas import Drawn, colorbar, finish, label, legend, note, panels
+from somics.pl._canvas import CHARACTER, Drawn, colorbar, finish, label, legend, note, panels
+from somics.pl._captions import captions, color_ticks
 from somics.pl._colors import FAINT, GREY, INK, scale
 from somics.pl._heatmap import name_ticks, table_size
+from somics.pl._labels import shorten
 from somics.pl._names import as_names, motif_labels
 
 _ACCESSORS = {"motifs": "motif_enrichment", "gene_sets": "gene_set_enrichment", "regions": "region_enrichment"}
@@ -35,6 +37,7 @@ def enrichment(
     groups: str | Sequence[str] | None = None,
     n_terms: int | None = None,
     alpha: float = 0.05,
+    collapse: bool = True,
     mod: str | None = None,
     key: str = "som",
     ax: Axes | None = None,
@@ -61,6 +64,8 @@ def enrichment(
         of the motifs that find the same sites.
     alpha
         Pairs with ``padj < alpha`` are drawn. If there are none, the best are drawn as empty rings.
+    collapse
+        Whether to pass over near-synonymous gene sets, as :func:`somics.get.gene_set_enrichment` can.
     key
         The key of the maps.
     ax
@@ -89,14 +94,28 @@ def enrichment(
         return finish([note(panels(ax, 1, (4, 1))[0], "No group was tested")], show)
     if chosen == "motifs" and n_terms is None and not none_passed:
         tests = _few_of_each_family(data, tests)
-    frame = _frame(tests, as_names(groups), n_terms or (1 if none_passed else None))
+    candidates = tests
+    if chosen == "gene_sets" and collapse and not none_passed:
+        candidates = _tests(data, chosen, as_names(groups), alpha, {**filters, "collapse": True})
+    frame = _frame(candidates, as_names(groups), n_terms or (1 if none_passed else None))
     if none_passed:
         tests = tests.groupby("group").head(n_terms or 1)
     tests = tests[tests["group"].isin(frame.columns) & tests["term"].isin(frame.index)]
 
+    # Only metaclusters have labels; linked ones are known by the names of their two sides.
+    mods = tests["mod"].unique() if run["groupby"] in ("linked", "metacluster") else []
+    shown = [captions(data, key, name) for name in mods]
+    caption_of = {name: one.of(name) for one in shown for name in one.labels}
+    color_of = {name: color for one in shown for name, color in one.colors.items()}
+    colors = [color_of.get(name) for name in frame.columns]
+    frame = frame.rename(columns=caption_of)
+    tests = tests.assign(group=tests["group"].map(lambda name: caption_of.get(name, name)))
+
     width, height = table_size(frame, cell=0.22)
-    (ax,) = panels(ax, 1, (width + 0.6, max(height, 0.19 * len(frame) + 1.6, 3.4)))
+    below = 1 + CHARACTER * max(len(shorten(name)) for name in frame.columns)
+    (ax,) = panels(ax, 1, (width + 0.6, max(height, 0.19 * len(frame) + below, 2 + below)))
     _draw_dots(ax, frame, tests, filled=not none_passed)
+    color_ticks(ax.xaxis, colors)
     title = run.get("library", "motifs") + (f"\nnone at padj < {alpha:g}" if none_passed else "")
     label(ax, title, "metacluster or linked metacluster" if run["groupby"] == "linked" else run["groupby"])
     return finish([ax], show)
@@ -112,7 +131,7 @@ def _stored_kind(data: Data, key: str, **labels: str | None) -> str:
 
 
 def _tests(
-    data: Data, kind: str, groups: list[str], alpha: float | None, filters: dict[str, str | None]
+    data: Data, kind: str, groups: list[str], alpha: float | None, filters: Mapping[str, object]
 ) -> pd.DataFrame:
     """Return the tests, best first, with the `group` and the `term` as they are drawn."""
     tests = getattr(get, _ACCESSORS[kind])(data, alpha=alpha, **filters)

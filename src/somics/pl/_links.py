@@ -8,6 +8,7 @@ from somics import get
 from somics._results.associations import ALPHA, MIN_EFFECT
 from somics._results.links import StoredLinks, stored_links
 from somics.pl._canvas import Drawn, Target, colorbar, finish, label, panels
+from somics.pl._captions import captions, color_ticks
 from somics.pl._colors import DIVERGING, scale
 from somics.pl._heatmap import draw_table, mark_cells, table_size
 
@@ -52,10 +53,17 @@ def links(
         for stored in pairs
     ]
     grids = [_log_folds(_grid(stored, table, "n_links").fillna(0)) for stored, table in zip(pairs, tables, strict=True)]
+    shown = {name: captions(mdata, key, name) for stored in pairs for name in stored.label.values()}
+    grids = [
+        grid.rename(index=shown[stored.target.map.mod].of, columns=shown[stored.source.map.mod].of)
+        for stored, grid in zip(pairs, grids, strict=True)
+    ]
     axes = panels(ax, len(pairs), tuple(np.max([table_size(grid) for grid in grids], axis=0)), ncols=1)
     for panel, stored, table, grid in zip(axes, pairs, tables, grids, strict=True):
         image = draw_table(panel, grid, cmap=DIVERGING, norm=scale(grid.to_numpy(), centred=True))
         source, target = stored.source.map.mod, stored.target.map.mod
+        color_ticks(panel.xaxis, list(shown[source].colors.values()))
+        color_ticks(panel.yaxis, list(shown[target].colors.values()))
         label(panel, f"{len(table):,} linked metaclusters", f"{source} metacluster", f"{target} metacluster")
         if table["dynamic"].notna().any():
             mark_cells(panel, _grid(stored, table, "dynamic").to_numpy() == 1, f"dynamic ({table['dynamic'].sum():,})")

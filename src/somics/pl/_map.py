@@ -16,10 +16,28 @@ from somics._resolve.features import feature_labels
 from somics._results.maps import StoredMap, StoredMetaclusters, stored_maps, stored_metaclusters
 from somics._store.results import find
 from somics.pl import _colors
-from somics.pl._canvas import NORMAL, SMALL, Drawn, Target, colorbar, dots, finish, label, legend, panels, titled
+from somics.pl._canvas import (
+    CHARACTER,
+    LINE,
+    NORMAL,
+    SMALL,
+    Drawn,
+    Target,
+    colorbar,
+    dots,
+    finish,
+    label,
+    legend,
+    panels,
+    titled,
+)
+from somics.pl._captions import captions
 from somics.pl._labels import name_points, shorten
 from somics.pl._map_layers import BUILT_IN, SUMMARY, Comparison, Layer, map_layer
 from somics.pl._names import Names, as_names, find_features
+
+_KEY_ROWS = 20
+_NAME_LENGTH = 18  # on the map
 
 
 def map(
@@ -101,7 +119,10 @@ def map(
     marks = _marks(maps, as_names(mark), gene_symbols)
     clustered = stored_metaclusters(data, key) if find(data, "metacluster", key) else {}
 
-    axes = _grid(ax, layers, ncols)
+    # A key to the metaclusters is wider than a map, so it needs a figure with nothing else in it.
+    has_keys = ax is None and ncols is None and all(layer.numbered for _, layer in layers)
+    keys = [_key(data, clustered[stored.mod], layer, gene_symbols) for stored, layer in layers] if has_keys else []
+    axes = _grid(ax, layers, ncols, keys)
     free, named = iter(axes), []
     for stored, layer in layers:
         own, clusters = [next(free) for _ in layer.values], clustered.get(stored.mod)
@@ -122,6 +143,8 @@ def map(
             colorbar(tiles, own, layer.meaning, values=np.array(list(layer.values.values())))
         elif not layer.numbered:
             legend(own[0], dots(layer.colors), layer.meaning)
+    for panel, entries in zip(axes, keys, strict=False):
+        legend(panel, dots(entries), ncols=_key_columns(entries), labelspacing=0.25, handletextpad=0, columnspacing=0.5)
     name_points(named)
     return finish(axes, show)
 
@@ -156,12 +179,31 @@ def _marks(maps: dict[str, StoredMap], names: list[str], gene_symbols: str | Non
     return marks
 
 
-def _grid(ax: Target, layers: list[tuple[StoredMap, Layer]], ncols: int | None) -> list[Axes]:
+def _key(data: Data, clusters: StoredMetaclusters, layer: Layer, gene_symbols: str | None) -> dict[str, str]:
+    """Return the colours of the layer's metaclusters by caption, without noise."""
+    symbols = gene_symbols if gene_symbols in clusters.map.adata.var else None
+    shown = captions(data, clusters.map.key, clusters.map.mod, gene_symbols=symbols)
+    return {shorten(shown.of(name)): color for name, color in layer.colors.items() if color != _colors.FAINT}
+
+
+def _key_columns(entries: dict[str, str]) -> int:
+    return max(1, -(-len(entries) // _KEY_ROWS))
+
+
+def _grid(
+    ax: Target, layers: list[tuple[StoredMap, Layer]], ncols: int | None, keys: list[dict[str, str]]
+) -> list[Axes]:
     sizes = [len(layer.values) for _, layer in layers]
     is_grid = max(sizes) > 1
     tallest = max((stored.lattice.rows * ROW_HEIGHT + 0.3) / (stored.lattice.cols + 0.5) for stored, _ in layers)
     width = (2.1 if max(sizes) > 2 else 4.2) / max(1, np.sqrt(tallest))
     size = (width + (0.2 if is_grid else 0.9), max(1, width * min(tallest, 3)) + 0.35)
+    if keys:
+        key_width = max(
+            _key_columns(entries) * CHARACTER * max((len(text) for text in entries), default=0) for entries in keys
+        )
+        key_height = LINE * min(max(len(entries) for entries in keys), _KEY_ROWS)
+        return panels(ax, len(layers), (width + key_width + 0.3, max(size[1], key_height + 0.3)), ncols=1)
     if ncols is None:
         n_rows = -(-max(sizes) // 6)
         ncols = -(-max(sizes) // n_rows) if is_grid else 2 if len(sizes) == 4 else 3
@@ -199,4 +241,5 @@ def _draw_numbers(ax: Axes, clusters: StoredMetaclusters, marked: list[int]) -> 
     lattice = clusters.map.lattice
     size = NORMAL if len(clusters.names) <= 40 and not marked else SMALL - 2
     for number, (x, y) in enumerate(lattice.positions[hexagons.central_units(lattice, clusters.of_unit, marked)]):
-        ax.text(x, y, str(number), ha="center", va="center_baseline", fontsize=size, color=_colors.INK)
+        text = shorten(clusters.given_names[number], _NAME_LENGTH) if clusters.is_renamed[number] else str(number)
+        ax.text(x, y, text, ha="center", va="center_baseline", fontsize=size, color=_colors.INK)

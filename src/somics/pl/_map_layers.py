@@ -11,13 +11,13 @@ from somics._core.parallel import threads
 from somics._core.som.profiles import at_common_depth, unit_means
 from somics._core.stats.design import is_numeric
 from somics._drawing.captions import MEAN_NAMES
-from somics._drawing.hexagons import distinct_shades
 from somics._resolve.arguments import Data, has_obs_column, obs_column
 from somics._resolve.cell_groups import as_groups, check_groups
 from somics._results import gene_sets, motifs
 from somics._results.maps import StoredMap, StoredMetaclusters, metacluster_key, stored_metaclusters
 from somics._store.results import find, has_run
-from somics.pl._colors import FAINT, PASTELS, category_colors
+from somics.pl._captions import metacluster_colors
+from somics.pl._colors import FAINT, GREY, category_colors
 from somics.pl._labels import group_label
 from somics.pl._names import as_names
 from somics.pl._values import standardize
@@ -104,26 +104,21 @@ def _groups(stored: StoredMap, cells: pd.Categorical, column: str, comparison: C
 
 
 def _metaclusters(clusters: StoredMetaclusters) -> Layer:
-    adata, column = clusters.map.adata, metacluster_key(clusters.map.key)
-    if f"{column}_colors" in adata.uns:
-        colors = category_colors(adata, column, clusters.names, "var")
-        title = f"{len(colors)} metaclusters"
-    else:  # nobody tells a hundred colours apart, so only neighbours differ
-        shades = np.array(PASTELS)[distinct_shades(clusters.map.lattice, clusters.of_unit, len(PASTELS))]
-        colors = dict(zip(clusters.names, np.where(clusters.noise, FAINT, shades), strict=True))
-        title = f"{len(colors)} metaclusters" + " (grey: noise)" * bool(clusters.noise.any())
+    colors = metacluster_colors(clusters)
+    title = f"{len(colors)} metaclusters" + (" (grey: noise)" if FAINT in colors.values() else "")
     return Layer({title: clusters.of_unit}, METACLUSTER, colors=colors, numbered=True)
 
 
 def _one_metacluster(data: Data, stored: StoredMap, name: str) -> Layer | None:
     clusters = stored_metaclusters(data, stored.key).get(stored.mod) if find(data, "metacluster", stored.key) else None
-    if clusters is None or name not in clusters.names:
+    if clusters is None or not len(codes := clusters.codes_of(name)):
         return None
-    is_outside = clusters.of_unit != clusters.names.get_loc(name)
+    is_outside = ~np.isin(clusters.of_unit, codes)
+    color = metacluster_colors(clusters)[clusters.names[codes[0]]]
     return Layer(
         {f"metacluster {name}": is_outside.astype(int)},
         METACLUSTER,
-        colors={name: PASTELS[1], "others": FAINT},
+        colors={name: GREY if color == FAINT else color, "other metaclusters": FAINT},
         numbered=True,
     )
 

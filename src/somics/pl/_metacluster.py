@@ -11,14 +11,18 @@ from somics._resolve.cell_groups import as_groups
 from somics._resolve.features import feature_labels
 from somics._results.default_trait import default_trait
 from somics._results.maps import stored_metaclusters
-from somics.pl._canvas import CHARACTER, LINE, Drawn, colorbar, dots, finish, inches_from, label, legend, note, panels
-from somics.pl._colors import BLUE, DIVERGING, INK, category_colors
+from somics.pl._canvas import CHARACTER, LINE, SMALL, Drawn, colorbar, finish, inches_from, label, note, panels
+from somics.pl._captions import add_subtitle, captions
+from somics.pl._colors import DIVERGING, INK, category_colors
 from somics.pl._heatmap import draw_table
+from somics.pl._labels import shorten
 from somics.pl._names import find_metacluster, strongest
 from somics.pl._values import feature_values, standardize
 
 _MAX_COLUMNS = 200
+_MIN_COLUMNS = 4  # of a group, which leaves room for its name
 _PROFILE_HEIGHT = 1.0  # inches
+_WIDTH = 6.3  # inches
 
 
 def metacluster(
@@ -36,7 +40,8 @@ def metacluster(
     """Draw a metacluster's best features × cells as a heat map, under the profile of its score.
 
     Counts are brought to the median depth and logged. Of over 200 cells, each column is the mean of several cells of
-    one group, in the order of ``obs``. Each row is then standardised.
+    one group, in the order of ``obs``; small groups get more than their share of columns. Each row is then
+    standardised.
 
     Parameters
     ----------
@@ -69,12 +74,12 @@ def metacluster(
     stored = stored_metaclusters(data, key, mod)
     name = strongest(next(iter(stored.values())))[0] if name is None else str(name)
     clusters, code = find_metacluster(stored, name)
-    name = clusters.names[code]
+    name = str(clusters.names[code])
     members = np.flatnonzero(clusters.of_feature == code)
     if not len(members):
         return finish([note(panels(ax, 1, (4, 1))[0], f"{name} has no features left")], show)
-    placed = clusters.map.features.iloc[members]
-    best = members[np.lexsort((placed["distance"], -placed["strength"]))[:n_features]]
+    best = clusters.best_first
+    best = best[clusters.of_feature[best] == code][:n_features]
 
     groupby = groupby or default_trait(data, key, clusters.map.mod)
     cells = pd.DataFrame(
@@ -89,30 +94,27 @@ def metacluster(
     table.index = feature_labels(clusters.map.adata, gene_symbols)[best]
 
     height = np.clip(len(table) * 0.85 * LINE, 1.2, 16)
-    (ax,) = panels(ax, 1, (7.5 + CHARACTER * table.index.str.len().max(), height + _PROFILE_HEIGHT + 1))
+    symbols = gene_symbols if gene_symbols in clusters.map.adata.var else None
+    shown = captions(data, key, clusters.map.mod, groupby, symbols)
+    spans = cells.groupby("group", observed=True)["column"].agg(["min", "max"])
+    longest = CHARACTER * max(len(shorten(group)) for group in spans.index)
+    upright = longest > _WIDTH * (spans["max"] - spans["min"] + 1).min() / table.shape[1]
+    width = _WIDTH * np.clip(table.shape[1] / _MAX_COLUMNS, 1, 3) + 1.2 + CHARACTER * table.index.str.len().max()
+    (ax,) = panels(ax, 1, (width, height + _PROFILE_HEIGHT + 1.1 + (longest if upright else 0)))
     image = draw_table(ax, table, cmap=DIVERGING, norm=Normalize(-3, 3))
-    per_column = len(cells) / table.shape[1]
+    per_column = cells.groupby("column").size().median()
     order = f"cells by {groupby or 'score'}" + (f" (about {per_column:.0f} in a column)" if per_column >= 1.5 else "")
     label(ax, x=order)
-    ax.set_xticks([])
+    named = spans if groupby else spans[:0]
+    ax.set_xticks(named.mean(axis=1), map(shorten, named.index), rotation=90 if upright else 0, fontsize=SMALL)
     above = inches_from(ax, 0, 1, ax.transAxes)
     inset = ax.inset_axes((0, 0.05, 1, _PROFILE_HEIGHT), transform=blended_transform_factory(ax.transAxes, above))
     (profile,) = panels(inset, 1, (0, 0))
-    shown = f"best {len(best)} of " if len(best) < len(members) else ""
-    label(profile, f"{name} ({shown}{len(members):,} features)", y="score")
-    colors = category_colors(data, groupby, cells["group"].cat.categories) if groupby else {"": BLUE}
+    part = f"best {len(best)} of " if len(best) < len(members) else ""
+    label(profile, f"{name} ({part}{len(members):,} features)", y="score")
+    add_subtitle(profile, shown.labels[name])
+    colors = category_colors(data, groupby, cells["group"].cat.categories) if groupby else {"": shown.colors[name]}
     _draw_profile(ax, profile, cells, colors)
-    if groupby:
-        present = {group: colors[group] for group in cells["group"].unique()}
-        legend(
-            ax,
-            dots(present),
-            loc="upper center",
-            bbox_to_anchor=(0.5, -0.25 / height),
-            ncols=min(len(present), 8),
-            columnspacing=0.8,
-            handletextpad=0,
-        )
     colorbar(image, ax, "z-score")
     return finish([ax], show)
 
@@ -123,7 +125,8 @@ def _with_columns(cells: pd.DataFrame) -> pd.DataFrame:
         raise ValueError("No cell of this modality has a value in `groupby`.")
     within = cells.groupby("group", observed=True)["score"]
     size = within.transform("size")
-    column = within.cumcount() * np.ceil(size * min(1, _MAX_COLUMNS / len(cells))) // size
+    n_columns = np.ceil(size * _MAX_COLUMNS / len(cells)).clip(lower=_MIN_COLUMNS).clip(upper=size)
+    column = within.cumcount() * n_columns // size
     return cells.assign(column=cells.groupby(["group", column], observed=True).ngroup())
 
 

@@ -34,6 +34,11 @@ def find_metacluster(stored: dict[str, StoredMetaclusters], name: str) -> tuple[
     for clusters in stored.values():
         if name in clusters.names:
             return clusters, clusters.names.get_loc(name)
+    found = [(clusters, int(code)) for clusters in stored.values() for code in clusters.codes_of(name)]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise KeyError(f"{name!r} names several metaclusters: {examples(one.names[code] for one, code in found)}.")
     known = [name for clusters in stored.values() for name in clusters.names]
     raise KeyError(f"No metacluster {name!r}. There are {examples(known)}.")
 

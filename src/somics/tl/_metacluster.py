@@ -62,7 +62,8 @@ def metacluster(
     The copy if `copy`, else None. Each modality gets
 
     ``var["som_metacluster"]``
-        Each feature's metacluster, such as ``rna_3``; missing if it is not on the map.
+        Each feature's metacluster, such as ``rna_3``; missing if it is not on the map. Rename its categories to
+        name the metaclusters in later tables and plots.
     ``obsm["som_scores"]``
         Cells × metaclusters: the mean value of the features. Counts are first brought to the median depth.
     ``uns["som"]["steps"]["metacluster"]``

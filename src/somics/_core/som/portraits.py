@@ -1,0 +1,57 @@
+"""What stands out about a metacluster: where it is high, what gathers in it, and which gene sets say something new.
+
+These describe, for labels and figures. The tests are in `stats`.
+"""
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from scipy.special import kl_div
+
+from somics._core.som.profiles import membership
+
+_STANDARD_ERRORS = 2  # keeps a few odd cells from naming a metacluster
+_MIN_Z = 3
+
+
+def high_groups(scores: pd.DataFrame, groups: pd.Categorical) -> pd.DataFrame:
+    """Return groups × metaclusters: a lower bound of the mean score's excess over the average group, or 0.
+
+    Only bounds that are positive and at least half of the metacluster's largest are kept.
+    """
+    cells = scores.groupby(groups, observed=True)
+    means = cells.mean()
+    within = (scores - cells.transform("mean")).std().fillna(0)  # for a group of one cell
+    standard_error = cells.sem().fillna(within)
+    bound = (means - means.mean() - _STANDARD_ERRORS * standard_error).clip(lower=0)
+    return bound.where(bound >= bound.max() / 2, 0)
+
+
+def excess_weight(weights: sp.csr_array, codes: np.ndarray, n_metaclusters: int, min_z: float = _MIN_Z) -> np.ndarray:
+    """Return items × metaclusters: the Poisson deviance of each item's weight in a metacluster, where it is in excess.
+
+    `weights` is items × features, and chance deals out the features whose code is not -1. An excess under `min_z`
+    standard deviations is returned as 0.
+    """
+    members = membership(codes, n_metaclusters)
+    share = members.sum(axis=0) / max(members.sum(), 1)
+    placed = (codes >= 0).astype(float)
+    observed = (weights @ members).toarray()
+    expected = np.outer(weights @ placed, share)
+    variance = np.outer(weights.power(2) @ placed, share * (1 - share))
+    # The plain excess would favour items that are large everywhere, and the ratio tiny ones.
+    return np.where(observed - expected > min_z * np.sqrt(variance), 2 * kl_div(observed, expected), 0)
+
+
+def distinct_sets(members: sp.csr_array) -> np.ndarray:
+    """Flag the sets to keep, of sets × genes with the best first. One goes if a kept one holds most of its genes."""
+    members = members.astype(np.int32)
+    sizes = members.sum(axis=1)
+    kept = np.zeros(len(sizes), dtype=bool)
+    waiting = sizes > 0
+    while waiting.any():
+        best = waiting.argmax()
+        kept[best] = True
+        shared = members @ members[[best]].toarray()[0]
+        waiting &= 2 * shared <= sizes
+    return kept

@@ -9,6 +9,7 @@ from ._metacluster import metacluster as metacluster
 from ._motif import motif as motif
 from ._network import network as network
 from ._regulators import regulators as regulators
+from ._summary import summary as summary
 from ._tensor_core import tensor_core as tensor_core
 from ._tensor_factors import tensor_factors as tensor_factors
 from ._tensor_features import tensor_features as tensor_features

@@ -1,0 +1,188 @@
+"""What was found, in one figure."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+
+from somics import get
+from somics._resolve.arguments import Data, Mods, has_obs_column, obs_column
+from somics._resolve.cell_groups import as_groups
+from somics._results.maps import StoredMetaclusters, stored_metaclusters
+from somics._results.portraits import leading_trait
+from somics.pl._canvas import CHARACTER, LINE, NORMAL, SMALL, Drawn, finish, inches_from, note, panels
+from somics.pl._captions import color_ticks, metacluster_colors
+from somics.pl._colors import DIVERGING, INK, SEQUENTIAL
+from somics.pl._heatmap import draw_table
+from somics.pl._labels import shorten
+from somics.pl._names import as_names, find_metacluster
+from somics.pl._values import standardize
+
+_HEADINGS = {"genes": "best genes", "linked": "linked to", "tfs": "regulators", "terms": "terms"}
+_MAX_GROUPS = 120
+_TERMS_LENGTH = 60
+_ROW, _GAP = 1.1 * LINE, 0.15  # inches
+
+
+def summary(
+    data: Data,
+    trait: str | None = None,
+    *,
+    metaclusters: str | Sequence[str] | None = None,
+    n_metaclusters: int = 30,
+    n_genes: int = 4,
+    mod: Mods = None,
+    gene_symbols: str | None = None,
+    key: str = "som",
+    ax: Axes | None = None,
+    show: bool | None = None,
+) -> Drawn:
+    """Draw metaclusters × groups of cells, beside each one's genes, linked metaclusters, regulators and terms.
+
+    The colour is a group's mean score, standardised across the groups. The text is that of
+    :func:`somics.get.metaclusters`, and a column is left out until its step has run.
+
+    Parameters
+    ----------
+    data
+        The result of :func:`somics.tl.metacluster`, and of any later steps.
+    trait
+        The ``obs`` column of the groups; by default as in :func:`somics.get.metaclusters`. Without one, the colour is
+        the metaclusters' strength.
+    metaclusters
+        The metaclusters to draw, in this order. By default those that are not noise, sorted by their highest group.
+    n_metaclusters
+        The most to draw of each modality by default. The groups take turns, each with its strongest that is left.
+    n_genes
+        The genes to name for each.
+    mod
+        The modalities; by default all that have metaclusters.
+    gene_symbols
+        The ``var`` column of symbols.
+    key
+        The key of the maps.
+    ax
+        The Axes for the heat map. The text needs room to its right.
+    show
+        Whether to show the figure; by default as ``scanpy.settings.autoshow`` says.
+
+    Returns
+    -------
+    The Axes, unless the figure is shown.
+
+    Examples
+    --------
+    >>> som.pl.summary(mdata, "cell_type", show=False).figure.savefig("programs.pdf")  # doctest: +SKIP
+    """
+    if n_metaclusters < 1:
+        raise ValueError(f"n_metaclusters must be at least 1, not {n_metaclusters}.")
+    stored = stored_metaclusters(data, key, mod)
+    trait = trait or leading_trait(data, key)
+    table = get.metaclusters(data, trait=trait, n_genes=n_genes, mod=mod, gene_symbols=gene_symbols, key=key)
+    table.index = pd.MultiIndex.from_frame(table[["mod", "metacluster"]], names=[None, None])
+    values = table[["strength"]] if trait is None else _group_scores(data, stored, trait).reindex(table.index)
+    if names := as_names(metaclusters):
+        found = (find_metacluster(stored, name) for name in names)
+        rows = table.loc[[(clusters.map.mod, clusters.names[code]) for clusters, code in found]]
+    else:
+        rows = _leading_rows(table, values, n_metaclusters)
+    if rows.empty:
+        return finish([note(panels(ax, 1, (4, 1))[0], "No metacluster has features left")], show)
+    values = values.loc[rows.index].set_axis(rows["metacluster"])
+
+    rows = rows.assign(terms=rows["terms"].map(_fitting_terms))
+    texts = {heading: rows[column].tolist() for column, heading in _HEADINGS.items() if (rows[column] != "").any()}
+    widths = [_width([heading, *lines]) + _GAP for heading, lines in texts.items()]
+    grid_width = max(values.shape[1] * _ROW, 1.6)
+    left = _width(values.index) + 0.4
+    below = CHARACTER * max(len(shorten(name)) for name in values.columns) + 1
+    size = (left + grid_width + sum(widths) + 2 * _GAP, max(len(rows), 3) * _ROW + below + 0.4)
+    is_own_figure = ax is None
+    (ax,) = panels(ax, 1, size)
+    if is_own_figure:  # everything is measured, and a layout engine would trade the grid's width for the text's
+        ax.figure.canvas.figure.set_layout_engine("none")
+        ax.set_position((left / size[0], below / size[1], grid_width / size[0], 1 - (below + 0.4) / size[1]))
+
+    _draw_values(ax, values, trait, below)
+    colors = {name: metacluster_colors(clusters) for name, clusters in stored.items()}
+    color_ticks(ax.yaxis, [colors[name][metacluster] for name, metacluster in rows.index])
+    for row in np.flatnonzero(rows["mod"].to_numpy()[1:] != rows["mod"].to_numpy()[:-1]):
+        ax.axhline(row + 0.5, color=INK, linewidth=1.2)
+    _write_columns(ax, texts, widths)
+    ax.set_title(f"{len(rows)} of {len(table)} metaclusters", fontsize=SMALL, fontweight="bold", pad=5)
+    return finish([ax], show)
+
+
+def _group_scores(data: Data, stored: dict[str, StoredMetaclusters], trait: str) -> pd.DataFrame:
+    """Return (modality, metacluster) × groups: the mean scores, standardised across the groups."""
+    tables = {}
+    for name, clusters in stored.items():
+        if has_obs_column(data, clusters.map.adata, trait):
+            groups = as_groups(obs_column(data, clusters.map.adata, trait))
+            means = clusters.scores.groupby(groups, observed=True).mean()
+            tables[name] = standardize(means.set_axis(means.index.astype(str))).T
+    table = pd.concat(tables)
+    if not 0 < table.shape[1] <= _MAX_GROUPS:
+        raise ValueError(f"{trait!r} has {table.shape[1]:,} groups, and 1 to {_MAX_GROUPS} can be drawn.")
+    return table
+
+
+def _leading_rows(table: pd.DataFrame, values: pd.DataFrame, n_most: int) -> pd.DataFrame:
+    """Choose each modality's metaclusters, and sort them so that their highest groups form a diagonal."""
+    table = table.assign(
+        place=pd.factorize(table["mod"])[0],
+        top_group=values.fillna(-np.inf).to_numpy().argmax(axis=1),
+        top_value=values.max(axis=1),
+    )
+    table = table[table["n_features"] > 0]
+    if not table["noise"].all():
+        table = table[~table["noise"]]
+    table = table.sort_values("strength", ascending=False)
+    table = table.assign(is_flat=table["groups"] == "", turn=table.groupby(["place", "top_group"]).cumcount())
+    chosen = table.sort_values(["is_flat", "turn"]).groupby("place").head(n_most)
+    return chosen.sort_values(["place", "top_group", "top_value"], ascending=[True, True, False])
+
+
+def _fitting_terms(terms: str) -> str:
+    """Keep the first term, and as many whole ones after it as there is room for."""
+    while len(terms) > _TERMS_LENGTH and "; " in terms:
+        terms = terms.rpartition("; ")[0]
+    return shorten(terms, _TERMS_LENGTH)
+
+
+def _width(lines: Sequence[str] | pd.Index) -> float:
+    """Return the inches that the longest line needs, with a margin for bold type and hinting."""
+    font = FontProperties(size=SMALL)
+    return 1.1 * max(text_to_path.get_text_width_height_descent(line, font, ismath=False)[0] for line in lines) / 72
+
+
+def _draw_values(ax: Axes, values: pd.DataFrame, trait: str | None, below: float) -> None:
+    """Draw the heat map, with its colour bar under the groups' names, as the text takes the usual place."""
+    if trait is None:
+        image = draw_table(ax, values, cmap=SEQUENTIAL, norm=Normalize(0, 1))
+    else:
+        reach = float(np.clip(values.abs().max(axis=None), 1, 3))
+        image = draw_table(ax, values, cmap=DIVERGING, norm=Normalize(-reach, reach))
+    inset = ax.inset_axes((0, 0.5 - below, 1.5, 0.1), transform=inches_from(ax, 0, 0, ax.transAxes))
+    extend = "max" if values.max(axis=None) > image.norm.vmax else "neither"
+    bar = ax.figure.colorbar(image, cax=inset, orientation="horizontal", extend=extend)
+    bar.outline.set_linewidth(0.5)
+    inset.tick_params(labelsize=SMALL)
+    inset.set_xlabel("mean strength" if trait is None else f"z-score across {trait}", fontsize=NORMAL, loc="left")
+
+
+def _write_columns(ax: Axes, texts: dict[str, list[str]], widths: list[float]) -> None:
+    starts = 72 * (_GAP + np.cumsum([0, *widths]))  # points
+    for start, (heading, lines) in zip(starts, texts.items(), strict=False):
+        style: dict[str, Any] = {"textcoords": "offset points", "fontsize": SMALL, "color": INK}
+        ax.annotate(heading, (1, 1), (start, 5), xycoords="axes fraction", fontweight="bold", **style)
+        slant = "italic" if heading == _HEADINGS["genes"] else "normal"
+        for row, line in enumerate(lines):
+            ax.annotate(
+                line, (1, row), (start, 0), xycoords=ax.get_yaxis_transform(), va="center", style=slant, **style
+            )

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from sklearn.metrics import adjusted_mutual_info_score, roc_auc_score
 
 import somics as som
+from support import reproducibility
 from support.programs import recovery
 
 WORKLOADS = {"droplet": (15_000, 3_000, 30, 0.06), "paper RNA": (11_702, 127, 30, 0.6)}
@@ -60,6 +61,26 @@ def test_noise_has_little_structure(mean_count, overdispersed, shape):
             som.tl.train(adata, layer=layer, shape=(4, 4))
         assert adata.uns["som"]["n_signal_components"] <= 1
         assert adata.uns["som"]["little_structure"]
+
+
+@pytest.mark.slow
+def test_the_consensus_recovers_planted_programs(planted):
+    adata = planted(*WORKLOADS["droplet"], seed=11)
+    som.tl.train(adata)
+    som.tl.metacluster(adata, consensus=True)
+    print(f"consensus: ARI {recovery(adata):.3f}, k {n_metaclusters(adata)}")
+    assert recovery(adata) >= 0.9
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:In the data")
+@pytest.mark.parametrize("mod", ["rna", "atac"])
+def test_the_consensus_comes_back_better_from_other_cells(data_dir, mod):
+    adata = md.read_h5mu(data_dir / "snare_cortex/snare_cortex_mm10.h5mu")[mod]
+    found = reproducibility.agreement(adata, [reproducibility.consensus, reproducibility.metaclusters], range(3), 0.9)
+    print(found)
+    assert found.loc["consensus", "ari"] > found.loc["metaclusters", "ari"] + 0.05
+    assert found.loc["consensus", "n_groups"] > 0.9 * found.loc["metaclusters", "n_groups"]
 
 
 def link_ami(mdata, annotation, **options):

@@ -2,9 +2,11 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse.csgraph import connected_components
+from sklearn.metrics import adjusted_rand_score
 
 import somics as som
-from support.programs import programs, recovery
+from support.programs import hex_distances, programs, recovery
 
 
 @pytest.fixture
@@ -126,3 +128,49 @@ def test_a_seed_is_pointed_out_as_needless():
     adata = som.tl.train(programs(), copy=True)
     with pytest.warns(UserWarning, match="`rng` has no effect"):
         som.tl.metacluster(adata, n_clusters=6, rng=1)
+
+
+def test_the_consensus_is_the_same_for_any_seed_and_threads():
+    adata = programs(mean_count=0.15)
+    found = {False: [], True: []}
+    for seed in 1, 2:
+        som.tl.train(adata, rng=seed)
+        for consensus, columns in found.items():
+            som.tl.metacluster(adata, consensus=consensus, n_jobs=seed)
+            columns.append(adata.var["som_metacluster"])
+    assert found[True][0].equals(found[True][1])
+    assert adjusted_rand_score(*(column.cat.codes for column in found[False])) < 1
+
+
+def test_a_consensus_finds_the_programs_and_lies_in_pieces_on_the_map(adata):
+    som.tl.metacluster(adata, consensus=True)
+    assert recovery(adata) > 0.9
+    codes = adata.var["som_metacluster"].cat.codes
+    of_unit = adata.uns["som"]["steps"]["metacluster"]["unit_metacluster"]
+    assert (of_unit[adata.varm["som"]["unit"]] == codes).mean() > 0.9
+    touching = hex_distances(*adata.uns["som"]["params"]["shape"], torus=True) < 1.01
+    assert connected_components(touching & (of_unit[:, None] == of_unit))[0] == codes.max() + 1
+    som.tl.stability(adata, n_runs=1)
+    assert som.get.stability(adata)["stability"].min() > 0.8
+
+
+@pytest.mark.filterwarnings("ignore:The values|The data|In the data")
+def test_a_consensus_follows_its_features_through_subsets_and_files(tmp_path):
+    adata = programs(mean_count=0.15)
+    som.tl.train(adata, mask_var=np.arange(adata.n_vars) % 7 > 0)
+    adata = adata[:, ::-1][:, 20:].copy()
+    som.tl.metacluster(adata, consensus=True)
+    adata[:, 30:].copy().write(tmp_path / "saved.h5ad")
+    saved = ad.read_h5ad(tmp_path / "saved.h5ad")
+    column = saved.var["som_metacluster"]
+    assert column.isna().equals(saved.varm["som"]["unit"] < 0)
+    assert som.get.features(saved)["metacluster"].to_dict() == column.dropna().to_dict()
+    sizes = som.get.metaclusters(saved).set_index("metacluster")["n_features"]
+    assert sizes[sizes > 0].to_dict() == column.value_counts().to_dict()
+
+
+def test_a_consensus_needs_the_denoised_metric(adata):
+    som.tl.train(adata, metric="euclidean")
+    with pytest.raises(ValueError, match="needs a map with the denoised metric"):
+        som.tl.metacluster(adata, consensus=True)
+    assert "som_metacluster" not in adata.var

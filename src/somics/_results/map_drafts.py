@@ -78,6 +78,11 @@ def metacluster_draft(
     n_features = np.bincount(codes[on_map], minlength=k)
     table = {"metacluster": names, "n_units": np.bincount(found.of_unit), "n_features": n_features}
     tried = found.curve["k"].to_numpy() if len(found.curve) else np.array([k])
+    of_features = {}
+    if found.of_feature is not None:
+        by_id = np.full(stored.ids.max() + 1, -1, dtype=np.int32)
+        by_id[stored.ids] = codes
+        of_features["feature_metacluster"] = by_id
     return Draft(
         step="metacluster",
         key=stored.key,
@@ -85,6 +90,7 @@ def metacluster_draft(
         params={**params, "n_clusters": k, "dimensionality": found.dimensionality},
         content={
             "unit_metacluster": found.of_unit,
+            **of_features,
             "table": pd.DataFrame({**table, "strength": strength, "noise": noise}),
             "aic": found.curve,
             "diagnostics": diagnose(

@@ -10,6 +10,7 @@ from anndata import AnnData
 
 from somics._core.matrix import Encoding, ValueKind, Values
 from somics._core.som.lattice import Lattice
+from somics._core.som.metaclusters import feature_codes
 from somics._resolve.arguments import Data, Mods, modalities
 from somics._resolve.values import before_scaling
 from somics._results.inputs import StoredInput
@@ -198,7 +199,13 @@ class StoredMetaclusters:
     @property
     def of_feature(self) -> np.ndarray:
         """Each feature's metacluster code, or -1 if it is not on the map."""
-        return np.where(self.map.units >= 0, self.of_unit[self.map.units], -1)
+        own = self.result["feature_metacluster"][self.map.ids] if self.is_consensus else None
+        return feature_codes(self.map.units, self.of_unit, own)
+
+    @property
+    def is_consensus(self) -> bool:
+        """Whether the features were grouped themselves, so that one may be in another metacluster than its unit."""
+        return "feature_metacluster" in self.result.content
 
     @property
     def best_first(self) -> np.ndarray:
@@ -208,7 +215,8 @@ class StoredMetaclusters:
 
     def describe(self) -> pd.DataFrame:
         """Return `table` with `mod`, plain names, and the number of features that are present now."""
-        n_features = np.bincount(self.of_unit, self.map.density, len(self.names)).astype(int)
+        codes = self.of_feature
+        n_features = np.bincount(codes[codes >= 0], minlength=len(self.names))
         table = self.table.reset_index(drop=True).assign(metacluster=self.names, n_features=n_features)
         return table.assign(mod=self.map.mod)[["mod", *table.columns]]
 

@@ -1,14 +1,18 @@
 """Grouping units into metaclusters."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from somics._core.messages import check_choice, warn
 from somics._core.parallel import threads
+from somics._core.som.consensus import consensus_metaclusters
 from somics._core.som.cross_fit import cell_folds, cross_fit, is_reproduced, whitened_for_cross_fit
 from somics._core.som.diagnostics import is_noise, mean_strength
 from somics._core.som.metaclusters import CRITERIA, Metaclusters, candidate_sizes, find_metaclusters
 from somics._core.som.profiles import metacluster_scores
-from somics._resolve.arguments import Data, Mods, PerMod, Seed, copied, describe, picker
+from somics._core.som.space import FEW_SAMPLES, Space, feature_space
+from somics._resolve.arguments import Data, Mods, PerMod, Seed, copied, describe, picker, representation
 from somics._results.map_drafts import metacluster_draft
 from somics._results.maps import StoredMap, stored_maps
 from somics._store.results import Draft, store
@@ -20,6 +24,7 @@ def metacluster(
     n_clusters: PerMod[int | range | None] = None,
     criterion: PerMod[str] = "aic",
     dimensionality: PerMod[int | str | None] = None,
+    consensus: PerMod[bool] = False,
     mod: Mods = None,
     key: str = "som",
     rng: Seed = None,
@@ -46,8 +51,12 @@ def metacluster(
     dimensionality
         A number, or ``"somatic"``: the number of groups of cells in a hierarchical clustering of the weights, cut at
         30 % of its height. By default that for SOMatic's score, else the rank. More gives fewer metaclusters.
+    consensus
+        Group the features themselves, by the :doc:`consensus </methods/maps>` of many runs of k-means. The result is
+        the same for any seed of the map and changes less with the cells, but it takes longer, and a feature may be in
+        another metacluster than its unit. It needs the denoised metric.
     mod
-        The modalities; by default all that have a map. The three arguments above also take a dict by modality.
+        The modalities; by default all that have a map. The four arguments above also take a dict by modality.
     key
         The key of the maps, written ``som`` below.
     rng
@@ -85,16 +94,24 @@ def metacluster(
                 raise ValueError(f"dimensionality must be None, 'somatic' or a positive integer, not {n_dims!r}.")
             density = stored.density
             sizes = candidate_sizes(pick(n_clusters), len(density), int(density.sum()))
-            found = find_metaclusters(
-                stored.codebook,
-                density,
-                stored.lattice,
-                sizes,
-                criterion=score,
-                dimensionality=n_dims,
-                basis=stored.basis,
+            if pick(consensus, False):
+                space = _present_space(data, stored)
+                found = consensus_metaclusters(
+                    space, stored.lattice, stored.units, sizes, criterion=score, dimensionality=n_dims
+                )
+            else:
+                found = find_metaclusters(
+                    stored.codebook,
+                    density,
+                    stored.lattice,
+                    sizes,
+                    criterion=score,
+                    dimensionality=n_dims,
+                    basis=stored.basis,
+                )
+            drafts.append(
+                describe_metaclusters(stored, found, {"criterion": score, "consensus": found.of_feature is not None})
             )
-            drafts.append(describe_metaclusters(stored, found, {"criterion": score}))
             for advice in filter(None, drafts[-1].content["diagnostics"]["advice"]):
                 warn(f"In {describe(name)}: {advice}")
     data = copied(data) if copy else data
@@ -102,7 +119,24 @@ def metacluster(
     return data if copy else None
 
 
-def describe_metaclusters(stored: StoredMap, found: Metaclusters, params: dict[str, str]) -> Draft:
+def _present_space(data: Data, stored: StoredMap) -> Space:
+    """Place the map's features as training did, since their coordinates are not stored."""
+    if stored.basis is None:
+        raise ValueError(
+            f"consensus=True needs a map with the denoised metric and over {FEW_SAMPLES} cells, "
+            f"which that of {describe(stored.mod)} is not."
+        )
+    use_rep = stored.result.params["use_rep"]
+    cells = None if use_rep is None else representation(data, stored.adata, use_rep)
+    on_map = stored.units >= 0
+    values = stored.training_values.columns(on_map)
+    space = feature_space(values.matrix, "denoised", cells, values.summary)
+    has_point = on_map.copy()
+    has_point[on_map] = space.on_map
+    return replace(space, on_map=has_point)
+
+
+def describe_metaclusters(stored: StoredMap, found: Metaclusters, params: dict[str, str | bool]) -> Draft:
     """Score the cells, and flag the metaclusters of noise."""
     stored.warn_if_changed()
     codes = found.of_features(stored.units)

@@ -91,6 +91,7 @@ def _compare_with_new_maps(
         metric=params["metric"],
         representation=None if use_rep is None else arguments.representation(data, stored.map.adata, use_rep),
         n_clusters=n_clusters,
+        consensus=stored.is_consensus,
         n_runs=n_runs,
         cell_fraction=cell_fraction,
         rng=rng,

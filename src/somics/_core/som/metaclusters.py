@@ -26,6 +26,7 @@ class Metaclusters:
     of_unit: np.ndarray
     curve: pd.DataFrame
     dimensionality: int
+    of_feature: np.ndarray | None = None  # where features were grouped themselves; -1 for one that follows its unit
 
     @property
     def n_clusters(self) -> int:
@@ -34,7 +35,13 @@ class Metaclusters:
 
     def of_features(self, units: np.ndarray) -> np.ndarray:
         """Return the metaclusters of features on these units, and -1 for those off the map."""
-        return np.where(units >= 0, self.of_unit[units], -1)
+        return feature_codes(units, self.of_unit, self.of_feature)
+
+
+def feature_codes(units: np.ndarray, of_unit: np.ndarray, own: np.ndarray | None) -> np.ndarray:
+    """Return each feature's metacluster: its `own` if it has one, else its unit's, and -1 off the map."""
+    codes = np.where(units >= 0, of_unit[units], -1)
+    return codes if own is None else np.where(own >= 0, own, codes)
 
 
 def candidate_sizes(n_clusters: int | Sequence[int] | None, n_units: int, n_features: int) -> list[int]:

@@ -80,9 +80,15 @@ def refine(vectors: np.ndarray, weights: np.ndarray, lattice: Lattice, labels: n
         best, least = labels, inertia
         order = np.argsort(misfit, kind="stable")
         seeds = order[np.unique(labels[order], return_index=True)[1]]
-        labels = np.full(len(labels), -1)
-        _grow(vectors, centroids, seeds, lattice.neighbors, labels, np.full(len(labels), np.inf))
+        labels = grow(vectors, centroids, seeds, lattice)
     return best
+
+
+def grow(vectors: np.ndarray, centroids: np.ndarray, seeds: np.ndarray, lattice: Lattice) -> np.ndarray:
+    """Return each unit's region, where each region spreads from its seed to the units nearest its centroid."""
+    labels = np.full(lattice.n_units, -1)
+    _grow(vectors, centroids, seeds, lattice.neighbors, labels, np.full(len(labels), np.inf))
+    return labels
 
 
 def region_means(vectors: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> np.ndarray:

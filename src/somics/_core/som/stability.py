@@ -7,6 +7,7 @@ import scipy.sparse as sp
 
 from somics._core.matrix import Matrix, Values
 from somics._core.parallel import progress
+from somics._core.som.consensus import consensus_labels
 from somics._core.som.lattice import Lattice
 from somics._core.som.metaclusters import find_metaclusters
 from somics._core.som.space import feature_space
@@ -21,6 +22,7 @@ def resampled_metaclusters(
     metric: str,
     representation: np.ndarray | None,
     n_clusters: int,
+    consensus: bool,
     n_runs: int,
     cell_fraction: float,
     rng: np.random.Generator,
@@ -34,10 +36,13 @@ def resampled_metaclusters(
         drawn = Values.of(matrix, matrix.summary(), values.encoding)
         embedding = None if representation is None else representation[cells]
         space = feature_space(drawn.matrix, metric, embedding, drawn.summary)
-        trained, _, _ = train(space.points, lattice, recipe, int(rng.integers(2**63)))
-        found = find_metaclusters(trained.codebook, trained.density, lattice, [n_clusters])
         labels = np.full(n_features, -1)
-        labels[space.on_map] = found.of_features(trained.unit)
+        if consensus:
+            labels[space.on_map] = consensus_labels(space, n_clusters)
+        else:
+            trained, _, _ = train(space.points, lattice, recipe, int(rng.integers(2**63)))
+            found = find_metaclusters(trained.codebook, trained.density, lattice, [n_clusters])
+            labels[space.on_map] = found.of_features(trained.unit)
         yield labels
 
 

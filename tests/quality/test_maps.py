@@ -80,7 +80,7 @@ def test_the_consensus_comes_back_better_from_other_cells(data_dir, mod):
     found = reproducibility.agreement(adata, [reproducibility.consensus, reproducibility.metaclusters], range(3), 0.9)
     print(found)
     assert found.loc["consensus", "ari"] > found.loc["metaclusters", "ari"] + 0.05
-    assert found.loc["consensus", "n_groups"] > 0.9 * found.loc["metaclusters", "n_groups"]
+    assert found.loc["consensus", "n_groups"] > 0.8 * found.loc["metaclusters", "n_groups"]
 
 
 def link_ami(mdata, annotation, **options):

@@ -37,7 +37,7 @@ from somics.pl._map_layers import BUILT_IN, SUMMARY, Comparison, Layer, map_laye
 from somics.pl._names import Names, as_names, find_features
 
 _KEY_ROWS = 20
-_NAME_LENGTH = 18  # on the map
+_NAME_LENGTH = 24  # on the map
 
 
 def map(

@@ -109,3 +109,13 @@ def test_by_default_the_figure_is_shown(analysed, monkeypatch):
     monkeypatch.setattr(plt, "show", lambda: shown.append(plt.gcf()))
     assert som.pl.aic(analysed) is None
     assert len(shown) == 1
+
+
+@pytest.mark.parametrize("name", ["map", "summary", "associations", "links"])
+def test_a_given_name_stays_text(analysed, name):
+    mdata = analysed.copy()
+    column = mdata["rna"].var["som_metacluster"]
+    mdata["rna"].var["som_metacluster"] = column.cat.rename_categories(lambda old: old + ODD)
+    figure = draw(name, mdata, **({"color": "metacluster"} if name == "map" else {}))[0].figure
+    figure.draw_without_rendering()
+    assert any(ODD in text.get_text() for text in figure.findobj(Text))

@@ -26,6 +26,7 @@ from somics.pl._canvas import (
     colorbar,
     dots,
     finish,
+    keep_as_text,
     label,
     legend,
     panels,
@@ -145,6 +146,8 @@ def map(
             legend(own[0], dots(layer.colors), layer.meaning)
     for panel, entries in zip(axes, keys, strict=False):
         legend(panel, dots(entries), ncols=_key_columns(entries), labelspacing=0.25, handletextpad=0, columnspacing=0.5)
+    for panel in axes:
+        keep_as_text(panel)  # before the names on it are measured
     name_points(named)
     return finish(axes, show)
 

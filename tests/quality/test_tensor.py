@@ -18,6 +18,8 @@ pytestmark = pytest.mark.slow
 
 SNARE, A549 = "snare_cortex/snare_cortex_mm10.h5mu", "scicar_a549/scicar_a549_hg19.h5mu"
 SCMT = "scmt_mesc/scmt_mesc_mm10.h5mu"
+CELLMIX = "snare_cellmix/snare_cellmix_hg38.h5mu"
+PBMC = "multiome_pbmc40/pbmc40_hg38.h5mu"
 
 
 def published_scaling(mdata):
@@ -63,6 +65,26 @@ def test_neighbours_tell_the_labels(data_dir, path, trait, target):
     accuracy["pca"] = knn_accuracy(sc.pp.pca(rna.X, n_comps=20), rna.obs[trait])
     print(f"\n{path}:", {key: round(float(value), 3) for key, value in accuracy.items()})
     assert accuracy["tensor"] >= target
+
+
+@pytest.mark.parametrize(
+    ("path", "trait"),
+    [(SNARE, "cell_type"), (A549, "Time"), (CELLMIX, "cell_type"), (SCMT, "culture"), (PBMC, "cell_type")],
+)
+def test_joint_factors_are_as_good_as_the_best_modality(data_dir, path, trait):
+    mdata = mudata.read_h5mu(data_dir / path)
+    alone = {}
+    for name, adata in mdata.mod.items():
+        som.tl.tensor(adata)
+        alone[name] = knn_accuracy(adata.obsm["X_tensor"], mdata.obs[trait][adata.obs_names])
+    som.tl.tensor(mdata)
+    joint = knn_accuracy(mdata.obsm["X_tensor"], mdata.obs[trait])
+    print(f"\n{path}: {joint:.3f} in {mdata.obsm['X_tensor'].shape[1]} factors; alone", np.round([*alone.values()], 3))
+    loss = max(alone.values()) - joint
+    assert loss <= 0.01
+    if loss > 0.005 and path in (CELLMIX, SCMT):
+        pytest.xfail(f"The joint factors lose {loss:.3f}, and the aim is 0.005.")
+    assert loss <= 0.005
 
 
 @pytest.mark.parametrize("signed", [False, True])

@@ -102,3 +102,21 @@ def knn_accuracy(embedding, labels):
 def precision_recall(found, truth):
     found, truth = np.asarray(found), np.asarray(truth)
     return (found & truth).sum() / max(found.sum(), 1), (found & truth).sum() / truth.sum()
+
+
+def complementary(n_cells=900, *, seed=0, rna_fold=3.0, atac_fold=3.0):
+    """RNA tells three lineages apart and ATAC three states. `obs["group"]` has the nine pairs, which take both."""
+    rng = np.random.default_rng(seed)
+    obs = pd.DataFrame(rng.integers(3, size=(n_cells, 2)), [f"cell{i}" for i in range(n_cells)], ["rna", "atac"])
+    mods = {}
+    for name, n_features, mean, fold in [("rna", 1_000, 0.5, rna_fold), ("atac", 10_000, 0.03, atac_fold)]:
+        marks = rng.integers(20, size=n_features)  # a twentieth of the features marks each of the three
+        depth = rng.lognormal(0, 0.5, (n_cells, 1))
+        rate = mean * rng.lognormal(0, 0.8, n_features) * depth * np.where(obs[[name]].to_numpy() == marks, fold, 1)
+        var = pd.DataFrame({"marks": marks}, [f"{name}{i}" for i in range(n_features)])
+        mods[name] = AnnData(sp.csr_matrix(rng.poisson(rate), dtype=np.float32), obs=obs[[]], var=var)
+    mdata = MuData(mods)
+    mdata.obs["lineage"] = obs["rna"].astype(str)
+    mdata.obs["state"] = obs["atac"].astype(str)
+    mdata.obs["group"] = mdata.obs["lineage"] + mdata.obs["state"]
+    return mdata

@@ -9,7 +9,7 @@ from anndata import AnnData
 from mudata import MuData
 
 import somics as som
-from support.tensor import knn_accuracy, published, two_traits
+from support.tensor import complementary, knn_accuracy, published, two_traits
 
 PUBLISHED = {"rna": "standardize", "atac": "l1", "met": "l1"}
 
@@ -91,6 +91,35 @@ def test_the_form_of_the_input_does_not_matter(mdata, decomposed, form, tmp_path
     np.testing.assert_allclose(mdata["rna"].var["tensor_padj"], expected["rna"].var["tensor_padj"], atol=1e-4)
 
 
+@pytest.mark.parametrize("n_programs", [5, 30])
+def test_there_are_as_many_factors_as_planted_programs(n_programs):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(300, n_programs)) @ rng.normal(size=(n_programs, 600)) + 3 * rng.normal(size=(300, 600))
+    assert som.tl.tensor(AnnData(values), copy=True).obsm["X_tensor"].shape[1] == n_programs
+
+
+def test_modalities_that_tell_different_groups_add_up():
+    mdata = complementary(450, rna_fold=6, atac_fold=4)
+    accuracy = {}
+    for mod in (None, "rna", "atac"):
+        som.tl.tensor(mdata, mod=mod)
+        accuracy[mod] = knn_accuracy(mdata.obsm["X_tensor"], mdata.obs["group"])
+    assert accuracy[None] > 0.95
+    assert max(accuracy["rna"], accuracy["atac"]) < 0.5
+
+
+def test_a_modality_does_not_weigh_more_for_having_more_features():
+    rng = np.random.default_rng(0)
+    mods = {}
+    for name, n_features in {"narrow": 200, "wide": 5_000}.items():
+        edge = np.sqrt(200) + np.sqrt(n_features)
+        program = np.outer(rng.choice([-1, 1], 200), rng.choice([-1, 1], n_features)) / np.sqrt(200 * n_features)
+        mods[name] = AnnData(3 * edge * program + rng.normal(size=program.shape))
+        mods[name].var_names = name + mods[name].var_names
+    first, second = som.tl.tensor(MuData(mods), copy=True).uns["tensor"]["singular_values"][:2]
+    assert first < 1.25 * second
+
+
 def test_the_input_is_untouched(mdata, decomposed):
     for name, adata in mdata.mod.items():
         pd.testing.assert_frame_equal(decomposed[name].to_df(), adata.to_df())
@@ -143,7 +172,7 @@ def test_empty_cells_and_features_give_zeros(mdata):
 def test_six_samples_have_fewer_factors(mdata, scaling):
     few = som.tl.tensor(mdata[:6].copy(), mod=["rna", "atac"], scaling=scaling, copy=True)
     assert few.obsm["X_tensor"].shape[1] <= 6
-    assert few["rna"].varm["tensor"].shape == (1000, 20)
+    assert few["rna"].varm["tensor"].shape[1] <= 6
     assert np.isfinite(few["rna"].varm["tensor"]).all()
 
 
@@ -219,6 +248,6 @@ def test_r2_is_the_variance_that_a_factor_explains_in_the_scaled_matrix():
     scaled = mdata["rna"].to_df().to_numpy(float)
     scaled = (scaled - scaled.mean(axis=1, keepdims=True)) / scaled.std(axis=1, keepdims=True)
     plain = np.square(mdata.obsm["tensor_factors"].T @ scaled).sum(axis=1) / np.square(scaled).sum()
-    np.testing.assert_allclose(som.get.tensor_factors(mdata)["r2_rna"][:5], plain[:5], atol=1 / 200)
+    np.testing.assert_allclose(som.get.tensor_factors(mdata)["r2_rna"][:5], plain[:5], rtol=1e-3)
     (bars, _) = som.pl.tensor_factors(mdata, kind="variance", show=False).containers
     np.testing.assert_allclose(bars.datavalues[:5], 100 * plain[:5], atol=0.5)

@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from somics._core.tensor.hosvd import Decomposition
-from somics._core.tensor.reduction import Reduction
+from somics._core.tensor.joint import JointFactors
+from somics._core.tensor.reduction import FactorFit, Reduction
 from somics._resolve.arguments import LONE, Data, Mods, modalities
 from somics._results.inputs import StoredInput
 from somics._store.results import Draft, MissingStepError, Result, find, require, require_by_modality
@@ -33,6 +33,11 @@ def embedding_key(key: str) -> str:
 def factors_key(key: str) -> str:
     """Name the `obsm` entry of the orthonormal cell factors."""
     return f"{key}_factors"
+
+
+def loadings_key(key: str) -> str:
+    """Name a modality's `varm` entry of the loadings on the cell factors."""
+    return f"{key}_loadings"
 
 
 def mask_key(key: str) -> str:
@@ -70,6 +75,13 @@ class StoredReduction(StoredInput):
         if (loadings := self.loadings) is None:
             raise MissingStepError("The loadings were left out. Run `som.tl.tensor` with `loadings=True` first.")
         return loadings
+
+    def factor_loadings(self) -> np.ndarray:
+        """Return features × cell factors, or say how to get them."""
+        name = loadings_key(self.result.key)
+        if name not in self.result.owns["varm"]:
+            raise MissingStepError("The factors' loadings are not stored. Run `som.tl.tensor` with `loadings=True`.")
+        return np.asarray(self.adata.varm[name])
 
     @property
     def mask(self) -> np.ndarray:
@@ -191,36 +203,45 @@ def selected_for(adata: AnnData, column: object) -> str | None:
 
 
 def reduction_draft(
-    key: str, mod: str, params: Mapping[str, Any], reduction: Reduction, mask: np.ndarray, of_input: Mapping[str, Any]
+    key: str,
+    mod: str,
+    params: Mapping[str, Any],
+    reduction: Reduction,
+    fit: FactorFit,
+    mask: np.ndarray,
+    of_input: Mapping[str, Any],
 ) -> Draft:
-    """Lay out a modality's part of a decomposition."""
+    """Build the record of a modality's part of a decomposition."""
     varm = {mask_key(key): mask[:, None]}
-    if reduction.loadings is not None:
-        varm[key] = reduction.loadings
-        if not mask.all():
-            varm[key] = np.zeros((len(mask), reduction.loadings.shape[1]), dtype=np.float32)
-            varm[key][mask] = reduction.loadings
+    for name, loadings in {key: reduction.loadings, loadings_key(key): fit.loadings}.items():
+        if loadings is not None:
+            varm[name] = _for_all_features(loadings, mask)
     content = {"component_values": reduction.values, **of_input}
     return Draft(step="tensor", key=key, holder=mod, params=params, content=content, varm=varm)
 
 
+def _for_all_features(loadings: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Give zeros to the features outside the mask."""
+    if mask.all():
+        return loadings
+    padded = np.zeros((len(mask), loadings.shape[1]), dtype=np.float32)
+    padded[mask] = loadings
+    return padded
+
+
 def decomposition_drafts(
-    parts: Sequence[Draft],
-    params: Mapping[str, Any],
-    decomposition: Decomposition,
-    embedding: np.ndarray,
-    r2: np.ndarray,
+    parts: Sequence[Draft], params: Mapping[str, Any], factors: JointFactors, fits: Sequence[FactorFit]
 ) -> list[Draft]:
-    """Lay out a decomposition, together with the modalities' parts."""
+    """Build the records of a decomposition, together with the modalities' parts."""
     key = parts[0].key
-    content = {**vars(decomposition), "r2": r2}
-    cells = {embedding_key(key): embedding, factors_key(key): content.pop("cell_factors")}
+    content = {**vars(factors.decomposition), "r2": np.column_stack([fit.r2 for fit in fits])}
+    cells = {embedding_key(key): factors.embedding, factors_key(key): content.pop("cell_factors")}
     joint = Draft(
         step="tensor",
         key=key,
         params=params,
         content=content | {"modalities": [part.holder for part in parts]},
-        obsm={name: factors.astype(np.float32) for name, factors in cells.items()},
+        obsm={name: values.astype(np.float32) for name, values in cells.items()},
     )
     return _with_parts(joint, parts)
 

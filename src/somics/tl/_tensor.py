@@ -9,9 +9,9 @@ from anndata import AnnData
 
 from somics._core.messages import check_choice, examples, explain_other_names, logger, warn
 from somics._core.parallel import threads
-from somics._core.tensor.hosvd import hosvd
-from somics._core.tensor.missing import fill_missing, joining_order
-from somics._core.tensor.reduction import SCALINGS, Reduction, Scaling, reduce_modality, stacked_scores
+from somics._core.tensor.joint import joint_factors
+from somics._core.tensor.missing import joining_order
+from somics._core.tensor.reduction import SCALINGS, Reduction, Scaling, reduce_modality
 from somics._resolve.arguments import (
     Data,
     Mask,
@@ -31,7 +31,6 @@ from somics._results import tensor as slots
 from somics._results.inputs import input_content
 from somics._store.results import find, store
 
-N_COMPS = 20
 MAX_COMPS = 500
 FEW_SHARED_CELLS = 20
 
@@ -39,7 +38,7 @@ FEW_SHARED_CELLS = 20
 def tensor[D: Data](
     mdata: D,
     *,
-    n_comps: PerMod[int] = N_COMPS,
+    n_comps: PerMod[int | None] = None,
     scaling: PerMod[Scaling] = "denoised",
     missing: Literal["impute", "zero"] | None = None,
     loadings: bool = True,
@@ -65,7 +64,8 @@ def tensor[D: Data](
         Modalities that share cells, in any order; or one AnnData. Values may be raw or normalised, and dense, sparse,
         backed or Dask. NaN is unobserved.
     n_comps
-        Components of each modality. There are as many cell factors as components in all.
+        Components of each modality. There are as many cell factors as components in all. By default a denoised
+        modality gives those that stand above its noise, from 3 to 50, and any other gives 20.
     scaling
         `"denoised"` evens out the noise as :func:`somics.tl.train` does, so that each modality weighs in by its
         signal. The published scalings work on each cell and read NaN as 0: `"standardize"`, and `"l1"`, which divides
@@ -74,8 +74,8 @@ def tensor[D: Data](
         What stands in for a modality that a cell lacks: the scores of a cell that is similar in the others
         (`"impute"`), or `"zero"`, as published. By default it is imputed if any modality is denoised.
     loadings
-        Whether to store the loadings, which take 4 · `n_comps` bytes per feature. Only `method="core"` of
-        :func:`somics.tl.tensor_select` needs them.
+        Whether to store the loadings, which take 4 bytes per feature for each component and each factor.
+        :func:`somics.get.tensor_loadings`, enrichment by factor and `method="core"` need them.
     mod
         The modalities to use. By default, all.
     layer
@@ -99,14 +99,16 @@ def tensor[D: Data](
     The copy, or None. Read the factors' sizes and shares with :func:`somics.get.tensor_factors`.
 
     `obsm["X_tensor"]`
-        Cell factors for neighbour search: weighted by their singular values, with cells drawn towards unit length.
+        Cell factors for neighbour search: weighted by their singular values, with each modality's depth evened out.
         If no modality is denoised they are left orthonormal, as published.
     `obsm["tensor_factors"]`
         The orthonormal cell factors.
     `uns["tensor"]`
         `core`, `component_factors`, `modality_factors`, `singular_values`, `shares`, `r2` and `modalities`.
     modality `varm["tensor"]`
-        Loadings, features × `n_comps`; zeros for features that took no part.
+        Loadings on the modality's own components; zeros for features that took no part.
+    modality `varm["tensor_loadings"]`
+        Loadings on the cell factors, as :func:`somics.get.tensor_loadings` returns them.
 
     Examples
     --------
@@ -119,14 +121,18 @@ def tensor[D: Data](
     chosen = feature_modalities(mdata, mod)
     params = {
         name: _checked(
-            n_comps=for_modality(mdata, n_comps, name, N_COMPS),
+            n_comps=for_modality(mdata, n_comps, name),
             scaling=for_modality(mdata, scaling, name, "denoised"),
             layer=for_modality(mdata, layer, name),
             values=for_modality(mdata, values, name, AUTO),
         )
         for name in chosen
     }
-    masks = {name: for_modality(mdata, mask_var, name) for name in chosen}
+    masks = {}
+    for name, adata in chosen.items():
+        own_mask = for_modality(mdata, mask_var, name)
+        masks[name] = feature_mask(adata, own_mask)
+        params[name]["selected_for"] = slots.selected_for(adata, own_mask)
     positions = {name: _positions(mdata, adata, name) for name, adata in chosen.items()}
     _presence(mdata.obs_names, positions)  # refuses unpaired data before the long work
     denoised = any(one["scaling"] == "denoised" for one in params.values())
@@ -134,34 +140,38 @@ def tensor[D: Data](
     rng = seed(rng)
 
     with threads(n_jobs):
-        parts, reductions = [], {}
+        reductions = {}
+        inputs = {}
         for name, adata in chosen.items():
-            mask = feature_mask(adata, masks[name])
-            reductions[name], content = _reduce(adata, name, mask, params[name], loadings=loadings)
-            params[name]["selected_for"] = slots.selected_for(adata, masks[name])
-            parts.append(slots.reduction_draft(key_added, name, params[name], reductions[name], mask, content))
-        present = _presence(
-            mdata.obs_names, {name: positions[name][one.has_values] for name, one in reductions.items()}
-        )
-        scores = stacked_scores(mdata.n_obs, list(reductions.values()), list(positions.values()))
+            reductions[name], inputs[name] = _reduce(adata, name, masks[name], params[name], loadings=loadings)
+        measured = {name: positions[name][one.has_values] for name, one in reductions.items()}
+        present = _presence(mdata.obs_names, measured)
         if missing == "impute":
             _warn_about_few_shared_cells(present, list(chosen))
-            fill_missing(scores, present, np.random.default_rng(rng))
-        decomposition = hosvd(scores)
-        r2 = np.column_stack([one.r2(decomposition.cell_factors[positions[name]]) for name, one in reductions.items()])
+        joint = joint_factors(
+            list(reductions.values()),
+            list(positions.values()),
+            present,
+            impute=missing == "impute",
+            rng=np.random.default_rng(rng),
+        )
+        fits = {name: one.fit(joint.decomposition.cell_factors[positions[name]]) for name, one in reductions.items()}
 
     if len(empty := mdata.obs_names[~present.any(axis=1)]):
         warn(f"These cells have no values in the chosen modalities, so their factors are 0: {examples(empty)}.")
-    embedding = decomposition.embedding() if denoised else decomposition.cell_factors
-    drafts = slots.decomposition_drafts(parts, {"missing": missing, "rng": rng}, decomposition, embedding, r2)
+    parts = [
+        slots.reduction_draft(key_added, name, params[name], reductions[name], fits[name], masks[name], inputs[name])
+        for name in chosen
+    ]
+    drafts = slots.decomposition_drafts(parts, {"missing": missing, "rng": rng}, joint, list(fits.values()))
     store(mdata, drafts, drop=find(mdata, "tensor", key_added))
     return mdata if copy else None
 
 
-def _checked(n_comps: int, scaling: Scaling, layer: str | None, values: str) -> dict:
+def _checked(n_comps: int | None, scaling: Scaling, layer: str | None, values: str) -> dict:
     check_values_argument(values)
     check_choice("scaling", scaling, SCALINGS)
-    if not isinstance(n_comps, int | np.integer) or not 1 <= n_comps <= MAX_COMPS:
+    if n_comps is not None and not (isinstance(n_comps, int | np.integer) and 1 <= n_comps <= MAX_COMPS):
         raise ValueError(f"n_comps must be a whole number from 1 to {MAX_COMPS}, not {n_comps!r}.")
     return {"n_comps": n_comps, "scaling": scaling, "layer": layer, "values": values}
 

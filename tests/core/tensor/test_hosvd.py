@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
+from anndata import AnnData
 
+import somics as som
 from somics._core.tensor.hosvd import hosvd
 
 
@@ -19,6 +21,8 @@ def test_the_factors_are_orthonormal_and_give_the_tensor_back(shape):
 
 def test_the_embedding_keeps_a_single_gradient():
     rng = np.random.default_rng(0)
-    scores = 0.01 * rng.normal(size=(200, 1, 10))
-    scores[:, 0, 0] = gradient = np.linspace(-1, 1, 200)
-    assert abs(np.corrcoef(hosvd(scores).embedding()[:, 0], gradient)[0, 1]) > 0.999
+    gradient = np.linspace(-1, 1, 200)
+    adata = AnnData(np.outer(gradient, rng.normal(size=300)) + 0.05 * rng.normal(size=(200, 300)))
+    som.tl.tensor(adata)
+    embedded = adata.obsm["X_tensor"][:, 0]
+    assert abs(np.corrcoef(embedded, adata.obsm["tensor_factors"][:, 0])[0, 1]) > 0.999

@@ -21,18 +21,6 @@ class Decomposition:
     singular_values: np.ndarray  # of the cell factors
     shares: np.ndarray  # cell factors × modalities
 
-    def embedding(self) -> np.ndarray:
-        """Return the weighted cell factors, with the cells drawn towards unit length.
-
-        A cell's length is mostly its depth, if there are many dimensions; with one, it is all that there is. So the
-        length is raised to the power of one over the effective number of dimensions.
-        """
-        weighted, squares = self.cell_factors * self.singular_values, self.singular_values**2
-        n_dimensions = squares.sum() ** 2 / np.square(squares).sum()
-        weighted *= np.sqrt(len(weighted) / squares.sum())
-        lengths = np.linalg.norm(weighted, axis=1, keepdims=True)
-        return weighted * np.where(lengths > 0, lengths, 1) ** (1 / n_dimensions - 1)
-
 
 def hosvd(scores: np.ndarray) -> Decomposition:
     """Decompose cells × modalities × components. Only cell factors that carry something are kept."""

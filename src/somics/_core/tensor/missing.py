@@ -5,6 +5,7 @@ import numpy as np
 from somics._core.parallel import slices, thread_map
 
 MAX_DONORS = 4096
+_N_CANDIDATES = 3  # the fewest with a majority; of more, the same donors are picked too often
 _CELLS_AT_A_TIME = 1024
 
 
@@ -36,7 +37,7 @@ def fill_missing(scores: np.ndarray, present: np.ndarray, rng: np.random.Generat
 
 
 def _borrow(donor_has: np.ndarray, donor_gives: np.ndarray, cell_has: np.ndarray) -> np.ndarray:
-    """Give each cell the scores of the most similar donor, moved along a regression by the difference between them.
+    """Give each cell the scores of a similar donor, moved along a regression by the difference between them.
 
     The regression alone would make the cells less varied than the donors, and so each other's nearest neighbours.
     """
@@ -49,8 +50,23 @@ def _borrow(donor_has: np.ndarray, donor_gives: np.ndarray, cell_has: np.ndarray
 
     donor_has, donor_gives = donor_has[:MAX_DONORS], donor_gives[:MAX_DONORS]
     halves = np.square(donor_has).sum(axis=1) / 2
-    chunks = slices(len(cell_has), _CELLS_AT_A_TIME)
-    nearest = np.concatenate(
-        list(thread_map(lambda rows: (halves - cell_has[rows] @ donor_has.T).argmin(axis=1), chunks))
-    )
-    return donor_gives[nearest] + (cell_has - donor_has[nearest]) @ slopes
+    directions = donor_gives / np.linalg.norm(donor_gives, axis=1, keepdims=True).clip(1e-30)
+
+    def pick(rows: slice) -> np.ndarray:
+        """Among each cell's nearest donors, take the one that agrees best with the others in what it gives."""
+        candidates = _smallest(halves - cell_has[rows] @ donor_has.T, _N_CANDIDATES)
+        offered = directions[candidates]
+        agreement = np.einsum("cdl,cl->cd", offered, offered.sum(axis=1))
+        return candidates[np.arange(len(candidates)), agreement.argmax(axis=1)]
+
+    donor = np.concatenate(list(thread_map(pick, slices(len(cell_has), _CELLS_AT_A_TIME))))
+    return donor_gives[donor] + (cell_has - donor_has[donor]) @ slopes
+
+
+def _smallest(distances: np.ndarray, n: int) -> np.ndarray:
+    """Return the columns of each row's `n` smallest distances, which are overwritten. It is faster than a partition."""
+    columns = []
+    for _ in range(min(n, distances.shape[1])):
+        columns.append(distances.argmin(axis=1))
+        distances[np.arange(len(distances)), columns[-1]] = np.inf
+    return np.column_stack(columns)

@@ -4,11 +4,13 @@ import warnings
 
 import mudata
 import numpy as np
+import pandas as pd
 import pytest
 import scanpy as sc
 from mudata import MuData
 from scipy.stats import false_discovery_control, ttest_ind
-from sklearn.metrics import balanced_accuracy_score
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import balanced_accuracy_score, r2_score
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 
 import somics as som
@@ -97,6 +99,32 @@ def test_methylation_alone_tells_serum_from_2i(data_dir, signed):
     accuracy = knn_accuracy(met.obsm["X_tensor"], mdata.obs["culture"][met.obs_names])
     print(f"\nscM&T, signed={signed}: {accuracy:.3f}")
     assert accuracy >= 0.95
+
+
+def regression_r2(values, factors):
+    return np.array(
+        [
+            r2_score(values, LinearRegression().fit(factor, values).predict(factor), multioutput="variance_weighted")
+            for factor in factors.loc[values.index].to_numpy().T[:, :, None]
+        ]
+    )
+
+
+def test_r2_agrees_with_a_plain_regression(data_dir):
+    mdata = mudata.read_h5mu(data_dir / SCMT)
+    som.tl.tensor(mdata)
+    factors = pd.DataFrame(mdata.obsm["tensor_factors"], index=mdata.obs_names)
+    for name, r2 in som.get.tensor_variance(mdata).items():
+        values = mdata[name].to_df().astype(float)
+        depth = values.mean(axis=1) / values.mean(axis=None) if name == "rna" else np.ones(len(values))
+        scaled = (values - np.outer(depth, values.mean())).fillna(0)
+        for _ in range(10):
+            scaled = scaled.div(np.sqrt(np.square(scaled).mean(axis=1)), axis=0)
+            scaled = (scaled / np.sqrt(np.square(scaled).mean())).fillna(0)
+        plain = regression_r2(scaled, factors)
+        (of_zscores,) = regression_r2(((values - values.mean()) / values.std()).fillna(0), factors[[0]])
+        print(f"\n{name}: {r2[0]:.4f}, plain {plain[0]:.4f}, of z-scores {of_zscores:.4f}; {abs(r2 - plain).max():.4f}")
+        np.testing.assert_allclose(r2, plain, atol=0.002)
 
 
 @pytest.mark.parametrize("one_way", [False, True])

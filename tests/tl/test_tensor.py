@@ -248,6 +248,27 @@ def test_r2_is_the_variance_that_a_factor_explains_in_the_scaled_matrix():
     scaled = mdata["rna"].to_df().to_numpy(float)
     scaled = (scaled - scaled.mean(axis=1, keepdims=True)) / scaled.std(axis=1, keepdims=True)
     plain = np.square(mdata.obsm["tensor_factors"].T @ scaled).sum(axis=1) / np.square(scaled).sum()
-    np.testing.assert_allclose(som.get.tensor_factors(mdata)["r2_rna"][:5], plain[:5], rtol=1e-3)
-    (bars, _) = som.pl.tensor_factors(mdata, kind="variance", show=False).containers
-    np.testing.assert_allclose(bars.datavalues[:5], 100 * plain[:5], atol=0.5)
+    np.testing.assert_allclose(som.get.tensor_variance(mdata)["rna"], plain, rtol=1e-3)
+    np.testing.assert_allclose(som.get.tensor_factors(mdata)["r2_rna"], plain, rtol=1e-3)
+    ax = som.pl.tensor_factors(mdata, kind="variance", factors=range(1, 99), show=False)
+    np.testing.assert_allclose(ax.images[0].get_array()[0], 100 * plain[1:], rtol=1e-3)
+
+
+def test_loadings_are_slopes_over_the_cells_that_have_the_modality(mdata):
+    mdata.mod["rna"] = mdata["rna"][:30:-1].copy()
+    mask = np.arange(1000) >= 10
+    som.tl.tensor(mdata, n_comps=3, scaling="none", mask_var={"rna": mask})
+    factor = mdata.obsm["tensor_factors"][:30:-1, [4]].astype(float)
+    slopes = np.linalg.lstsq(factor / np.sqrt(np.mean(factor**2)), mdata["rna"].X.toarray())[0][0]
+    loadings = som.get.tensor_loadings(mdata, mod="rna")
+    np.testing.assert_allclose(loadings[4], slopes * mask, atol=1e-4)
+    pd.testing.assert_frame_equal(som.get.tensor_loadings(mdata).loc["rna"], loadings)
+
+
+def test_loadings_that_are_not_there_are_named(mdata):
+    som.tl.tensor(mdata, mod="rna", loadings=False)
+    assert list(som.get.tensor_variance(mdata)) == ["rna"]
+    with pytest.raises(KeyError, match="loadings=True"):
+        som.get.tensor_loadings(mdata)
+    with pytest.raises(KeyError, match="does not hold 'met'"):
+        som.get.tensor_loadings(mdata, mod="met")

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from somics._core.messages import examples
 from somics._core.tensor.joint import JointFactors
 from somics._core.tensor.reduction import FactorFit, Reduction
 from somics._resolve.arguments import LONE, Data, Mods, modalities
@@ -127,6 +128,21 @@ class StoredTensor:
         if "r2" not in self.result.content:
             return None
         return pd.DataFrame(self.result["r2"], columns=list(self.reductions)).rename_axis("factor")
+
+    def require_r2(self) -> pd.DataFrame:
+        """Return `r2`, or say how to get it."""
+        if (r2 := self.r2) is None:
+            raise MissingStepError("This tensor was stored without its R². Run `som.tl.tensor` again.")
+        return r2
+
+    def chosen_reductions(self, mod: Mods) -> dict[str, StoredReduction]:
+        """Return the parts of some modalities; by default, of all in the tensor."""
+        names = list(self.reductions if mod is None else modalities(self.data, mod))
+        if outside := [name for name in names if name not in self.reductions]:
+            raise MissingStepError(
+                f"The tensor does not hold {examples(outside)}. Run `som.tl.tensor` with them first."
+            )
+        return {name: self.reductions[name] for name in names}
 
     @property
     def shares(self) -> pd.DataFrame:

@@ -14,4 +14,6 @@ from ._scores import scores as scores
 from ._stability import stability as stability
 from ._tensor import tensor_factors as tensor_factors
 from ._tensor import tensor_features as tensor_features
+from ._tensor import tensor_loadings as tensor_loadings
+from ._tensor import tensor_variance as tensor_variance
 from ._weights import weights as weights

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from somics._resolve.arguments import Data, Mods
+from somics._resolve.arguments import LONE, Data, Mods, only_one
 from somics._results.tensor import stored_selections, stored_tensor
 from somics._store.results import find
 
@@ -29,7 +29,7 @@ def tensor_factors(data: Data, *, trait: str | None = None, key: str = "tensor")
         The factor's share of the tensor's sum of squares. The tensor holds only each modality's leading components, so
         this is far more than the variance that it explains.
     `r2_<modality>`
-        The variance explained: the factor's R² in that modality's scaled matrix. For an AnnData, `r2_data`.
+        The variance explained, as in :func:`somics.get.tensor_variance`. For an AnnData, `r2_data`.
     `share_<modality>`
         Each modality's share of the factor.
     `trait`, `statistic`, `r2`, `pval`, `padj`, `selected`
@@ -45,6 +45,71 @@ def tensor_factors(data: Data, *, trait: str | None = None, key: str = "tensor")
     selections = stored_selections(data, key, trait)
     tables = [factors.assign(trait=name).join(selection.tests) for name, selection in selections.items()]
     return pd.concat(tables).reset_index()
+
+
+def tensor_variance(data: Data, *, key: str = "tensor") -> pd.DataFrame:
+    """Return the variance that each cell factor explains in each modality.
+
+    It is the R² of a regression of the modality's scaled features on the factor, over the cells that have the modality.
+    A factor that is unrelated to a modality of n cells explains about 1 / n of it.
+
+    Parameters
+    ----------
+    data
+        The object that :func:`somics.tl.tensor` decomposed.
+    key
+        Where the decomposition is stored.
+
+    Returns
+    -------
+    Factors × modalities, from 0 to 1. For an AnnData, the one column is `data`.
+
+    See Also
+    --------
+    somics.pl.tensor_factors : Draws it as a heat map, with ``kind="variance"``.
+
+    Examples
+    --------
+    >>> som.get.tensor_variance(mdata).idxmax()  # each modality's main factor  # doctest: +SKIP
+    """
+    return stored_tensor(data, key).require_r2().rename(columns={LONE: "data"}).rename_axis(columns="mod")
+
+
+def tensor_loadings(data: Data, *, mod: Mods = None, key: str = "tensor") -> pd.DataFrame:
+    """Return the signed weight of each feature in each cell factor.
+
+    A loading is the slope of the scaled feature on the factor, which is taken at a mean square of 1. Denoised features
+    have that size too, so their loadings are close to correlations, and compare between modalities.
+
+    Parameters
+    ----------
+    data
+        The object that :func:`somics.tl.tensor` decomposed.
+    mod
+        Only these modalities. By default, all in the tensor.
+    key
+        Where the decomposition is stored.
+
+    Returns
+    -------
+    Features × factors, in the order of `var`; zeros for a feature that took no part. The index is `feature` for an
+    AnnData or if `mod` is one name, else `mod` and `feature`.
+
+    See Also
+    --------
+    somics.tl.enrich_gene_sets : Tests both ends of each factor, with ``groupby="tensor_loadings"``.
+
+    Examples
+    --------
+    >>> som.get.tensor_loadings(mdata, mod="rna")[0].nlargest(10)  # doctest: +SKIP
+    """
+    tables = {
+        name: pd.DataFrame(part.factor_loadings(), index=part.adata.var_names.rename("feature"), copy=True)
+        for name, part in stored_tensor(data, key).chosen_reductions(mod).items()
+    }
+    is_one = isinstance(mod, str) or LONE in tables
+    table = only_one(tables) if is_one else pd.concat(tables, names=["mod"])
+    return table.rename_axis(columns="factor")
 
 
 def tensor_features(

@@ -14,6 +14,7 @@ from somics._resolve.cell_groups import as_groups
 from somics._results.default_trait import first_in_obs
 from somics._results.tensor import StoredTensor, stored_selections, stored_tensor
 from somics._store.results import find
+from somics.get._tensor import tensor_variance
 from somics.pl._canvas import Drawn, Target, colorbar, dots, finish, label, legend, panels
 from somics.pl._colors import DIVERGING, INK, category_colors, palette, scale
 from somics.pl._heatmap import draw_table, mark_cells, table_size
@@ -44,9 +45,10 @@ def tensor_factors(
         - ``"means"``, the default with a trait: each group's mean, with dots on the factors that follow the trait
         - ``"boxes"``: a panel for each factor, with the quartiles of each group's cells
         - ``"shares"``, the default without a trait: each factor's share of the tensor, split by modality
-        - ``"variance"``: the variance that each factor explains in each modality (R²)
+        - ``"variance"``: a heat map of :func:`somics.get.tensor_variance`
     factors
-        Only these, numbered from 0. By default all; for boxes, the four that differ most between the groups.
+        Only these, numbered from 0; a `range` may run past the last. By default all; for boxes, the four that differ
+        most between the groups.
     key
         Where the decomposition is stored.
     ax
@@ -65,12 +67,14 @@ def tensor_factors(
     check_choice("kind", kind, ["means", "boxes", "shares", "variance"])
     every = np.arange(tensor.factors.shape[1])
     chosen = every if factors is None else np.atleast_1d(factors)
+    if isinstance(factors, range):  # like a slice, since the data decide how many factors there are
+        chosen = chosen[chosen < len(every)]
     if not len(chosen) or not np.isin(chosen, every).all():
         raise ValueError(f"The factors are numbered from 0 to {every[-1]}, so {factors} cannot be drawn.")
     if kind == "shares":
         return finish(_shares(ax, tensor, chosen), show)
     if kind == "variance":
-        return finish(_variance(ax, tensor, chosen), show)
+        return finish(_variance(ax, tensor_variance(mdata, key=key).loc[chosen]), show)
     if trait is None:
         raise ValueError(f"kind={kind!r} needs a trait. Name one with `trait=`, or run `som.tl.tensor_select` first.")
 
@@ -98,27 +102,24 @@ def _shares(target: Target, tensor: StoredTensor, factors: np.ndarray) -> list[A
     return [ax]
 
 
-def _variance(target: Target, tensor: StoredTensor, factors: np.ndarray) -> list[Axes]:
-    if tensor.r2 is None:
-        raise ValueError("This tensor was stored without its R². Run `som.tl.tensor` again.")
-    (ax,) = panels(target, 1, (np.clip(2 + 0.12 * len(factors), 4, 9), 3))
-    r2 = 100 * tensor.r2.loc[factors]
-    colors = dict(zip(r2, palette(r2.shape[1]), strict=True))
-    width = 0.8 / len(colors)
-    for position, (mod, color) in enumerate(colors.items()):
-        ax.bar(factors - 0.4 + position * width, r2[mod], width, align="edge", color=color)
-    if len(colors) > 1:
-        legend(ax, dots(colors), loc="upper right")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    ax.margins(x=0.01)
-    label(ax, "Cell factors", "factor", "variance explained (%)")
+def _variance(target: Target, r2: pd.DataFrame) -> list[Axes]:
+    percent = 100 * r2.T
+    (ax,) = panels(target, 1, _wide_table_size(percent))
+    image = draw_table(ax, percent, cmap="Blues", vmin=0)
+    label(ax, "Variance explained", "factor")
+    colorbar(image, ax, "R² (%)")
     return [ax]
+
+
+def _wide_table_size(table: pd.DataFrame) -> tuple[float, float]:
+    """Leave room for the number of each factor."""
+    width, height = table_size(table)
+    return max(width, 1.8 + 0.18 * min(table.shape[1], 80)), height
 
 
 def _means(target: Target, cells: pd.DataFrame, tests: pd.DataFrame | None) -> list[Axes]:
     means = cells.groupby(level=0, observed=True).mean()
-    width, height = table_size(means)
-    (ax,) = panels(target, 1, (max(width, 1.8 + 0.18 * min(means.shape[1], 80)), height))
+    (ax,) = panels(target, 1, _wide_table_size(means))
     image = draw_table(ax, means, cmap=DIVERGING, norm=scale(means.to_numpy(), centred=True))
     label(ax, f"Cell factors by {cells.index.name}", "factor")
     if tests is not None:

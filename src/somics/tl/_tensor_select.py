@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from somics._core.messages import check_choice, examples, warn
+from somics._core.messages import check_choice, warn
 from somics._core.parallel import threads
 from somics._core.stats.design import Design
 from somics._core.stats.fdr import benjamini_hochberg
@@ -23,14 +23,13 @@ from somics._resolve.arguments import (
     copied,
     describe,
     for_modality,
-    modalities,
     obs_column,
     seed,
 )
 from somics._resolve.traits import Covariates, SampleKey, Trend, trait_design, trait_model
 from somics._resolve.values import AUTO
 from somics._results import tensor as slots
-from somics._store.results import MissingStepError, find, store
+from somics._store.results import find, store
 
 type Scores = tuple[np.ndarray, np.ndarray]  # each feature's score and p-value
 
@@ -129,7 +128,7 @@ def tensor_select[D: Data](
     mdata = copied(mdata) if copy else mdata
     rng = seed(rng)
     tensor = slots.stored_tensor(mdata, key)
-    chosen = _chosen(tensor, mod)
+    chosen = tensor.chosen_reductions(mod)
     if any(part.result.params["selected_for"] == trait for part in tensor.reductions.values()):
         warn(f"This tensor is made of features that were selected for {trait!r}, so testing it again is circular.")
     options: dict[str, Any] = {"covariates": covariates, "trend": trend}
@@ -161,13 +160,6 @@ def tensor_select[D: Data](
     drafts = slots.selection_drafts(tensor, params, content, tables)
     store(mdata, drafts, drop=find(mdata, "tensor_select", key, trait=trait))
     return mdata if copy else None
-
-
-def _chosen(tensor: slots.StoredTensor, mod: Mods) -> dict[str, slots.StoredReduction]:
-    names = list(tensor.reductions if mod is None else modalities(tensor.data, mod))
-    if outside := [name for name in names if name not in tensor.reductions]:
-        raise MissingStepError(f"The tensor does not hold {examples(outside)}. Run `som.tl.tensor` with them first.")
-    return {name: tensor.reductions[name] for name in names}
 
 
 def _trait_scores(

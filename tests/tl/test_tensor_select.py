@@ -6,10 +6,12 @@ import pytest
 import scipy.sparse as sp
 import statsmodels.formula.api as smf
 from anndata import AnnData
+from scipy.stats import hypergeom
 from statsmodels.stats.anova import anova_lm
 
 import somics as som
 from somics._results.tensor import selected_for
+from support.analysis import simulation
 from support.tensor import precision_recall, two_traits
 
 
@@ -44,6 +46,68 @@ def test_scores_have_the_sign_of_the_change(mdata):
         som.tl.tensor_select(mdata, trait)
         score = som.get.tensor_features(mdata, trait=trait, mod="rna").set_index("feature")["score"]
         np.testing.assert_array_equal(np.sign(score[[f"rna{i}" for i in range(100, 200)]]), np.resize([1, -1], 100))
+
+
+@pytest.mark.parametrize("sample_key", [False, "sample"])
+def test_features_name_the_group_that_differs_and_how(mdata, sample_key):
+    mdata.obs["sample"] = mdata.obs["stage"].astype(str) + (np.arange(400) % 4).astype(str)
+    som.tl.tensor_select(mdata, "stage", sample_key=sample_key, mod="rna")
+    planted = mdata["rna"].var.query("trait == 'stage' and tensor_selected")
+    means = mdata["rna"].to_df()[planted.index].groupby(mdata.obs["stage"], observed=True).mean()
+    rises = planted.index.str[3:].astype(int) % 2 == 0
+    group = np.where(rises, means.idxmax(), means.idxmin())
+    found = som.get.tensor_features(mdata).set_index("feature").loc[planted.index]
+    assert len(found) > 60
+    assert ((found["group"] == group) & (found["direction"] == np.where(rises, "up", "down"))).mean() > 0.95
+    assert list(planted["tensor_direction"]) == list(found["group"] + " " + found["direction"])
+    assert mdata["rna"].var["tensor_direction"].notna().equals(mdata["rna"].var["tensor_selected"])
+
+
+def test_the_published_scores_have_no_direction(mdata):
+    som.tl.tensor_select(mdata, "stage")
+    som.tl.tensor_select(mdata, "stage", method="core")
+    assert set(som.get.tensor_features(mdata)["direction"]) == {""}
+    assert "tensor_direction" not in mdata["rna"].var
+
+
+DOSE_SETS = {"rises": [f"rna{i}" for i in range(100, 200, 2)], "falls": [f"rna{i}" for i in range(101, 200, 2)]}
+
+
+def test_up_and_down_genes_are_tested_apart_against_all_genes(mdata):
+    som.tl.tensor_select(mdata, "dose")
+    som.tl.enrich_gene_sets(mdata, DOSE_SETS, groupby="tensor_direction", mod="rna")
+    calls = som.get.gene_set_enrichment(mdata).query("padj < 0.01").set_index("group")
+    assert calls["term"].to_dict() == {"up": "rises", "down": "falls"}
+    up = mdata["rna"].var.query("tensor_direction == 'up'").index
+    expected = hypergeom.sf(up.isin(DOSE_SETS["rises"]).sum() - 1, 1000, 50, len(up))
+    assert np.log(calls["pval"]["up"]) == pytest.approx(np.log(expected), rel=1e-3)
+
+
+def test_both_ends_of_a_factor_are_tested_until_the_tensor_is_replaced(mdata):
+    correlations = pd.DataFrame(mdata.obsm["tensor_factors"], mdata.obs_names).corrwith(mdata.obs["dose"])
+    factor = correlations.abs().idxmax()
+    ends = ["up", "down"] if correlations[factor] > 0 else ["down", "up"]
+    som.tl.enrich_gene_sets(mdata, DOSE_SETS, groupby="tensor_loadings", mod="rna")
+    best = som.get.gene_set_enrichment(mdata).sort_values("pval").groupby("term")["group"].first()
+    assert list(best[["rises", "falls"]]) == [f"factor {factor} {end}" for end in ends]
+    som.tl.tensor(mdata, n_comps=2, loadings=False)
+    with pytest.raises(KeyError, match="enrich_gene_sets"):
+        som.get.gene_set_enrichment(mdata)
+    with pytest.raises(KeyError, match="loadings=True"):
+        som.tl.enrich_gene_sets(mdata, DOSE_SETS, groupby="tensor_loadings", mod="rna")
+
+
+@pytest.mark.parametrize("groupby", ["tensor_direction", "tensor_loadings"])
+def test_motifs_are_found_without_maps(groupby):
+    mdata = simulation(n_cells=400, n_regions=1_000)
+    truth = mdata.uns["simulation"]
+    som.tl.tensor(mdata)
+    som.tl.tensor_select(mdata, "time")
+    som.tl.scan_motifs(mdata, truth["genome"], truth["motifs"])
+    som.tl.enrich_motifs(mdata, groupby=groupby)
+    best = som.get.motif_enrichment(mdata).sort_values("pval").iloc[0]
+    assert best["significant"]
+    assert best["tfs"] in set(truth["tfs"].query("role == 'driver'")["name"])
 
 
 def test_log_normalised_values_select_what_counts_do(mdata):

@@ -9,9 +9,11 @@ import scipy.sparse as sp
 from anndata import AnnData
 
 from somics._core.messages import examples
+from somics._core.tensor.factor_ends import factor_ends
 from somics._resolve.arguments import DETECTED, LONE, Data, Mods, describe, feature_mask, modalities
 from somics._results.links import StoredLinks, stored_links
 from somics._results.maps import StoredMap, StoredMetaclusters, stored_maps, stored_metaclusters
+from somics._results.tensor import StoredReduction, reduction_with_loadings
 from somics._store.results import MissingStepError, Result, find
 
 LINKED, METACLUSTER, UNIT = "linked", "metacluster", "unit"
@@ -25,7 +27,7 @@ class Groups:
     adata: AnnData
     groupby: str
     names: pd.Index  # text; a unit is named by its number, and the one group of a boolean column is "True"
-    members: sp.csr_array  # groups × features, boolean; a group can be empty, and linked groups can overlap
+    members: sp.csr_array  # groups × features, boolean; a group can be empty, and those of links or factors can overlap
     universe: np.ndarray  # per feature: whether it could have been chosen
     noise: np.ndarray  # per group: whether it holds mostly features without signal
     holder: str  # where a result on these groups is stored
@@ -82,8 +84,9 @@ def feature_groups(
 ) -> list[Groups]:
     """Return the groups of each modality, or of each linked pair of modalities.
 
-    `groupby` is `"linked"`, `"metacluster"`, `"unit"` or a `var` column. Every modality in `mod` must have such groups
-    (for `"linked"`, as the source). By default those that have them are taken, from `among` if that is given.
+    `groupby` is `"linked"`, `"metacluster"`, `"unit"`, a `var` column or the name of a tensor's loadings. Every
+    modality in `mod` must have such groups (for `"linked"`, as the source). By default those that have them are taken,
+    from `among` if that is given.
     """
     chosen = [name for name in modalities(data, mod) if among is None or name in among]
     if groupby == LINKED:
@@ -92,6 +95,8 @@ def feature_groups(
         found = [_metaclusters(stored) for stored in stored_metaclusters(data, key, mod).values()]
     elif groupby == UNIT:
         found = [_units(stored) for stored in stored_maps(data, key, mod).values()]
+    elif parts := {name: part for name in chosen if (part := reduction_with_loadings(modalities(data)[name], groupby))}:
+        found = [_factor_ends(name, groupby, part) for name, part in parts.items()]
     else:
         columns = {name: _var_column(data, name, groupby) for name in chosen}
         found = [_by_column(data, name, column) for name, column in columns.items() if column is not None]
@@ -108,8 +113,8 @@ def _no_groups(data: Data, mod: str, groupby: str) -> Exception:
             f"There are no {groupby!r} groups of {describe(mod)}. Run `som.tl.{step}` for it first."
         )
     return KeyError(
-        f"groupby must be 'linked', 'metacluster', 'unit' or a var column, not {groupby!r}. "
-        f"The columns of {describe(mod)} are {examples(modalities(data)[mod].var.columns)}."
+        f"groupby must be 'linked', 'metacluster', 'unit', a var column or, after `som.tl.tensor`, 'tensor_loadings', "
+        f"not {groupby!r}. The columns of {describe(mod)} are {examples(modalities(data)[mod].var.columns)}."
     )
 
 
@@ -141,6 +146,23 @@ def _units(stored: StoredMap) -> Groups:
 def _metaclusters(stored: StoredMetaclusters) -> Groups:
     groups = _partition(stored.map.mod, stored.map.adata, METACLUSTER, stored.names, stored.of_feature, stored.result)
     return replace(groups, noise=stored.noise)
+
+
+def _factor_ends(mod: str, groupby: str, part: StoredReduction) -> Groups:
+    loadings = part.factor_loadings()
+    names = [f"factor {factor} {end}" for factor in range(loadings.shape[1]) for end in ("up", "down")]
+    return Groups(
+        mod=mod,
+        adata=part.adata,
+        groupby=groupby,
+        names=pd.Index(names, name="group"),
+        members=factor_ends(loadings),
+        universe=loadings.any(axis=1),
+        noise=np.zeros(len(names), dtype=bool),
+        holder=mod,
+        built_on=(),  # no map; `tl.tensor` drops what was tested on the factors that it replaces
+        label={"groupby": groupby, "mod": mod},
+    )
 
 
 def linked_groups(links: StoredLinks, side: str) -> Groups:
@@ -183,17 +205,24 @@ def _by_column(data: Data, mod: str, column: pd.Series) -> Groups:
         raise ValueError(f"var[{groupby!r}] holds continuous values. Group by a boolean or categorical column.")
     if not pd.api.types.is_bool_dtype(values):
         labels = pd.Categorical(column if column.dtype == "category" else values).remove_unused_categories()
-        return _partition(mod, adata, groupby, labels.categories, labels.codes)
+        groups = _partition(mod, adata, groupby, labels.categories, labels.codes)
+        tested = _tested(adata, groupby)
+        return groups if tested is None else replace(groups, universe=groups.universe | tested)
     selected = values.to_numpy(dtype=bool, na_value=False)
     groups = _partition(mod, adata, groupby, pd.Index([True]), np.where(selected, 0, -1))
     return replace(groups, universe=values.notna().to_numpy() & _candidates(adata, groupby, selected))
 
 
+def _tested(adata: AnnData, column: str) -> np.ndarray | None:
+    """Return the features that have a p-value, if the column is a selection with its tests beside it."""
+    key, _, suffix = column.rpartition("_")
+    if suffix not in ("selected", "direction") or f"{key}_padj" not in adata.var:
+        return None
+    return adata.var[f"{key}_padj"].notna().to_numpy()
+
+
 def _candidates(adata: AnnData, column: str, selected: np.ndarray) -> np.ndarray:
     """Return the features that a selection was made from: those tested, else those detected, else all."""
-    tests = column.removesuffix("_selected") + "_padj"
-    if column.endswith("_selected") and tests in adata.var:
-        pool = adata.var[tests].notna().to_numpy()
-    else:
-        pool = feature_mask(adata, None)
+    tested = _tested(adata, column)
+    pool = feature_mask(adata, None) if tested is None else tested
     return pool if column != DETECTED and pool[selected].all() else np.ones(adata.n_vars, dtype=bool)

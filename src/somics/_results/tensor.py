@@ -15,6 +15,8 @@ import pandas as pd
 from anndata import AnnData
 
 from somics._core.messages import examples
+from somics._core.stats.fdr import benjamini_hochberg
+from somics._core.tensor.feature_scores import FeatureScores
 from somics._core.tensor.joint import JointFactors
 from somics._core.tensor.reduction import FactorFit, Reduction
 from somics._resolve.arguments import LONE, Data, Mods, modalities
@@ -23,7 +25,7 @@ from somics._store.results import Draft, MissingStepError, Result, find, require
 from somics._store.storable import escape, short_hash
 
 LATEST = "tensor_latest_selection"  # the step that owns the `var` columns, which all traits share
-SCORE_COLUMNS = ("score", "pval", "padj")
+SCORE_COLUMNS = ("score", "pval", "padj", "contrast")  # format 1 has no contrast
 
 
 def embedding_key(key: str) -> str:
@@ -54,6 +56,11 @@ def feature_scores_key(key: str, trait: str) -> str:
 def selected_key(key: str) -> str:
     """Name the `var` column of the latest selection."""
     return f"{key}_selected"
+
+
+def direction_key(key: str) -> str:
+    """Name the `var` column of the latest selection's groups and directions."""
+    return f"{key}_direction"
 
 
 def padj_key(key: str) -> str:
@@ -110,6 +117,11 @@ class StoredTensor:
     def factors(self) -> np.ndarray:
         """Cells × factors, orthonormal over the cells that were decomposed; zeros for a cell without any values."""
         return np.asarray(self.data.obsm[factors_key(self.result.key)])
+
+    @property
+    def reliable_factors(self) -> np.ndarray:
+        """The leading `factors`, which stand well above the noise. Format 1 does not tell, so there it is all."""
+        return self.factors[:, : self.result.content.get("n_reliable")]
 
     @property
     def core(self) -> np.ndarray:
@@ -174,12 +186,23 @@ class StoredSelection:
         return self.result["tests"].reset_index(drop=True).rename_axis("factor")
 
     def features(self, mod: str) -> pd.DataFrame:
-        """Return `score`, `pval`, `padj` and `selected` of a modality's features, in the order of `var`."""
+        """Return `score`, `pval`, `padj`, `selected`, `group` and `direction` of a modality's features, as in `var`."""
         adata = self.tensor.reductions[mod].adata
         (scores_key,) = self.parts[mod].owns["varm"]
         scores = np.asarray(adata.varm[scores_key])
-        table = pd.DataFrame(scores, index=adata.var_names, columns=SCORE_COLUMNS)
-        return table.assign(selected=table["padj"] < self.result.params["alpha"])
+        table = pd.DataFrame(scores, index=adata.var_names, columns=SCORE_COLUMNS[: scores.shape[1]])
+        contrast = table.pop("contrast").to_numpy() if "contrast" in table else np.zeros(len(table))
+        table["selected"] = table["padj"] < self.result.params["alpha"]
+        return table.assign(**_name_contrasts(contrast, self.parts[mod].content.get("groups", [])))
+
+
+def _name_contrasts(contrast: np.ndarray, groups: Sequence[str]) -> dict[str, np.ndarray]:
+    """Return the `group` and the `direction` of each `FeatureScores.contrast`; both are empty where it is not known."""
+    codes = contrast.astype(int)
+    return {
+        "group": np.array(["", *groups], dtype=object)[np.abs(codes)],
+        "direction": np.array(["down", "", "up"], dtype=object)[np.sign(codes) + 1],
+    }
 
 
 def stored_tensor(data: Data, key: str) -> StoredTensor:
@@ -208,6 +231,12 @@ def stored_selections(data: Data, key: str, trait: str | None = None, mod: Mods 
             chosen_parts = {name: parts[name] for name in chosen if name in parts}
             selections[joint.label["trait"]] = StoredSelection(tensor, joint, chosen_parts)
     return selections
+
+
+def reduction_with_loadings(adata: AnnData, name: str) -> StoredReduction | None:
+    """Return the modality's part of the tensor whose `loadings_key` is `name`, if there is one."""
+    results = (result for result in find(adata, "tensor") if loadings_key(result.key) == name)
+    return next((StoredReduction(adata, result) for result in results), None)
 
 
 def selected_for(adata: AnnData, column: object) -> str | None:
@@ -250,7 +279,8 @@ def decomposition_drafts(
 ) -> list[Draft]:
     """Build the records of a decomposition, together with the modalities' parts."""
     key = parts[0].key
-    content = {**vars(factors.decomposition), "r2": np.column_stack([fit.r2 for fit in fits])}
+    r2 = np.column_stack([fit.r2 for fit in fits])
+    content = {**vars(factors.decomposition), "r2": r2, "n_reliable": factors.n_reliable}
     cells = {embedding_key(key): factors.embedding, factors_key(key): content.pop("cell_factors")}
     joint = Draft(
         step="tensor",
@@ -263,22 +293,48 @@ def decomposition_drafts(
 
 
 def selection_drafts(
-    tensor: StoredTensor, params: Mapping[str, Any], content: Mapping[str, Any], scores: Mapping[str, np.ndarray]
+    tensor: StoredTensor, params: Mapping[str, Any], content: Mapping[str, Any], scores: Mapping[str, FeatureScores]
 ) -> list[Draft]:
-    """Lay out a selection. `scores` holds each modality's features × `SCORE_COLUMNS`."""
-    key, trait = tensor.result.key, params["trait"]
+    """Build the records of a selection, given each modality's scores."""
+    key = tensor.result.key
+    trait = params["trait"]
     draft = partial(Draft, step="tensor_select", key=key, label={"trait": trait}, params=params)
-    parts = [
-        draft(holder=mod, built_on=[tensor.reductions[mod].result], varm={feature_scores_key(key, trait): table})
-        for mod, table in scores.items()
-    ]
-    drafts = _with_parts(draft(content=content, built_on=[tensor.result]), parts)
-    for part, padj in zip(drafts[: len(parts)], (table[:, -1] for table in scores.values()), strict=True):
-        var = {selected_key(key): padj < params["alpha"], padj_key(key): padj.copy()}
-        drafts.append(
-            Draft(step=LATEST, key=key, holder=part.holder, params={"trait": trait}, built_on=[part], var=var)
+    parts = []
+    latest = []
+    for mod, one in scores.items():
+        # Both p-values are 1 for a feature that was not tested.
+        padj = np.nan_to_num(benjamini_hochberg(one.pval), nan=1)
+        table = np.column_stack([one.score, np.nan_to_num(one.pval, nan=1), padj, one.contrast])
+        parts.append(
+            draft(
+                holder=mod,
+                built_on=[tensor.reductions[mod].result],
+                content={"groups": one.groups} if one.groups else {},
+                varm={feature_scores_key(key, trait): table},
+            )
         )
-    return drafts
+        selected = padj < params["alpha"]
+        var: dict[str, Any] = {selected_key(key): selected, padj_key(key): padj}
+        if params["method"] == "trait":
+            var[direction_key(key)] = _directions(one, selected)
+        latest.append(var)
+    drafts = _with_parts(draft(content=content, built_on=[tensor.result]), parts)
+    return drafts + [
+        Draft(step=LATEST, key=key, holder=part.holder, params={"trait": trait}, built_on=[part], var=var)
+        for part, var in zip(drafts[: len(parts)], latest, strict=True)
+    ]
+
+
+def _directions(scores: FeatureScores, selected: np.ndarray) -> pd.Categorical:
+    """Label the selected features by their direction, after their group if there are several."""
+    is_down = scores.contrast < 0
+    if len(set(scores.groups)) > 1:
+        labels = [f"{group} {direction}" for group in scores.groups for direction in ("up", "down")]
+        codes = 2 * (np.abs(scores.contrast).astype(int) - 1) + is_down
+    else:
+        labels = ["up", "down"]
+        codes = is_down.astype(int)
+    return pd.Categorical.from_codes(np.where(selected & (scores.contrast != 0), codes, -1), labels)
 
 
 def _with_parts(joint: Draft, parts: Sequence[Draft]) -> list[Draft]:

@@ -143,6 +143,10 @@ def tensor_features(
         The p-value, and its adjustment within the modality. Both are 1 for a feature that took no part.
     `selected`
         Whether `padj` is below the selection's `alpha`.
+    `group`, `direction`
+        The group that differs most from the rest, and whether the feature is `"up"` or `"down"` there. Of two groups
+        it is the second. For numbers it is the trait's name, and `"up"` is a rise or, on a curve, a peak. Both are
+        empty for a feature that took no part, and with `method="core"`.
 
     Examples
     --------

@@ -55,6 +55,8 @@ def enrich_gene_sets(
         The result of :func:`~somics.io.read_gene_sets`, or anything that it takes.
     groupby
         ``"metacluster"``, ``"linked"``, ``"unit"``, or a boolean or categorical ``var`` column, which needs no map.
+        ``"tensor_direction"`` tests the up and the down features of a tensor selection apart, and
+        ``"tensor_loadings"`` :ref:`both ends of each factor <factor-enrichment>`.
     library
         The name to keep the results under; by default the file's, or ``"gene_sets"``.
     columns

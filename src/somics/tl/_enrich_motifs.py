@@ -52,7 +52,8 @@ def enrich_motifs(
         An AnnData or MuData after :func:`somics.tl.scan_motifs`. Regions that were not scanned take no part.
     groupby
         ``"linked"``, ``"metacluster"``, ``"unit"`` or a ``var`` column, which needs no map. By default ``"linked"``
-        where there are links, else ``"metacluster"``.
+        where there are links, else ``"metacluster"``. ``"tensor_direction"`` tests the up and the down features of a
+        tensor selection apart, and ``"tensor_loadings"`` :ref:`both ends of each factor <factor-enrichment>`.
     method
         The test.
     alpha

@@ -52,7 +52,8 @@ def enrich_regions(
         a table or PyRanges with chromosome, start and end, a peak table of CLC or MACS, or a list of region names.
     groupby
         ``"linked"``, ``"metacluster"``, ``"unit"`` or a ``var`` column, which needs no map. By default ``"linked"``
-        where there are links, else ``"metacluster"``.
+        where there are links, else ``"metacluster"``. ``"tensor_direction"`` tests the up and the down features of a
+        tensor selection apart, and ``"tensor_loadings"`` :ref:`both ends of each factor <factor-enrichment>`.
     genome
         The sequence, as for :func:`somics.tl.scan_motifs`.
     library

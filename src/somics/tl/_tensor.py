@@ -164,7 +164,8 @@ def tensor[D: Data](
         for name in chosen
     ]
     drafts = slots.decomposition_drafts(parts, {"missing": missing, "rng": rng}, joint, list(fits.values()))
-    store(mdata, drafts, drop=find(mdata, "tensor", key_added))
+    enrichments = find(mdata, groupby=slots.loadings_key(key_added))  # of the factors that are replaced
+    store(mdata, drafts, drop=[*find(mdata, "tensor", key_added), *enrichments])
     return mdata if copy else None
 
 

@@ -4,15 +4,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal
 
-import numpy as np
-
 from somics._core.messages import check_choice, warn
 from somics._core.parallel import threads
 from somics._core.stats.design import Design
-from somics._core.stats.fdr import benjamini_hochberg
 from somics._core.tensor.comparable import Comparable
 from somics._core.tensor.core_scores import CoreNorm, core_scores, leading_component_factor
 from somics._core.tensor.factor_tests import factor_tests, r2_by_chance
+from somics._core.tensor.feature_scores import FeatureScores
 from somics._core.tensor.trait_scores import trait_scores
 from somics._resolve.arguments import (
     Data,
@@ -30,8 +28,6 @@ from somics._resolve.traits import Covariates, SampleKey, Trend, trait_design, t
 from somics._resolve.values import AUTO
 from somics._results import tensor as slots
 from somics._store.results import find, store
-
-type Scores = tuple[np.ndarray, np.ndarray]  # each feature's score and p-value
 
 DEFAULT_ALPHA = {"trait": 0.05, "core": 0.01}
 
@@ -107,11 +103,14 @@ def tensor_select[D: Data](
 
     modality `var["tensor_selected"]`, `var["tensor_padj"]`
         The latest selection, for `groupby` and `mask_var` of other steps, and its adjusted p-values.
+    modality `var["tensor_direction"]`
+        For `groupby`: whether each selected feature is `"up"` or `"down"`; with more than two groups, also in which, as
+        in `"late up"`. Not with `method="core"`, whose scores do not depend on the trait.
 
     Examples
     --------
     >>> som.tl.tensor_select(mdata, "time", sample_key="sample")  # doctest: +SKIP
-    >>> som.tl.enrich_gene_sets(mdata, "GO.gmt", groupby="tensor_selected")  # doctest: +SKIP
+    >>> som.tl.enrich_gene_sets(mdata, "GO.gmt", groupby="tensor_direction")  # doctest: +SKIP
     """
     check_choice("method", method, DEFAULT_ALPHA)
     alpha = DEFAULT_ALPHA[method] if alpha is None else alpha
@@ -143,7 +142,7 @@ def tensor_select[D: Data](
         content: dict = {"tests": tests}
         if not tests["selected"].any():
             warn(f"No cell factor follows {trait!r}, so no feature is selected.")
-            scores = dict.fromkeys(chosen)
+            scores = {name: FeatureScores.untested(part.adata.n_vars) for name, part in chosen.items()}
         elif method == "core":
             content["component_factor"] = best = leading_component_factor(tensor.core, tests["selected"], core_norm)
             weights = tensor.result["component_factors"][:, best]
@@ -156,15 +155,14 @@ def tensor_select[D: Data](
 
     params = {"trait": trait, "method": method, "alpha": alpha, "factor_alpha": factor_alpha, "core_norm": core_norm}
     params |= {name: model.params[name] for name in ("covariates", "sample_key", "trend")} | {"rng": rng}
-    tables = {name: _table(part.adata.n_vars, scores[name]) for name, part in chosen.items()}
-    drafts = slots.selection_drafts(tensor, params, content, tables)
+    drafts = slots.selection_drafts(tensor, params, content, scores)
     store(mdata, drafts, drop=find(mdata, "tensor_select", key, trait=trait))
     return mdata if copy else None
 
 
 def _trait_scores(
     tensor: slots.StoredTensor, name: str, trait: str, design_for: Callable[..., Design], values: str
-) -> Scores | None:
+) -> FeatureScores:
     part = tensor.reductions[name]
     part.warn_if_changed()
     features = Comparable.of(part.linear_values(values), part.mask)
@@ -172,12 +170,5 @@ def _trait_scores(
     usable = (features.scaled.cell_scale > 0) & (position >= 0)
     if obs_column(tensor.data, part.adata, trait)[usable].nunique() < 2:
         warn(f"The trait {trait!r} is constant in the cells of {describe(name)}, so none of its features is selected.")
-        return None
+        return FeatureScores.untested(part.adata.n_vars)
     return trait_scores(features, tensor.factors[position], design_for(cells_of=part.adata, usable=usable))
-
-
-def _table(n_features: int, scores: Scores | None) -> np.ndarray:
-    """Return the score, the p-value and the adjusted p-value; both are 1 for a feature that was not tested."""
-    if scores is None:
-        return np.tile([0.0, 1.0, 1.0], (n_features, 1))
-    return np.nan_to_num(np.column_stack([*scores, benjamini_hochberg(scores[1])]), nan=1, copy=False)

@@ -5,6 +5,8 @@ from typing import Literal
 import numpy as np
 from scipy.stats import chi2
 
+from somics._core.tensor.feature_scores import FeatureScores
+
 type CoreNorm = Literal["abs", "square"]
 
 
@@ -14,9 +16,9 @@ def leading_component_factor(core: np.ndarray, cell_factors: np.ndarray, norm: C
     return int(sizes.sum(axis=(1, 2)).argmax())
 
 
-def core_scores(loadings: np.ndarray, mask: np.ndarray, component_factor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def core_scores(loadings: np.ndarray, mask: np.ndarray, component_factor: np.ndarray) -> FeatureScores:
     """Return the features' standardised weights in a component factor, and their p-values as χ² with one degree."""
     weights = (loadings @ component_factor[: loadings.shape[1]].astype(loadings.dtype)).astype(np.float64)
     spread = weights[mask].std(ddof=1) if mask.sum() > 1 else 0
     scores = mask * (weights - weights[mask].mean()) / spread if spread else np.zeros(len(mask))
-    return scores, np.where(mask, chi2.sf(scores**2, 1), np.nan)
+    return FeatureScores.without_groups(scores, np.where(mask, chi2.sf(scores**2, 1), np.nan))

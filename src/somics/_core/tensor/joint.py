@@ -9,6 +9,8 @@ from somics._core.tensor.hosvd import Decomposition, hosvd
 from somics._core.tensor.missing import fill_missing
 from somics._core.tensor.reduction import Reduction
 
+_RELIABLE = 0.5  # of the noise edge, for a singular value that is shrunk already
+
 
 @dataclass(frozen=True)
 class JointFactors:
@@ -16,6 +18,7 @@ class JointFactors:
 
     decomposition: Decomposition
     embedding: np.ndarray
+    n_reliable: int  # how many leading factors are more than the noise of the features that they are made of
 
 
 def joint_factors(
@@ -26,29 +29,23 @@ def joint_factors(
     impute: bool,
     rng: np.random.Generator,
 ) -> JointFactors:
-    """Decompose the tensor of the modalities' components.
+    """Decompose the tensor of the modalities' components, with the denoised ones brought to the same noise edge.
 
     `positions` says where each modality's cells stand among all, and `present` marks cells × modalities with values.
     """
+    # Singular values grow with the number of features, whether these hold signal or not. Beside the edge, they do not.
+    common_edge = max(one.noise_edge or 0 for one in reductions)
     n_comps = max(one.scores.shape[1] for one in reductions)
     scores = np.zeros((*present.shape, n_comps))
-    for modality, (one, weight) in enumerate(zip(reductions, _modality_weights(reductions), strict=True)):
+    for modality, one in enumerate(reductions):
+        weight = common_edge / one.noise_edge if one.noise_edge else 1
         scores[positions[modality], modality, : one.scores.shape[1]] = weight * one.scores
     if impute:
         fill_missing(scores, present, rng)
     decomposition = hosvd(scores)
-    if all(one.noise_edge is None for one in reductions):
-        return JointFactors(decomposition, decomposition.cell_factors)
-    return JointFactors(decomposition, _embedding(scores, decomposition))
-
-
-def _modality_weights(reductions: Sequence[Reduction]) -> list[float]:
-    """Return weights that give the denoised modalities the same noise edge.
-
-    Singular values grow with the number of features, whether these hold signal or not. Beside the edge, they do not.
-    """
-    highest = max(one.noise_edge or 0 for one in reductions)
-    return [1.0 if one.noise_edge is None else highest / one.noise_edge for one in reductions]
+    embedding = _embedding(scores, decomposition) if common_edge else decomposition.cell_factors
+    n_reliable = int(np.count_nonzero(decomposition.singular_values > _RELIABLE * common_edge))
+    return JointFactors(decomposition, embedding, n_reliable)
 
 
 def _embedding(scores: np.ndarray, decomposition: Decomposition) -> np.ndarray:

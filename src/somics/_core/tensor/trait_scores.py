@@ -25,6 +25,7 @@ from somics._core.stats.design import Design
 from somics._core.stats.moderation import variance_prior
 from somics._core.tensor.comparable import Comparable
 from somics._core.tensor.feature_moments import ROUNDING, Moments, feature_means, feature_moments
+from somics._core.tensor.feature_scores import FeatureScores
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class _Model:
     trait: np.ndarray
     factors: np.ndarray  # the leading columns are the canonical directions with the trait
     explained: np.ndarray  # their squared correlations with it
+    contrasts: np.ndarray  # the design's comparisons, as unit rows of weights on the columns of `trait`
 
     @classmethod
     def of(cls, design: Design, weights: np.ndarray, factors: np.ndarray) -> Self:
@@ -43,11 +45,21 @@ class _Model:
         trait *= np.copysign(1, trait.T @ (weights * design.trait[:, 0]))  # so that a score has the trait's sign
         basis = _outside(nuisance, design.observe(factors))
         rotation, correlations, _ = np.linalg.svd(basis.T @ trait)
-        return cls(nuisance, trait, basis @ rotation, correlations**2)
+        # The weighted design is Q R, with Q = `trait`. So a comparison c of its coefficients is c R⁻¹ Qᵀa.
+        contrasts = design.contrasts.weights @ np.linalg.pinv(trait.T @ (weights[:, None] * design.trait))
+        contrasts /= np.linalg.norm(contrasts, axis=1, keepdims=True).clip(1e-300)
+        return cls(nuisance, trait, basis @ rotation, correlations**2, contrasts)
+
+    def strongest_contrast(self, moments: Moments) -> np.ndarray:
+        """Return each feature's comparison with the largest t-statistic, as in `FeatureScores.contrast`."""
+        statistics = moments.products[:, : self.trait.shape[1]] @ self.contrasts.T
+        strongest = np.abs(statistics).argmax(axis=1)
+        signs = np.sign(statistics[np.arange(len(statistics)), strongest])
+        return (strongest + 1) * signs * (moments.squares > 0)
 
 
-def trait_scores(features: Comparable, factors: np.ndarray, design: Design) -> tuple[np.ndarray, np.ndarray]:
-    """Return each feature's score and p-value. A feature that is not tested has a score of 0 and a p-value of NaN."""
+def trait_scores(features: Comparable, factors: np.ndarray, design: Design) -> FeatureScores:
+    """Test each feature against the trait, and find the group in which it stands out."""
     design = design.weighted_for(factors)
     scaled, cell_weights = features.for_design(design)
     weights = cell_weights[design.cells] if design.averaging is None else np.ones(len(design.trait))
@@ -57,9 +69,12 @@ def trait_scores(features: Comparable, factors: np.ndarray, design: Design) -> t
         scaled = replace(scaled, cell_scale=scaled.cell_scale * cell_weights)
     unevenness = _unevenness(model.trait)
     chunks = feature_moments(scaled, design, model.nuisance, np.hstack([model.trait, model.factors]))
-    results = thread_map(lambda moments: _test(moments, model, unevenness, saturation), chunks)
-    scores, pvals = zip(*results, strict=True)
-    return np.concatenate(scores), np.concatenate(pvals)
+
+    def test(moments: Moments) -> np.ndarray:
+        return np.array([*_test(moments, model, unevenness, saturation), model.strongest_contrast(moments)])
+
+    score, pval, contrast = np.hstack(list(thread_map(test, chunks)))
+    return FeatureScores(score, pval, contrast, design.groups)
 
 
 @dataclass(frozen=True)

@@ -127,6 +127,22 @@ def test_r2_agrees_with_a_plain_regression(data_dir):
         np.testing.assert_allclose(r2, plain, atol=0.002)
 
 
+def test_hidden_calls_are_imputed_better_than_by_the_sites_mean(data_dir):
+    mdata = mudata.read_h5mu(data_dir / SCMT)
+    rng = np.random.default_rng(1)
+    truth = {}
+    for name in ("met_enhancers", "met_cgi", "met_promoters"):
+        hidden = rng.random(mdata[name].shape) < 0.2
+        truth[name] = mdata[name].to_df().where(hidden)
+        mdata[name].X = np.where(hidden, np.nan, mdata[name].X)
+    som.tl.tensor(mdata)
+    for name, calls in truth.items():
+        guesses = som.get.tensor_imputed(mdata, mod=name).to_df(), mdata[name].to_df().mean()
+        imputed, baseline = (np.sqrt(np.nanmean((calls - guess) ** 2)) for guess in guesses)
+        print(f"\n{name}: error {imputed:.3f}; of the site's mean {baseline:.3f}")
+        assert imputed < 0.85 * baseline
+
+
 @pytest.mark.parametrize("one_way", [False, True])
 @pytest.mark.parametrize("seed", [10, 11, 12])
 def test_each_trait_gets_its_own_features(seed, one_way):

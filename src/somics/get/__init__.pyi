@@ -16,4 +16,5 @@ from ._tensor import tensor_factors as tensor_factors
 from ._tensor import tensor_features as tensor_features
 from ._tensor import tensor_loadings as tensor_loadings
 from ._tensor import tensor_variance as tensor_variance
+from ._tensor_imputed import tensor_imputed as tensor_imputed
 from ._weights import weights as weights

@@ -17,9 +17,9 @@ from benchmarks.measure import row, table
 
 SCMT = "scmt_mesc/scmt_mesc_mm10.h5mu"
 LABELLED = {
-    "snare_cortex/snare_cortex_mm10.h5mu": "cell_type",
-    "scicar_a549/scicar_a549_hg19.h5mu": "Time",
     "snare_cellmix/snare_cellmix_hg38.h5mu": "cell_type",
+    "scicar_a549/scicar_a549_hg19.h5mu": "Time",
+    "snare_cortex/snare_cortex_mm10.h5mu": "cell_type",
 }
 N_NEIGHBOURS = 15
 

@@ -8,7 +8,7 @@ _LEAST_SIZE = 2.0  # of a loading, in root mean squares of its factor's loadings
 
 def factor_ends(loadings: np.ndarray) -> sp.csr_array:
     """Mark groups × features: the high and then the low end of each factor. Features that took no part have zeros."""
-    n_features = max(np.count_nonzero(loadings.any(axis=1)), 1)
+    n_features = max(int(np.count_nonzero(loadings.any(axis=1))), 1)
     ends = []
     for weights in loadings.T:
         threshold = _LEAST_SIZE * np.linalg.norm(weights) / np.sqrt(n_features)

@@ -4,11 +4,13 @@ import warnings
 
 import mudata
 import numpy as np
+import pandas as pd
 import pytest
 import scanpy as sc
 from mudata import MuData
 from scipy.stats import false_discovery_control, ttest_ind
-from sklearn.metrics import balanced_accuracy_score
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import balanced_accuracy_score, r2_score
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 
 import somics as som
@@ -18,6 +20,8 @@ pytestmark = pytest.mark.slow
 
 SNARE, A549 = "snare_cortex/snare_cortex_mm10.h5mu", "scicar_a549/scicar_a549_hg19.h5mu"
 SCMT = "scmt_mesc/scmt_mesc_mm10.h5mu"
+CELLMIX = "snare_cellmix/snare_cellmix_hg38.h5mu"
+PBMC = "multiome_pbmc40/pbmc40_hg38.h5mu"
 
 
 def published_scaling(mdata):
@@ -65,6 +69,26 @@ def test_neighbours_tell_the_labels(data_dir, path, trait, target):
     assert accuracy["tensor"] >= target
 
 
+@pytest.mark.parametrize(
+    ("path", "trait"),
+    [(SNARE, "cell_type"), (A549, "Time"), (CELLMIX, "cell_type"), (SCMT, "culture"), (PBMC, "cell_type")],
+)
+def test_joint_factors_are_as_good_as_the_best_modality(data_dir, path, trait):
+    mdata = mudata.read_h5mu(data_dir / path)
+    alone = {}
+    for name, adata in mdata.mod.items():
+        som.tl.tensor(adata)
+        alone[name] = knn_accuracy(adata.obsm["X_tensor"], mdata.obs[trait][adata.obs_names])
+    som.tl.tensor(mdata)
+    joint = knn_accuracy(mdata.obsm["X_tensor"], mdata.obs[trait])
+    print(f"\n{path}: {joint:.3f} in {mdata.obsm['X_tensor'].shape[1]} factors; alone", np.round([*alone.values()], 3))
+    loss = max(alone.values()) - joint
+    assert loss <= 0.01
+    if loss > 0.005 and path in (CELLMIX, SCMT):
+        pytest.xfail(f"The joint factors lose {loss:.3f}, and the aim is 0.005.")
+    assert loss <= 0.005
+
+
 @pytest.mark.parametrize("signed", [False, True])
 def test_methylation_alone_tells_serum_from_2i(data_dir, signed):
     mdata = mudata.read_h5mu(data_dir / SCMT)
@@ -75,6 +99,48 @@ def test_methylation_alone_tells_serum_from_2i(data_dir, signed):
     accuracy = knn_accuracy(met.obsm["X_tensor"], mdata.obs["culture"][met.obs_names])
     print(f"\nscM&T, signed={signed}: {accuracy:.3f}")
     assert accuracy >= 0.95
+
+
+def regression_r2(values, factors):
+    return np.array(
+        [
+            r2_score(values, LinearRegression().fit(factor, values).predict(factor), multioutput="variance_weighted")
+            for factor in factors.loc[values.index].to_numpy().T[:, :, None]
+        ]
+    )
+
+
+def test_r2_agrees_with_a_plain_regression(data_dir):
+    mdata = mudata.read_h5mu(data_dir / SCMT)
+    som.tl.tensor(mdata)
+    factors = pd.DataFrame(mdata.obsm["tensor_factors"], index=mdata.obs_names)
+    for name, r2 in som.get.tensor_variance(mdata).items():
+        values = mdata[name].to_df().astype(float)
+        depth = values.mean(axis=1) / values.mean(axis=None) if name == "rna" else np.ones(len(values))
+        scaled = (values - np.outer(depth, values.mean())).fillna(0)
+        for _ in range(10):
+            scaled = scaled.div(np.sqrt(np.square(scaled).mean(axis=1)), axis=0)
+            scaled = (scaled / np.sqrt(np.square(scaled).mean())).fillna(0)
+        plain = regression_r2(scaled, factors)
+        (of_zscores,) = regression_r2(((values - values.mean()) / values.std()).fillna(0), factors[[0]])
+        print(f"\n{name}: {r2[0]:.4f}, plain {plain[0]:.4f}, of z-scores {of_zscores:.4f}; {abs(r2 - plain).max():.4f}")
+        np.testing.assert_allclose(r2, plain, atol=0.002)
+
+
+def test_hidden_calls_are_imputed_better_than_by_the_sites_mean(data_dir):
+    mdata = mudata.read_h5mu(data_dir / SCMT)
+    rng = np.random.default_rng(1)
+    truth = {}
+    for name in ("met_enhancers", "met_cgi", "met_promoters"):
+        hidden = rng.random(mdata[name].shape) < 0.2
+        truth[name] = mdata[name].to_df().where(hidden)
+        mdata[name].X = np.where(hidden, np.nan, mdata[name].X)
+    som.tl.tensor(mdata)
+    for name, calls in truth.items():
+        guesses = som.get.tensor_imputed(mdata, mod=name).to_df(), mdata[name].to_df().mean()
+        imputed, baseline = (np.sqrt(np.nanmean((calls - guess) ** 2)) for guess in guesses)
+        print(f"\n{name}: error {imputed:.3f}; of the site's mean {baseline:.3f}")
+        assert imputed < 0.85 * baseline
 
 
 @pytest.mark.parametrize("one_way", [False, True])

@@ -14,15 +14,18 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from somics._core.tensor.hosvd import Decomposition
-from somics._core.tensor.reduction import Reduction
+from somics._core.messages import examples
+from somics._core.stats.fdr import benjamini_hochberg
+from somics._core.tensor.feature_scores import FeatureScores
+from somics._core.tensor.joint import JointFactors
+from somics._core.tensor.reduction import FactorFit, Reduction
 from somics._resolve.arguments import LONE, Data, Mods, modalities
 from somics._results.inputs import StoredInput
 from somics._store.results import Draft, MissingStepError, Result, find, require, require_by_modality
 from somics._store.storable import escape, short_hash
 
 LATEST = "tensor_latest_selection"  # the step that owns the `var` columns, which all traits share
-SCORE_COLUMNS = ("score", "pval", "padj")
+SCORE_COLUMNS = ("score", "pval", "padj", "contrast")  # format 1 has no contrast
 
 
 def embedding_key(key: str) -> str:
@@ -33,6 +36,11 @@ def embedding_key(key: str) -> str:
 def factors_key(key: str) -> str:
     """Name the `obsm` entry of the orthonormal cell factors."""
     return f"{key}_factors"
+
+
+def loadings_key(key: str) -> str:
+    """Name a modality's `varm` entry of the loadings on the cell factors."""
+    return f"{key}_loadings"
 
 
 def mask_key(key: str) -> str:
@@ -48,6 +56,11 @@ def feature_scores_key(key: str, trait: str) -> str:
 def selected_key(key: str) -> str:
     """Name the `var` column of the latest selection."""
     return f"{key}_selected"
+
+
+def direction_key(key: str) -> str:
+    """Name the `var` column of the latest selection's groups and directions."""
+    return f"{key}_direction"
 
 
 def padj_key(key: str) -> str:
@@ -70,6 +83,13 @@ class StoredReduction(StoredInput):
         if (loadings := self.loadings) is None:
             raise MissingStepError("The loadings were left out. Run `som.tl.tensor` with `loadings=True` first.")
         return loadings
+
+    def factor_loadings(self) -> np.ndarray:
+        """Return features × cell factors, or say how to get them."""
+        name = loadings_key(self.result.key)
+        if name not in self.result.owns["varm"]:
+            raise MissingStepError("The factors' loadings are not stored. Run `som.tl.tensor` with `loadings=True`.")
+        return np.asarray(self.adata.varm[name])
 
     @property
     def mask(self) -> np.ndarray:
@@ -99,6 +119,11 @@ class StoredTensor:
         return np.asarray(self.data.obsm[factors_key(self.result.key)])
 
     @property
+    def reliable_factors(self) -> np.ndarray:
+        """The leading `factors`, which stand well above the noise. Format 1 does not tell, so there it is all."""
+        return self.factors[:, : self.result.content.get("n_reliable")]
+
+    @property
     def core(self) -> np.ndarray:
         """Component factors × cell factors × modality factors."""
         return self.result["core"]
@@ -115,6 +140,21 @@ class StoredTensor:
         if "r2" not in self.result.content:
             return None
         return pd.DataFrame(self.result["r2"], columns=list(self.reductions)).rename_axis("factor")
+
+    def require_r2(self) -> pd.DataFrame:
+        """Return `r2`, or say how to get it."""
+        if (r2 := self.r2) is None:
+            raise MissingStepError("This tensor was stored without its R². Run `som.tl.tensor` again.")
+        return r2
+
+    def chosen_reductions(self, mod: Mods) -> dict[str, StoredReduction]:
+        """Return the parts of some modalities; by default, of all in the tensor."""
+        names = list(self.reductions if mod is None else modalities(self.data, mod))
+        if outside := [name for name in names if name not in self.reductions]:
+            raise MissingStepError(
+                f"The tensor does not hold {examples(outside)}. Run `som.tl.tensor` with them first."
+            )
+        return {name: self.reductions[name] for name in names}
 
     @property
     def shares(self) -> pd.DataFrame:
@@ -146,12 +186,23 @@ class StoredSelection:
         return self.result["tests"].reset_index(drop=True).rename_axis("factor")
 
     def features(self, mod: str) -> pd.DataFrame:
-        """Return `score`, `pval`, `padj` and `selected` of a modality's features, in the order of `var`."""
+        """Return `score`, `pval`, `padj`, `selected`, `group` and `direction` of a modality's features, as in `var`."""
         adata = self.tensor.reductions[mod].adata
         (scores_key,) = self.parts[mod].owns["varm"]
         scores = np.asarray(adata.varm[scores_key])
-        table = pd.DataFrame(scores, index=adata.var_names, columns=SCORE_COLUMNS)
-        return table.assign(selected=table["padj"] < self.result.params["alpha"])
+        table = pd.DataFrame(scores, index=adata.var_names, columns=SCORE_COLUMNS[: scores.shape[1]])
+        contrast = table.pop("contrast").to_numpy() if "contrast" in table else np.zeros(len(table))
+        table["selected"] = table["padj"] < self.result.params["alpha"]
+        return table.assign(**_name_contrasts(contrast, self.parts[mod].content.get("groups", [])))
+
+
+def _name_contrasts(contrast: np.ndarray, groups: Sequence[str]) -> dict[str, np.ndarray]:
+    """Return the `group` and the `direction` of each `FeatureScores.contrast`; both are empty where it is not known."""
+    codes = contrast.astype(int)
+    return {
+        "group": np.array(["", *groups], dtype=object)[np.abs(codes)],
+        "direction": np.array(["down", "", "up"], dtype=object)[np.sign(codes) + 1],
+    }
 
 
 def stored_tensor(data: Data, key: str) -> StoredTensor:
@@ -182,6 +233,12 @@ def stored_selections(data: Data, key: str, trait: str | None = None, mod: Mods 
     return selections
 
 
+def reduction_with_loadings(adata: AnnData, name: str) -> StoredReduction | None:
+    """Return the modality's part of the tensor whose `loadings_key` is `name`, if there is one."""
+    results = (result for result in find(adata, "tensor") if loadings_key(result.key) == name)
+    return next((StoredReduction(adata, result) for result in results), None)
+
+
 def selected_for(adata: AnnData, column: object) -> str | None:
     """Return the trait that a `var` column of a modality was selected for, or None if it is no tensor selection."""
     if not isinstance(column, str):
@@ -191,57 +248,93 @@ def selected_for(adata: AnnData, column: object) -> str | None:
 
 
 def reduction_draft(
-    key: str, mod: str, params: Mapping[str, Any], reduction: Reduction, mask: np.ndarray, of_input: Mapping[str, Any]
+    key: str,
+    mod: str,
+    params: Mapping[str, Any],
+    reduction: Reduction,
+    fit: FactorFit,
+    mask: np.ndarray,
+    of_input: Mapping[str, Any],
 ) -> Draft:
-    """Lay out a modality's part of a decomposition."""
+    """Build the record of a modality's part of a decomposition."""
     varm = {mask_key(key): mask[:, None]}
-    if reduction.loadings is not None:
-        varm[key] = reduction.loadings
-        if not mask.all():
-            varm[key] = np.zeros((len(mask), reduction.loadings.shape[1]), dtype=np.float32)
-            varm[key][mask] = reduction.loadings
+    for name, loadings in {key: reduction.loadings, loadings_key(key): fit.loadings}.items():
+        if loadings is not None:
+            varm[name] = _for_all_features(loadings, mask)
     content = {"component_values": reduction.values, **of_input}
     return Draft(step="tensor", key=key, holder=mod, params=params, content=content, varm=varm)
 
 
+def _for_all_features(loadings: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Give zeros to the features outside the mask."""
+    if mask.all():
+        return loadings
+    padded = np.zeros((len(mask), loadings.shape[1]), dtype=np.float32)
+    padded[mask] = loadings
+    return padded
+
+
 def decomposition_drafts(
-    parts: Sequence[Draft],
-    params: Mapping[str, Any],
-    decomposition: Decomposition,
-    embedding: np.ndarray,
-    r2: np.ndarray,
+    parts: Sequence[Draft], params: Mapping[str, Any], factors: JointFactors, fits: Sequence[FactorFit]
 ) -> list[Draft]:
-    """Lay out a decomposition, together with the modalities' parts."""
+    """Build the records of a decomposition, together with the modalities' parts."""
     key = parts[0].key
-    content = {**vars(decomposition), "r2": r2}
-    cells = {embedding_key(key): embedding, factors_key(key): content.pop("cell_factors")}
+    r2 = np.column_stack([fit.r2 for fit in fits])
+    content = {**vars(factors.decomposition), "r2": r2, "n_reliable": factors.n_reliable}
+    cells = {embedding_key(key): factors.embedding, factors_key(key): content.pop("cell_factors")}
     joint = Draft(
         step="tensor",
         key=key,
         params=params,
         content=content | {"modalities": [part.holder for part in parts]},
-        obsm={name: factors.astype(np.float32) for name, factors in cells.items()},
+        obsm={name: values.astype(np.float32) for name, values in cells.items()},
     )
     return _with_parts(joint, parts)
 
 
 def selection_drafts(
-    tensor: StoredTensor, params: Mapping[str, Any], content: Mapping[str, Any], scores: Mapping[str, np.ndarray]
+    tensor: StoredTensor, params: Mapping[str, Any], content: Mapping[str, Any], scores: Mapping[str, FeatureScores]
 ) -> list[Draft]:
-    """Lay out a selection. `scores` holds each modality's features × `SCORE_COLUMNS`."""
-    key, trait = tensor.result.key, params["trait"]
+    """Build the records of a selection, given each modality's scores."""
+    key = tensor.result.key
+    trait = params["trait"]
     draft = partial(Draft, step="tensor_select", key=key, label={"trait": trait}, params=params)
-    parts = [
-        draft(holder=mod, built_on=[tensor.reductions[mod].result], varm={feature_scores_key(key, trait): table})
-        for mod, table in scores.items()
-    ]
-    drafts = _with_parts(draft(content=content, built_on=[tensor.result]), parts)
-    for part, padj in zip(drafts[: len(parts)], (table[:, -1] for table in scores.values()), strict=True):
-        var = {selected_key(key): padj < params["alpha"], padj_key(key): padj.copy()}
-        drafts.append(
-            Draft(step=LATEST, key=key, holder=part.holder, params={"trait": trait}, built_on=[part], var=var)
+    parts = []
+    latest = []
+    for mod, one in scores.items():
+        # Both p-values are 1 for a feature that was not tested.
+        padj = np.nan_to_num(benjamini_hochberg(one.pval), nan=1)
+        table = np.column_stack([one.score, np.nan_to_num(one.pval, nan=1), padj, one.contrast])
+        parts.append(
+            draft(
+                holder=mod,
+                built_on=[tensor.reductions[mod].result],
+                content={"groups": one.groups} if one.groups else {},
+                varm={feature_scores_key(key, trait): table},
+            )
         )
-    return drafts
+        selected = padj < params["alpha"]
+        var: dict[str, Any] = {selected_key(key): selected, padj_key(key): padj}
+        if params["method"] == "trait":
+            var[direction_key(key)] = _directions(one, selected)
+        latest.append(var)
+    drafts = _with_parts(draft(content=content, built_on=[tensor.result]), parts)
+    return drafts + [
+        Draft(step=LATEST, key=key, holder=part.holder, params={"trait": trait}, built_on=[part], var=var)
+        for part, var in zip(drafts[: len(parts)], latest, strict=True)
+    ]
+
+
+def _directions(scores: FeatureScores, selected: np.ndarray) -> pd.Categorical:
+    """Label the selected features by their direction, after their group if there are several."""
+    is_down = scores.contrast < 0
+    if len(set(scores.groups)) > 1:
+        labels = [f"{group} {direction}" for group in scores.groups for direction in ("up", "down")]
+        codes = 2 * (np.abs(scores.contrast).astype(int) - 1) + is_down
+    else:
+        labels = ["up", "down"]
+        codes = is_down.astype(int)
+    return pd.Categorical.from_codes(np.where(selected & (scores.contrast != 0), codes, -1), labels)
 
 
 def _with_parts(joint: Draft, parts: Sequence[Draft]) -> list[Draft]:

@@ -93,7 +93,7 @@ def test_run_does_every_step_that_it_has_inputs_for(files, tmp_path, monkeypatch
     result = md.read_h5mu(tmp_path / "out/result.h5mu")
     assert result["rna"].uns["som"]["params"]["shape"].tolist() == [8, 10]
     tables = {path.stem: pd.read_table(path) for path in (tmp_path / "out").glob("*.tsv")}
-    assert len(tables) == 11
+    assert len(tables) == 12
     assert (tmp_path / "out/links.bedpe").stat().st_size
     assert all(map(len, tables.values()))
     assert (files / "both.h5mu").read_bytes() == before

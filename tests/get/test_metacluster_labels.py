@@ -97,6 +97,10 @@ def test_a_new_name_shows_in_the_tables(complete, tmp_path):
         assert before.str.contains(genes).any()
         pd.testing.assert_series_equal(accessor(mdata)[column], before.replace(names, regex=True))
     np.testing.assert_array_equal(som.get.scores(mdata)[:, "early genes"].X, som.get.scores(complete)[:, genes].X)
+    for accessor in som.get.motif_enrichment, som.get.region_enrichment:
+        before = accessor(complete)["group"]
+        assert before.str.contains(regions).any()
+        pd.testing.assert_series_equal(accessor(mdata)["group"], before.replace(names, regex=True))
     assert som.get.metaclusters(mdata).set_index("metacluster").loc["early genes", "label"] == "early genes"
     assert som.get.features(mdata, genes).equals(som.get.features(mdata, "early genes"))
 

@@ -1,7 +1,7 @@
 """Enrichment of motifs or region sets in groups of regions."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ import pandas as pd
 
 from somics._core.stats.matched import Enrichment
 from somics._resolve.arguments import Data
+from somics._results.group_names import present_names
 from somics._results.groups import LINKED, Groups
 from somics._results.links import StoredLinks
 from somics._store.results import Draft, Result, find, require
@@ -34,6 +35,7 @@ class Level:
 class StoredEnrichment:
     """One run on one grouping. For motifs, a term's position is its code in `StoredScan`."""
 
+    data: Data
     result: Result
 
     @property
@@ -59,7 +61,12 @@ class StoredEnrichment:
     @cached_property
     def levels(self) -> list[Level]:
         """The groups that were asked for, after the region metaclusters if those were tested first."""
-        return [_level(self.result["levels"][str(position)]) for position in range(len(self.result["levels"]))]
+        stored = [_level(self.result["levels"][str(position)]) for position in range(len(self.result["levels"]))]
+        return [self._with_present_names(level) for level in stored]
+
+    def _with_present_names(self, level: Level) -> Level:
+        names = present_names(self.data, self.result.key, {**self.label, "groupby": level.name})
+        return level if names is None else replace(level, groups=pd.Index(names.to_numpy()[level.codes], dtype=str))
 
     def calls(self) -> pd.DataFrame:
         """Return the significant pairs of the groups that were asked for.
@@ -88,13 +95,14 @@ class StoredEnrichment:
 def stored_enrichments(data: Data, step: str, key: str, **label: str | None) -> list[StoredEnrichment]:
     """Return the runs of `MOTIFS` or `REGIONS` whose labels match, or name the step to run."""
     results = require(data, step, key, **label)
-    return [StoredEnrichment(result) for result in sorted(results, key=lambda result: tuple(result.label.values()))]
+    in_order = sorted(results, key=lambda result: tuple(result.label.values()))
+    return [StoredEnrichment(data, result) for result in in_order]
 
 
 def linked_motif_enrichment(data: Data, links: StoredLinks) -> StoredEnrichment | None:
     """Return the motifs' tests in the linked metaclusters of some links, if they were made."""
     labels = {"groupby": LINKED, "mod": links.source.map.mod, "target_mod": links.target.map.mod}
-    return next(map(StoredEnrichment, find(data, MOTIFS, links.result.key, **labels)), None)
+    return next((StoredEnrichment(data, result) for result in find(data, MOTIFS, links.result.key, **labels)), None)
 
 
 def enrichment_draft(

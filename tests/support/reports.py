@@ -36,6 +36,7 @@ def analyse(mdata, *, truth=None, trait="time", genes="rna", regions="atac"):
         som.tl.enrich_gene_sets(mdata, {f"{tf} targets": list(members) for tf, members in programs.items()})
         som.tl.enrich_regions(mdata, {"bound": _peaks(truth["network"]["cre"][:80])}, mod=regions)
         som.tl.network(mdata, motif_to_tf={name: name for name in truth["motifs"]})
+        som.tl.regulators(mdata, trait, mod=regions)
         som.tl.validate_network(mdata, known=truth["network"])
         if mdata.n_obs == mdata[genes].n_obs:
             som.tl.tensor(mdata, n_comps=5)

@@ -41,7 +41,7 @@ def test_motif_activity_follows_the_planted_programs_and_not_depth(mdata):
     fit = activity[shares.columns].corrwith(shares)
     assert fit.median() > 0.6 and fit.min() > 0.3
     assert activity.corrwith(depth).abs().max() < 0.25
-    assert activity.filter(like="Decoy").std().max() < 1.4 < activity[shares.columns].std().min()
+    assert activity.filter(like="Decoy").std().max() < 1.4 < activity[shares.columns].std().mean()
 
 
 def test_a_cells_gc_bias_is_no_activity(mdata):

@@ -94,6 +94,7 @@ def test_a_condition_within_each_cell_type():
     assert found[["metacluster", "within", "group"]].to_numpy().tolist() == [["1", "T", "True"]]
     alone = give_metaclusters(AnnData(adata.X[kind == "T"], obs=adata.obs[kind == "T"]), "", PROGRAM)
     assert found["pval"].item() == pytest.approx(calls(alone, "treated")["pval"].item())
+    adata.obsm["som_scores"] = adata.to_df().T.groupby(PROGRAM.astype(str)).mean().T  # for the plot's labels
     rows = [label.get_text() for label in som.pl.associations(adata, show=False).get_yticklabels()]
     assert rows == ["True in B", "True in T"]
 

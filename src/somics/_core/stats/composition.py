@@ -12,6 +12,7 @@ from somics._core.stats.fdr import benjamini_hochberg
 
 _WELL_MEASURED = 100  # a feature that is seen in so many cells has a full vote
 _EXCLUSION_FDR = 0.2  # lenient, as leaving out an unchanged column costs little
+_MIN_REFERENCE = 0.25  # of the votes; where each group has its own program, under half are unchanged in all groups
 _ROUNDS = 3
 
 
@@ -21,7 +22,7 @@ def votes(feature_nonzero: np.ndarray) -> np.ndarray:
 
 
 def stable_columns(level: np.ndarray, change: np.ndarray, variance: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """Mark the columns whose shares change by the same factor as most do. They hold over half of the `weight`.
+    """Mark the columns whose shares change by the same factor as most do.
 
     `change` holds each column's coefficients on an orthonormal basis of the trait (columns × terms), and `variance` is
     that of its residuals. `level` is how far the column moves for a relative change of 1: for a plain share, its mean.
@@ -38,10 +39,10 @@ def stable_columns(level: np.ndarray, change: np.ndarray, variance: np.ndarray, 
     for _ in range(_ROUNDS):
         distance = row_squares(relative - common)
         kept = benjamini_hochberg(chi2.sf(distance / error, len(common))) > _EXCLUSION_FDR
-        # Between cell types nearly everything differs. Then the nearest columns make up the majority.
+        # Between cell types nearly everything differs. Then the nearest columns make up the reference.
         order = np.lexsort((distance, ~kept))
         weight_before = np.cumsum(weight[order]) - weight[order]
-        kept[order[weight_before <= weight.sum() / 2]] = True
+        kept[order[weight_before <= _MIN_REFERENCE * weight.sum()]] = True
         # The median is too low where counts are few, and is pulled along by columns that all move one way.
         common = np.average(relative[kept], axis=0, weights=weight[kept])
     stable[seen[kept]] = True

@@ -94,8 +94,12 @@ def test_a_condition_within_each_cell_type():
     assert found[["metacluster", "within", "group"]].to_numpy().tolist() == [["1", "T", "True"]]
     alone = give_metaclusters(AnnData(adata.X[kind == "T"], obs=adata.obs[kind == "T"]), "", PROGRAM)
     assert found["pval"].item() == pytest.approx(calls(alone, "treated")["pval"].item())
-    adata.obsm["som_scores"] = adata.to_df().T.groupby(PROGRAM.astype(str)).mean().T  # for the plot's labels
-    rows = [label.get_text() for label in som.pl.associations(adata, show=False).get_yticklabels()]
+
+    mapped = AnnData(adata.X[1:], obs=adata.obs[1:])
+    som.tl.train(mapped)
+    som.tl.metacluster(mapped, n_clusters=8)
+    som.tl.associate(mapped, "treated", within="kind")
+    rows = [label.get_text() for label in som.pl.associations(mapped, show=False).get_yticklabels()]
     assert rows == ["True in B", "True in T"]
 
 

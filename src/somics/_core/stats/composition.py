@@ -35,7 +35,10 @@ def stable_columns(level: np.ndarray, change: np.ndarray, variance: np.ndarray, 
     error = np.maximum(variance[seen] / level[seen] ** 2, 1e-12)
     weight = weight[seen]
 
-    common = np.array([_weighted_median(term, weight) for term in relative.T])
+    # Columns that all move one way push the median to the edge of the unchanged ones, so it is taken again.
+    distance = row_squares(relative - _weighted_median(relative, weight))
+    nearer_half = distance <= _weighted_median(distance, weight)
+    common = _weighted_median(relative[nearer_half], weight[nearer_half])
     for _ in range(_ROUNDS):
         distance = row_squares(relative - common)
         kept = benjamini_hochberg(chi2.sf(distance / error, len(common))) > _EXCLUSION_FDR
@@ -43,14 +46,14 @@ def stable_columns(level: np.ndarray, change: np.ndarray, variance: np.ndarray, 
         order = np.lexsort((distance, ~kept))
         weight_before = np.cumsum(weight[order]) - weight[order]
         kept[order[weight_before <= _MIN_REFERENCE * weight.sum()]] = True
-        # The median is too low where counts are few, and is pulled along by columns that all move one way.
+        # The median is too low where counts are few.
         common = np.average(relative[kept], axis=0, weights=weight[kept])
     stable[seen[kept]] = True
     return stable
 
 
-def _weighted_median(values: np.ndarray, weight: np.ndarray) -> float:
-    return float(np.quantile(values, 0.5, weights=weight, method="inverted_cdf"))
+def _weighted_median(values: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    return np.quantile(values, 0.5, axis=0, weights=weight, method="inverted_cdf")
 
 
 def against_reference(shares: np.ndarray, reference: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from somics._core.stats.fdr import benjamini_hochberg
 
 _WELL_MEASURED = 100  # a feature that is seen in so many cells has a full vote
 _EXCLUSION_FDR = 0.2  # lenient, as leaving out an unchanged column costs little
-_MIN_REFERENCE = 0.25  # of the votes; where each group has its own program, under half are unchanged in all groups
+_FAR = 4  # a column that differs so many times as much as the nearest quarter does never joins the reference
 _ROUNDS = 3
 
 
@@ -42,10 +42,12 @@ def stable_columns(level: np.ndarray, change: np.ndarray, variance: np.ndarray, 
     for _ in range(_ROUNDS):
         distance = row_squares(relative - common)
         kept = benjamini_hochberg(chi2.sf(distance / error, len(common))) > _EXCLUSION_FDR
-        # Between cell types nearly everything differs. Then the nearest columns make up the reference.
+        # Between cell types nearly everything differs. Then the nearest columns make up the majority.
         order = np.lexsort((distance, ~kept))
         weight_before = np.cumsum(weight[order]) - weight[order]
-        kept[order[weight_before <= _MIN_REFERENCE * weight.sum()]] = True
+        # Where each group has its own program, under half are unchanged, and the others are far from them.
+        is_near = distance[order] <= _FAR**2 * np.quantile(distance, 0.25, weights=weight, method="inverted_cdf")
+        kept[order[is_near & (weight_before <= weight.sum() / 2)]] = True
         # The median is too low where counts are few.
         common = np.average(relative[kept], axis=0, weights=weight[kept])
     stable[seen[kept]] = True

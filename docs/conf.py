@@ -10,7 +10,7 @@ copyright = "2027, the somics developers"
 release = installed_version("somics")
 
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "sphinx.ext.napoleon", "sphinx.ext.viewcode"]
-exclude_patterns = ["_build"]
+exclude_patterns = ["_build", "jupyter_execute"]
 default_role = "literal"
 autodoc_typehints = "none"
 napoleon_use_rtype = False

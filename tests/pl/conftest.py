@@ -1,13 +1,6 @@
-import matplotlib.pyplot as plt
 import pytest
 
 from support.plots import analyse, small_simulation
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    plt.close("all")
 
 
 @pytest.fixture(scope="package")

@@ -6,11 +6,10 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import orth
 
 from somics._core.matrix import ValueKind, Values
 from somics._core.som.cross_fit import HeldOut
-from somics._core.stats.composition import against_reference, saturation_bias, stable_columns, votes
+from somics._core.stats.composition import against_reference, pairwise_contrasts, saturation_bias, stable_columns, votes
 from somics._core.stats.design import Design
 from somics._core.stats.profiles import Profiles, by_group, levels, shares
 from somics._core.stats.trait_tests import Scale, trait_tests
@@ -96,14 +95,14 @@ def _reference(design: Design, shares: np.ndarray, weight: np.ndarray) -> np.nda
     design = design.weighted_for(shares)
     means = design.average(shares).astype(np.float64)
     observed = design.whiten(means)
-    basis = design.trait_basis
+    contrasts = pairwise_contrasts(design.trait)
     if design.main_effects is not None:
         main_effects = design.whiten(design.main_effects - design.main_effects.mean(axis=0))
-        basis = orth(np.hstack([basis, main_effects]))
+        contrasts = np.hstack([contrasts, pairwise_contrasts(main_effects)])
     residuals = design.adjust(observed) - design.trait_basis @ (design.trait_basis.T @ observed)
     variance = np.square(residuals).sum(axis=0) / design.residual_df
     level = means.mean(axis=0)
-    return stable_columns(level, design.whiten(means - level).T @ basis, variance, weight)
+    return stable_columns(level, design.whiten(means - level).T @ contrasts, variance, weight)
 
 
 def _tested_values(profiles: Profiles, scale: Scale, reference: np.ndarray | None = None) -> np.ndarray:

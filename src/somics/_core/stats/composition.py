@@ -5,14 +5,13 @@ total, but its sum over the features that change as most do. As in TMM and DESeq
 """
 
 import numpy as np
-from scipy.stats import chi2
+from scipy.stats import norm
 
-from somics._core.stats.contrasts import row_squares
 from somics._core.stats.fdr import benjamini_hochberg
 
 _WELL_MEASURED = 100  # a feature that is seen in so many cells has a full vote
 _EXCLUSION_FDR = 0.2  # lenient, as leaving out an unchanged column costs little
-_FAR = 4  # a column that differs so many times as much as the nearest quarter does never joins the reference
+_MIN_STABLE_SHARE = 0.2  # of the votes; a smaller reference would add its own noise to every test
 _ROUNDS = 3
 
 
@@ -21,37 +20,56 @@ def votes(feature_nonzero: np.ndarray) -> np.ndarray:
     return np.minimum(feature_nonzero / _WELL_MEASURED, 1)
 
 
-def stable_columns(level: np.ndarray, change: np.ndarray, variance: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """Mark the columns whose shares change by the same factor as most do.
+def pairwise_contrasts(model: np.ndarray) -> np.ndarray:
+    """Return observations × contrasts of unit length that compare each group with the best-measured one.
 
-    `change` holds each column's coefficients on an orthonormal basis of the trait (columns × terms), and `variance` is
-    that of its residuals. `level` is how far the column moves for a relative change of 1: for a plain share, its mean.
+    `model` holds the centred columns of all groups but the first. Even where every group has a program of its own, few
+    columns differ between any two groups.
     """
-    stable = np.zeros(len(level), dtype=bool)
+    of_coefficient = np.linalg.pinv(model)
+    of_group = np.vstack([np.zeros(len(model)), of_coefficient])
+    best = np.linalg.norm(of_group - of_group.mean(axis=0), axis=1).argmin()
+    contrasts = np.delete(of_group - of_group[best], best, axis=0)
+    return contrasts.T / np.linalg.norm(contrasts, axis=1)
+
+
+def stable_columns(level: np.ndarray, change: np.ndarray, variance: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Mark the columns whose shares change by the same factor as most do, in every contrast.
+
+    `change` holds the `pairwise_contrasts` of each column (columns × contrasts), and `variance` is that of its
+    residuals. `level` is how far the column moves for a relative change of 1: for a plain share, its mean.
+
+    Each contrast has an empirical null (Efron 2004): its centre and its spread are those of the majority. So between
+    cell types, where everything differs a little, only the columns that stand out are excluded.
+    """
     seen = np.flatnonzero((level > 0) & (weight > 0))
     if not len(seen):
-        return ~stable
-    relative = change[seen] / level[seen, None]
-    error = np.maximum(variance[seen] / level[seen] ** 2, 1e-12)
+        return np.ones(len(level), dtype=bool)
+    relative_change = change[seen] / level[seen, None]
+    standard_error = np.maximum(np.sqrt(variance[seen].clip(0)) / level[seen], 1e-6)
     weight = weight[seen]
 
-    # Columns that all move one way push the median to the edge of the unchanged ones, so it is taken again.
-    distance = row_squares(relative - _weighted_median(relative, weight))
-    nearer_half = distance <= _weighted_median(distance, weight)
-    common = _weighted_median(relative[nearer_half], weight[nearer_half])
+    kept = np.ones(len(seen), dtype=bool)
+    centre = _weighted_median(relative_change, weight)
     for _ in range(_ROUNDS):
-        distance = row_squares(relative - common)
-        kept = benjamini_hochberg(chi2.sf(distance / error, len(common))) > _EXCLUSION_FDR
-        # Between cell types nearly everything differs. Then the nearest columns make up the majority.
-        order = np.lexsort((distance, ~kept))
-        weight_before = np.cumsum(weight[order]) - weight[order]
-        # Where each group has its own program, under half are unchanged, and the others are far from them.
-        is_near = distance[order] <= _FAR**2 * np.quantile(distance, 0.25, weights=weight, method="inverted_cdf")
-        kept[order[is_near & (weight_before <= weight.sum() / 2)]] = True
+        z = np.abs(relative_change - centre) / standard_error[:, None]
+        spread = np.maximum(_weighted_median(z[kept], weight[kept]) / norm.ppf(0.75), 1)
+        pval = 2 * norm.sf(z / spread)
+        column_pval = np.minimum(pval.min(axis=1) * pval.shape[1], 1)
+        kept = benjamini_hochberg(column_pval) > _EXCLUSION_FDR
+        kept = _filled_up(kept, np.linalg.norm(relative_change - centre, axis=1), weight)
         # The median is too low where counts are few.
-        common = np.average(relative[kept], axis=0, weights=weight[kept])
-    stable[seen[kept]] = True
-    return stable
+        centre = np.average(relative_change[kept], axis=0, weights=weight[kept])
+    return np.isin(np.arange(len(level)), seen[kept])
+
+
+def _filled_up(kept: np.ndarray, distance: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Add the nearest of the other columns until those that are kept have the least share of the votes."""
+    order = np.lexsort((distance, ~kept))
+    weight_before = np.cumsum(weight[order]) - weight[order]
+    filled = kept.copy()
+    filled[order[weight_before < _MIN_STABLE_SHARE * weight.sum()]] = True
+    return filled
 
 
 def _weighted_median(values: np.ndarray, weight: np.ndarray) -> np.ndarray:

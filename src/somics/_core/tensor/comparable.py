@@ -15,7 +15,7 @@ from somics._core.matrix import Block, ScaledMatrix, ValueKind, Values, with_dat
 from somics._core.matrix.biwhiten import MIN_CELLS, biwhiten
 from somics._core.matrix.matrix import Parts
 from somics._core.matrix.normalize import log_normalize
-from somics._core.stats.composition import stable_columns, votes
+from somics._core.stats.composition import pairwise_contrasts, stable_columns, votes
 from somics._core.stats.design import Design
 from somics._core.tensor.feature_moments import feature_means, feature_moments
 
@@ -70,9 +70,10 @@ class Comparable:
         matrix = self.values.matrix.columns(candidates).transform(log_normalize, per_cell=[factors]).cached()
         compressed = ScaledMatrix(matrix, np.ones(len(factors)), np.ones(len(candidates)))
         chunks = list(feature_moments(compressed, design, design.nuisance, design.trait_basis))
-        change = np.concatenate([moments.products for moments in chunks]).astype(np.float64)
+        products = np.concatenate([moments.products for moments in chunks]).astype(np.float64)
         squares = np.concatenate([moments.squares for moments in chunks])
-        variance = (squares - np.square(change).sum(axis=1)) / design.residual_df
+        variance = (squares - np.square(products).sum(axis=1)) / design.residual_df
+        change = products @ (design.trait_basis.T @ pairwise_contrasts(design.trait))
 
         in_reference = np.zeros(len(n_seen), dtype=bool)
         level = feature_means(replace(compressed, matrix=matrix.transform(_response_to_scaling)), design)

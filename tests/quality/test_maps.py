@@ -64,23 +64,17 @@ def test_noise_has_little_structure(mean_count, overdispersed, shape):
 
 
 @pytest.mark.slow
-def test_the_consensus_recovers_planted_programs(planted):
-    adata = planted(*WORKLOADS["droplet"], seed=11)
-    som.tl.train(adata)
-    som.tl.metacluster(adata, consensus=True)
-    print(f"consensus: ARI {recovery(adata):.3f}, k {n_metaclusters(adata)}")
-    assert recovery(adata) >= 0.9
-
-
-@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:In the data")
-@pytest.mark.parametrize("mod", ["rna", "atac"])
-def test_the_consensus_comes_back_better_from_other_cells(data_dir, mod):
+@pytest.mark.parametrize(("mod", "n_groups"), [("rna", 22), ("atac", 11)])
+def test_metaclusters_come_back_from_other_seeds_and_cells(data_dir, mod, n_groups):
+    """Coarse groups would agree more easily, so there must be as many as grouping the units gives on average."""
     adata = md.read_h5mu(data_dir / "snare_cortex/snare_cortex_mm10.h5mu")[mod]
-    found = reproducibility.agreement(adata, [reproducibility.consensus, reproducibility.metaclusters], range(3), 0.9)
-    print(found)
-    assert found.loc["consensus", "ari"] > found.loc["metaclusters", "ari"] + 0.05
-    assert found.loc["consensus", "n_groups"] > 0.8 * found.loc["metaclusters", "n_groups"]
+    seeds = reproducibility.agreement(adata, [reproducibility.default], range(2), 1)
+    subsets = reproducibility.agreement(adata, [reproducibility.default], range(5), 0.9)
+    print(seeds, subsets, sep="\n")
+    assert seeds.loc["default", "ari"] >= 0.9
+    assert subsets.loc["default", "ari"] >= 0.72
+    assert subsets.loc["default", "n_groups"] >= n_groups
 
 
 def link_ami(mdata, annotation, **options):

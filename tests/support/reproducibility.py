@@ -16,13 +16,13 @@ from support import shared
 CORTEX = "data/snare_cortex/snare_cortex_mm10.h5mu"
 
 
-def metaclusters(adata, seed, consensus=False):
-    som.tl.metacluster(adata, consensus=consensus)
+def default(adata, seed, by=None):
+    som.tl.metacluster(adata, by=by)
     return adata.var["som_metacluster"].cat.codes.to_numpy()
 
 
-def consensus(adata, seed):
-    return metaclusters(adata, seed, consensus=True)
+def units(adata, seed):
+    return default(adata, seed, by="units")
 
 
 def nmf(adata, seed):
@@ -58,4 +58,4 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     for mod, adata in mudata.read_h5mu(shared.require(CORTEX)).mod.items():
         for what, seeds, fraction in ("seeds", range(11, 14), 1), ("subsets", range(11, 16), 0.9):
-            print(mod, what, agreement(adata, [consensus, metaclusters, nmf], seeds, fraction).round(3), sep="\n")
+            print(mod, what, agreement(adata, [units, default, nmf], seeds, fraction).round(3), sep="\n")

@@ -130,20 +130,42 @@ def test_a_seed_is_pointed_out_as_needless():
         som.tl.metacluster(adata, n_clusters=6, rng=1)
 
 
-def test_the_consensus_is_the_same_for_any_seed_and_threads():
+def test_only_units_are_grouped_differently_by_another_seed():
     adata = programs(mean_count=0.15)
-    found = {False: [], True: []}
+    found = {"units": [], None: []}
     for seed in 1, 2:
         som.tl.train(adata, rng=seed)
-        for consensus, columns in found.items():
-            som.tl.metacluster(adata, consensus=consensus, n_jobs=seed)
+        for by, columns in found.items():
+            som.tl.metacluster(adata, by=by, n_jobs=seed)
             columns.append(adata.var["som_metacluster"])
-    assert found[True][0].equals(found[True][1])
-    assert adjusted_rand_score(*(column.cat.codes for column in found[False])) < 1
+    assert found[None][0].equals(found[None][1])
+    assert adjusted_rand_score(*(column.cat.codes for column in found["units"])) < 1
 
 
-def test_a_consensus_finds_the_programs_and_lies_in_pieces_on_the_map(adata):
-    som.tl.metacluster(adata, consensus=True)
+def test_asking_for_the_chosen_number_gives_the_same_metaclusters():
+    adata = som.tl.train(programs(mean_count=0.15), copy=True)
+    chosen = som.tl.metacluster(adata, copy=True).var["som_metacluster"]
+    som.tl.metacluster(adata, n_clusters=len(chosen.cat.categories))
+    assert adata.var["som_metacluster"].equals(chosen)
+
+
+def test_features_follow_their_units_on_request(adata):
+    som.tl.metacluster(adata, by="units")
+    of_unit = adata.uns["som"]["steps"]["metacluster"]["unit_metacluster"]
+    np.testing.assert_array_equal(of_unit[adata.varm["som"]["unit"]], adata.var["som_metacluster"].cat.codes)
+    assert recovery(adata) > 0.9
+
+
+@pytest.mark.filterwarnings("ignore:In the data|There is little structure")
+def test_more_metaclusters_than_distinct_features_are_pointed_out():
+    adata = ad.AnnData(np.tile(programs().X.toarray()[:, :12], 5))
+    som.tl.train(adata, shape=(6, 6))
+    with pytest.warns(UserWarning, match="only 12 distinct metaclusters"):
+        som.tl.metacluster(adata, n_clusters=30)
+
+
+def test_metaclusters_lie_in_pieces_on_the_map(adata):
+    som.tl.metacluster(adata)
     assert recovery(adata) > 0.9
     codes = adata.var["som_metacluster"].cat.codes
     of_unit = adata.uns["som"]["steps"]["metacluster"]["unit_metacluster"]
@@ -155,11 +177,11 @@ def test_a_consensus_finds_the_programs_and_lies_in_pieces_on_the_map(adata):
 
 
 @pytest.mark.filterwarnings("ignore:The values|The data|In the data")
-def test_a_consensus_follows_its_features_through_subsets_and_files(tmp_path):
+def test_metaclusters_follow_their_features_through_subsets_and_files(tmp_path):
     adata = programs(mean_count=0.15)
     som.tl.train(adata, mask_var=np.arange(adata.n_vars) % 7 > 0)
     adata = adata[:, ::-1][:, 20:].copy()
-    som.tl.metacluster(adata, consensus=True)
+    som.tl.metacluster(adata)
     adata[:, 30:].copy().write(tmp_path / "saved.h5ad")
     saved = ad.read_h5ad(tmp_path / "saved.h5ad")
     column = saved.var["som_metacluster"]
@@ -169,8 +191,8 @@ def test_a_consensus_follows_its_features_through_subsets_and_files(tmp_path):
     assert sizes[sizes > 0].to_dict() == column.value_counts().to_dict()
 
 
-def test_a_consensus_needs_the_denoised_metric(adata):
+def test_grouping_features_needs_the_denoised_metric(adata):
     som.tl.train(adata, metric="euclidean")
-    with pytest.raises(ValueError, match="needs a map with the denoised metric"):
-        som.tl.metacluster(adata, consensus=True)
+    with pytest.raises(ValueError, match="stores for the denoised metric"):
+        som.tl.metacluster(adata, by="features")
     assert "som_metacluster" not in adata.var

@@ -14,7 +14,7 @@ from somics._core.som.profiles import Scores
 from somics._core.som.space import LITTLE_STRUCTURE, Space
 from somics._core.som.training import Map
 from somics._results.inputs import input_content
-from somics._results.maps import StoredMap, basis_key, metacluster_key, scores_key, weights_key
+from somics._results.maps import StoredMap, basis_key, coordinates_key, metacluster_key, scores_key, weights_key
 from somics._store.results import Draft
 
 
@@ -50,14 +50,17 @@ def map_draft(
         "n_signal_components": space.n_signal,
         "little_structure": space.n_signal is not None and space.n_signal < LITTLE_STRUCTURE,
     }
+    varm: dict[str, Any] = {key: pd.DataFrame(features, index=adata.var_names)}
     if space.basis is None:
         obsm = {weights_key(key): (trained.codebook + space.origin).T}
     else:
         obsm = {basis_key(key): space.basis}
         content["codebook"] = trained.codebook
+        coordinates = np.zeros((adata.n_vars, space.points.n_dims), dtype=np.float32)
+        coordinates[on_map] = space.points.values
+        varm[coordinates_key(key)] = coordinates
     lattice = trained.lattice
     params = {"shape": (lattice.rows, lattice.cols), "topology": lattice.topology, **params}
-    varm = {key: pd.DataFrame(features, index=adata.var_names)}
     return Draft(step="train", key=key, holder=mod, params=params, content=content, obsm=obsm, varm=varm)
 
 

@@ -9,8 +9,8 @@ import scipy.sparse as sp
 from anndata import AnnData
 
 from somics._core.matrix import Encoding, ValueKind, Values
+from somics._core.som.feature_groups import WeightedFeatures
 from somics._core.som.lattice import Lattice
-from somics._core.som.metaclusters import feature_codes
 from somics._resolve.arguments import Data, Mods, modalities
 from somics._resolve.values import before_scaling
 from somics._results.inputs import StoredInput
@@ -25,6 +25,11 @@ def weights_key(key: str) -> str:
 def basis_key(key: str) -> str:
     """Name the `obsm` entry of a low-rank map: cells × components."""
     return f"X_{key}_basis"
+
+
+def coordinates_key(key: str) -> str:
+    """Name the `varm` entry of a low-rank map: features × components."""
+    return f"{key}_coordinates"
 
 
 def metacluster_key(key: str) -> str:
@@ -92,6 +97,18 @@ class StoredMap(StoredInput):
     def basis(self) -> np.ndarray | None:
         """Cells × components for a low-rank map, else None."""
         return np.asarray(self.adata.obsm[basis_key(self.key)]) if "codebook" in self.result.content else None
+
+    @property
+    def has_coordinates(self) -> bool:
+        """Whether the features' coordinates were kept. Plain metrics have none, nor have maps of format 1."""
+        return coordinates_key(self.key) in self.result.owns["varm"]
+
+    @property
+    def weighted_features(self) -> WeightedFeatures:
+        """The present features on the map, if it `has_coordinates`."""
+        on_map = self.units >= 0
+        coordinates = np.asarray(self.adata.varm[coordinates_key(self.key)])
+        return WeightedFeatures.of(coordinates[on_map], self.features["strength"].to_numpy()[on_map])
 
     @property
     def codebook(self) -> np.ndarray:
@@ -199,11 +216,12 @@ class StoredMetaclusters:
     @property
     def of_feature(self) -> np.ndarray:
         """Each feature's metacluster code, or -1 if it is not on the map."""
-        own = self.result["feature_metacluster"][self.map.ids] if self.is_consensus else None
-        return feature_codes(self.map.units, self.of_unit, own)
+        if self.groups_features:
+            return self.result["feature_metacluster"][self.map.ids]
+        return np.where(self.map.units >= 0, self.of_unit[self.map.units], -1)
 
     @property
-    def is_consensus(self) -> bool:
+    def groups_features(self) -> bool:
         """Whether the features were grouped themselves, so that one may be in another metacluster than its unit."""
         return "feature_metacluster" in self.result.content
 

@@ -1,18 +1,19 @@
-"""Grouping units into metaclusters."""
+"""Grouping features into metaclusters."""
 
-from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
 from somics._core.messages import check_choice, warn
 from somics._core.parallel import threads
-from somics._core.som.consensus import consensus_metaclusters
+from somics._core.som.criteria import somatic_dimensionality
 from somics._core.som.cross_fit import cell_folds, cross_fit, is_reproduced, whitened_for_cross_fit
 from somics._core.som.diagnostics import is_noise, mean_strength
-from somics._core.som.metaclusters import CRITERIA, Metaclusters, candidate_sizes, find_metaclusters
+from somics._core.som.feature_groups import feature_metaclusters
+from somics._core.som.metaclusters import CRITERIA, Metaclusters, candidate_sizes, unit_metaclusters
 from somics._core.som.profiles import metacluster_scores
-from somics._core.som.space import FEW_SAMPLES, Space, feature_space
-from somics._resolve.arguments import Data, Mods, PerMod, Seed, copied, describe, picker, representation
+from somics._core.som.space import FEW_SAMPLES
+from somics._resolve.arguments import Data, Mods, PerMod, Seed, copied, describe, picker
 from somics._results.map_drafts import metacluster_draft
 from somics._results.maps import StoredMap, stored_maps
 from somics._store.results import Draft, store
@@ -24,21 +25,22 @@ def metacluster(
     n_clusters: PerMod[int | range | None] = None,
     criterion: PerMod[str] = "aic",
     dimensionality: PerMod[int | str | None] = None,
-    consensus: PerMod[bool] = False,
+    by: PerMod[Literal["features", "units"] | None] = None,
     mod: Mods = None,
     key: str = "som",
     rng: Seed = None,
     n_jobs: int | None = None,
     copy: bool = False,
 ) -> Data | None:
-    r"""Group the units of each map into metaclusters, each in one piece on the lattice.
+    r"""Group the features of each map into metaclusters, each of which gets one piece of the lattice.
 
-    The number of metaclusters :math:`k` is the one with the lowest
+    Features are grouped by k-means on their denoised coordinates, so the seed of the map changes only the picture. The
+    number of metaclusters :math:`k` is the one with the lowest
 
-    .. math:: \mathrm{AIC} = r \sum_k n_k \log\left(1 + \frac{S_k}{n_k V}\right) + 4 k d,
+    .. math:: \mathrm{AIC} = 64 r^2 \frac{S}{V} + 4 k d,
 
-    where :math:`n_k` is a metacluster's size, :math:`S_k` its sum of squares, :math:`V` the variance of the whole map,
-    :math:`r` its rank and :math:`d` the dimensionality. A failed diagnostic gives a warning that says what to change.
+    where :math:`S / V` is the share of the variance that is left within metaclusters, :math:`r` the rank and :math:`d`
+    the dimensionality. A failed diagnostic gives a warning that says what to change. See :doc:`/methods/maps`.
 
     Parameters
     ----------
@@ -51,10 +53,10 @@ def metacluster(
     dimensionality
         A number, or ``"somatic"``: the number of groups of cells in a hierarchical clustering of the weights, cut at
         30 % of its height. By default that for SOMatic's score, else the rank. More gives fewer metaclusters.
-    consensus
-        Group the features themselves, by the :doc:`consensus </methods/maps>` of many runs of k-means. The result is
-        the same for any seed of the map and changes less with the cells, but it takes longer, and a feature may be in
-        another metacluster than its unit. It needs the denoised metric.
+    by
+        What is grouped. With ``"units"``, as published, each feature follows its unit. With ``"features"``, one near a
+        border may be in another metacluster than its unit. That is the default wherever it can be had: with the
+        denoised metric and the default criterion.
     mod
         The modalities; by default all that have a map. The four arguments above also take a dict by modality.
     key
@@ -87,31 +89,7 @@ def metacluster(
     with threads(n_jobs):
         for name, stored in stored_maps(data, key, mod).items():
             pick = picker(data, name)
-            score = pick(criterion, "aic")
-            n_dims = pick(dimensionality)
-            check_choice("criterion", score, CRITERIA)
-            if n_dims not in (None, "somatic") and not (isinstance(n_dims, int | np.integer) and n_dims > 0):
-                raise ValueError(f"dimensionality must be None, 'somatic' or a positive integer, not {n_dims!r}.")
-            density = stored.density
-            sizes = candidate_sizes(pick(n_clusters), len(density), int(density.sum()))
-            if pick(consensus, False):
-                space = _present_space(data, stored)
-                found = consensus_metaclusters(
-                    space, stored.lattice, stored.units, sizes, criterion=score, dimensionality=n_dims
-                )
-            else:
-                found = find_metaclusters(
-                    stored.codebook,
-                    density,
-                    stored.lattice,
-                    sizes,
-                    criterion=score,
-                    dimensionality=n_dims,
-                    basis=stored.basis,
-                )
-            drafts.append(
-                describe_metaclusters(stored, found, {"criterion": score, "consensus": found.of_feature is not None})
-            )
+            drafts.append(_run(stored, pick(n_clusters), pick(criterion, "aic"), pick(dimensionality), pick(by)))
             for advice in filter(None, drafts[-1].content["diagnostics"]["advice"]):
                 warn(f"In {describe(name)}: {advice}")
     data = copied(data) if copy else data
@@ -119,24 +97,50 @@ def metacluster(
     return data if copy else None
 
 
-def _present_space(data: Data, stored: StoredMap) -> Space:
-    """Place the map's features as training did, since their coordinates are not stored."""
-    if stored.basis is None:
-        raise ValueError(
-            f"consensus=True needs a map with the denoised metric and over {FEW_SAMPLES} cells, "
-            f"which that of {describe(stored.mod)} is not."
+def _run(
+    stored: StoredMap, n_clusters: int | range | None, criterion: str, dimensionality: int | str | None, by: str | None
+) -> Draft:
+    check_choice("criterion", criterion, CRITERIA)
+    by = _what_to_group(stored, by, criterion)
+    n_dims = _dimensionality(stored, dimensionality, criterion)
+    density = stored.density
+    sizes = candidate_sizes(n_clusters, len(density), int(density.sum()))
+    if by == "features":
+        found = feature_metaclusters(stored.weighted_features, stored.units, stored.lattice, sizes, n_dims)
+    else:
+        found = unit_metaclusters(
+            stored.codebook, density, stored.lattice, sizes, criterion=criterion, dimensionality=n_dims
         )
-    use_rep = stored.result.params["use_rep"]
-    cells = None if use_rep is None else representation(data, stored.adata, use_rep)
-    on_map = stored.units >= 0
-    values = stored.training_values.columns(on_map)
-    space = feature_space(values.matrix, "denoised", cells, values.summary)
-    has_point = on_map.copy()
-    has_point[on_map] = space.on_map
-    return replace(space, on_map=has_point)
+    if found.n_clusters < sizes[0]:
+        warn(f"The features of {describe(stored.mod)} make only {found.n_clusters} distinct metaclusters.")
+    return describe_metaclusters(stored, found, {"criterion": criterion, "by": by})
 
 
-def describe_metaclusters(stored: StoredMap, found: Metaclusters, params: dict[str, str | bool]) -> Draft:
+def _what_to_group(stored: StoredMap, by: str | None, criterion: str) -> str:
+    can_group_features = stored.has_coordinates and criterion == "aic"
+    if by is None:
+        return "features" if can_group_features else "units"
+    check_choice("by", by, ("features", "units"))
+    if by == "features" and not can_group_features:
+        raise ValueError(
+            f"by='features' needs criterion='aic' and the coordinates that som.tl.train stores for the denoised metric "
+            f"and over {FEW_SAMPLES} cells. Use by='units' for {describe(stored.mod)}, or train it again."
+        )
+    return by
+
+
+def _dimensionality(stored: StoredMap, dimensionality: int | str | None, criterion: str) -> int | None:
+    """Return the number that the penalty uses, or None for the rank."""
+    if dimensionality == "somatic" or (dimensionality is None and criterion == "somatic"):
+        return somatic_dimensionality(stored.codebook, stored.basis)
+    if dimensionality is None:
+        return None
+    if not isinstance(dimensionality, int | np.integer) or dimensionality < 1:
+        raise ValueError(f"dimensionality must be None, 'somatic' or a positive integer, not {dimensionality!r}.")
+    return int(dimensionality)
+
+
+def describe_metaclusters(stored: StoredMap, found: Metaclusters, params: dict[str, str]) -> Draft:
     """Score the cells, and flag the metaclusters of noise."""
     stored.warn_if_changed()
     codes = found.of_features(stored.units)

@@ -27,8 +27,8 @@ def stability(
 ) -> Data | None:
     """Measure how often each metacluster's features stay together under new seeds and resampled cells.
 
-    Each run draws cells without replacement, trains a map as the stored one was trained, and divides it into as many
-    metaclusters. The features on the map are loaded into memory.
+    Each run draws cells without replacement, and makes as many metaclusters in the way that the stored ones were
+    made. The features on the map are loaded into memory.
 
     Parameters
     ----------
@@ -91,7 +91,7 @@ def _compare_with_new_maps(
         metric=params["metric"],
         representation=None if use_rep is None else arguments.representation(data, stored.map.adata, use_rep),
         n_clusters=n_clusters,
-        consensus=stored.is_consensus,
+        by_features=stored.groups_features,
         n_runs=n_runs,
         cell_fraction=cell_fraction,
         rng=rng,

@@ -124,8 +124,8 @@ def train(
     ``varm["som"]``
         Each feature's `id`, `unit` (−1 if it is not on the map), `distance` to that unit, and `strength`: from 0 to 1,
         how much of it is signal.
-    ``obsm["X_som_basis"]``, ``uns["som"]["codebook"]``
-        For the denoised metric: cells × components, and units × components.
+    ``obsm["X_som_basis"]``, ``varm["som_coordinates"]``, ``uns["som"]["codebook"]``
+        For the denoised metric: cells, features and units × components.
     ``obsm["X_som"]``
         For the other metrics: the weights, cells × units.
     ``uns["som"]``

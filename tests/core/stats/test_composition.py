@@ -1,12 +1,32 @@
 import numpy as np
+import pytest
 
-from somics._core.stats.composition import stable_columns
+from somics._core.stats.composition import pairwise_contrasts, stable_columns
 
 
-def test_the_reference_holds_no_program_where_each_group_has_its_own():
-    """Six of ten columns rise in one group each, which lowers the shares of all others there."""
-    rng = np.random.default_rng(0)
-    change = 3 * np.eye(10, 6) - 0.2 + rng.normal(0, 0.01, (10, 6))
-    stable = stable_columns(np.ones(10), change, np.full(10, 0.01**2), np.ones(10))
-    assert not stable[:6].any()
-    assert stable[6:].sum() >= 3
+def stable_of(rates, n_cells=200):
+    """Find the stable columns of Poisson counts with these groups × columns rates."""
+    group = np.repeat(np.arange(len(rates)), n_cells)
+    counts = np.random.default_rng(0).poisson(rates[group])
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    model = np.eye(len(rates))[group, 1:]
+    change = shares.T @ pairwise_contrasts(model - model.mean(axis=0))
+    variance = np.mean([shares[group == one].var(axis=0) for one in range(len(rates))], axis=0)
+    return stable_columns(shares.mean(axis=0), change, variance, np.ones(rates.shape[1]))
+
+
+@pytest.mark.parametrize("fold", [3, 0.4])
+@pytest.mark.parametrize("n_programs", [6, 14])
+def test_the_reference_holds_no_program_where_each_group_has_its_own(n_programs, fold):
+    """Only four columns are unchanged, but most are between any two groups."""
+    stable = stable_of(np.where(np.eye(n_programs, n_programs + 4), fold, 1) * 50)
+    assert not stable[:n_programs].any()
+    assert stable[n_programs:].sum() >= 3
+
+
+def test_columns_that_all_differ_a_little_stay_in_the_reference():
+    rates = 500 * np.random.default_rng(1).lognormal(0, 0.05, (2, 40))
+    rates[1, :4] *= 2
+    stable = stable_of(rates)
+    assert not stable[:4].any()
+    assert stable[4:].mean() > 0.8

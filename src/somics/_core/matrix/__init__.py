@@ -1,10 +1,10 @@
 """Dense, sparse, backed and Dask input behind one interface; scaling; truncated SVD."""
 
 from somics._core.matrix.biwhiten import biwhiten
-from somics._core.matrix.blocks import Block, with_data
+from somics._core.matrix.blocks import Block, row_squares, with_data
 from somics._core.matrix.denoise import Denoised, denoise
 from somics._core.matrix.encoding import Encoding, Values
-from somics._core.matrix.groups import group_means
+from somics._core.matrix.groups import group_means, indicators
 from somics._core.matrix.matrix import Matrix
 from somics._core.matrix.normalize import normalize
 from somics._core.matrix.scaled import ScaledMatrix
@@ -24,7 +24,9 @@ __all__ = [
     "biwhiten",
     "denoise",
     "group_means",
+    "indicators",
     "normalize",
+    "row_squares",
     "truncated_svd",
     "with_data",
 ]

@@ -72,3 +72,8 @@ def _from_dense(values: np.ndarray) -> Block:
     np.cumsum(stored.sum(axis=1), out=indptr[1:])
     columns = np.broadcast_to(np.arange(values.shape[1], dtype=index_type), values.shape)
     return csr_view(values[stored], columns[stored], indptr, values.shape[1])
+
+
+def row_squares(matrix: np.ndarray) -> np.ndarray:
+    """Return each row's sum of squares."""
+    return np.einsum("ij,ij->i", matrix, matrix, dtype=np.float64)

@@ -1,10 +1,18 @@
 """Sums and means over groups of features. A feature in no group has the code -1."""
 
 import numpy as np
+import scipy.sparse as sp
 from numba import njit, uint64
 
 from somics._core.matrix.blocks import Block
 from somics._core.matrix.matrix import Matrix, Parts
+
+
+def indicators(codes: np.ndarray, n_groups: int | None = None) -> sp.csr_array:
+    """Return items × groups, with a 1 for each item's group."""
+    items = np.flatnonzero(codes >= 0)
+    shape = (len(codes), int(codes.max()) + 1 if n_groups is None else n_groups)
+    return sp.csr_array((np.ones(len(items)), (items, codes[items])), shape=shape)
 
 
 def group_sums(

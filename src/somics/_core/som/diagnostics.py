@@ -7,7 +7,7 @@ from somics._core.som.lattice import Lattice
 from somics._core.som.training import default_shape
 
 _NOISE_STRENGTH = 0.35  # of the strongest metacluster
-_CLEAR_STRENGTH = 0.5
+CLEAR_STRENGTH = 0.5
 _MAX_SINGLE_UNIT_SHARE = 0.1
 _MAX_ROUGHNESS = 0.75
 _MIN_UNITS_FOR_ROUGHNESS = 100  # with fewer, large steps between neighbours are unavoidable
@@ -20,14 +20,19 @@ def mean_strength(strength: np.ndarray, codes: np.ndarray, n_metaclusters: int) 
     return np.bincount(codes[on_map], strength[on_map], n_metaclusters) / sizes.clip(1)
 
 
-def is_noise(strength: np.ndarray, n_signal: int | None) -> np.ndarray:
-    """Flag metaclusters by their features' mean strength.
+def is_weak(strength: np.ndarray) -> np.ndarray:
+    """Mark the metaclusters whose mean strength is far below the highest.
 
-    Where none is clearly strong, strength does not tell the weak from the empty, so none is flagged.
+    Where none is clearly strong, strength does not tell the weak from the empty, so none is marked.
     """
+    return (strength < _NOISE_STRENGTH * strength.max()) & (strength.max() >= CLEAR_STRENGTH)
+
+
+def is_noise(strength: np.ndarray, n_signal: int | None) -> np.ndarray:
+    """Flag the weak metaclusters; all if no component is signal, and none if the metric has no model of noise."""
     if not n_signal:
         return np.full(len(strength), n_signal == 0)
-    return (strength < _NOISE_STRENGTH * strength.max()) & (strength.max() >= _CLEAR_STRENGTH)
+    return is_weak(strength)
 
 
 def diagnose(

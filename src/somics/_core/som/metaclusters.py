@@ -8,9 +8,9 @@ import pandas as pd
 
 from somics._core.matrix import Matrix, ScaledMatrix, truncated_svd
 from somics._core.parallel import progress, thread_map
-from somics._core.som.criteria import aic, somatic_aic, somatic_dimensionality, used_rank
+from somics._core.som.criteria import somatic_aic, unit_aic, used_rank
 from somics._core.som.lattice import Lattice
-from somics._core.som.regions import refine, ward_partitions
+from somics._core.som.patches import refine, ward_partitions
 
 CRITERIA = ("aic", "somatic")
 MAX_METACLUSTERS = 2000
@@ -26,7 +26,7 @@ class Metaclusters:
     of_unit: np.ndarray
     curve: pd.DataFrame
     dimensionality: int
-    of_feature: np.ndarray | None = None  # where features were grouped themselves; -1 for one that follows its unit
+    of_feature: np.ndarray | None = None  # where features were grouped themselves; -1 off the map
 
     @property
     def n_clusters(self) -> int:
@@ -35,13 +35,9 @@ class Metaclusters:
 
     def of_features(self, units: np.ndarray) -> np.ndarray:
         """Return the metaclusters of features on these units, and -1 for those off the map."""
-        return feature_codes(units, self.of_unit, self.of_feature)
-
-
-def feature_codes(units: np.ndarray, of_unit: np.ndarray, own: np.ndarray | None) -> np.ndarray:
-    """Return each feature's metacluster: its `own` if it has one, else its unit's, and -1 off the map."""
-    codes = np.where(units >= 0, of_unit[units], -1)
-    return codes if own is None else np.where(own >= 0, own, codes)
+        if self.of_feature is not None:
+            return self.of_feature
+        return np.where(units >= 0, self.of_unit[units], -1)
 
 
 def candidate_sizes(n_clusters: int | Sequence[int] | None, n_units: int, n_features: int) -> list[int]:
@@ -58,28 +54,26 @@ def candidate_sizes(n_clusters: int | Sequence[int] | None, n_units: int, n_feat
     return sorted({int(size) for size in asked if size <= limit})
 
 
-def find_metaclusters(
+def unit_metaclusters(
     codebook: np.ndarray,
     density: np.ndarray,
     lattice: Lattice,
     sizes: Sequence[int],
     *,
     criterion: str = "aic",
-    dimensionality: int | str | None = None,
-    basis: np.ndarray | None = None,
+    dimensionality: int | None = None,
 ) -> Metaclusters:
     """Divide the map for each size and keep the best. Units weigh as much as the features that they hold."""
-    weights, vectors = density + _EMPTY_UNIT_WEIGHT, _few_dimensions(codebook)
-    if dimensionality == "somatic" or (dimensionality is None and criterion == "somatic"):
-        dimensionality = somatic_dimensionality(codebook, basis)
+    weights = density + _EMPTY_UNIT_WEIGHT
+    vectors = _few_dimensions(codebook)
     rank = used_rank(vectors, weights)
-    n_dims = rank if dimensionality is None else int(dimensionality)
+    n_dims = dimensionality or rank
 
     def divide(start: np.ndarray) -> tuple[np.ndarray, float]:
         labels = refine(vectors, weights, lattice, start)
         if criterion == "somatic":
             return labels, somatic_aic(codebook, labels, n_dims)
-        return labels, aic(vectors, weights, labels, rank, n_dims)
+        return labels, unit_aic(vectors, weights, labels, rank, n_dims)
 
     divisions = thread_map(divide, ward_partitions(vectors, weights, lattice, sizes))
     labels, scores = zip(*progress(divisions, "Metaclustering", len(sizes)), strict=True)

@@ -7,9 +7,9 @@ import scipy.sparse as sp
 
 from somics._core.matrix import Matrix, Values
 from somics._core.parallel import progress
-from somics._core.som.consensus import consensus_labels
+from somics._core.som.feature_groups import WeightedFeatures, group_features
 from somics._core.som.lattice import Lattice
-from somics._core.som.metaclusters import find_metaclusters
+from somics._core.som.metaclusters import unit_metaclusters
 from somics._core.som.space import feature_space
 from somics._core.som.training import Recipe, train
 
@@ -22,7 +22,7 @@ def resampled_metaclusters(
     metric: str,
     representation: np.ndarray | None,
     n_clusters: int,
-    consensus: bool,
+    by_features: bool,
     n_runs: int,
     cell_fraction: float,
     rng: np.random.Generator,
@@ -37,11 +37,12 @@ def resampled_metaclusters(
         embedding = None if representation is None else representation[cells]
         space = feature_space(drawn.matrix, metric, embedding, drawn.summary)
         labels = np.full(n_features, -1)
-        if consensus:
-            labels[space.on_map] = consensus_labels(space, n_clusters)
+        if by_features and space.strength is not None:
+            features = WeightedFeatures.of(space.points.dense(), space.strength)
+            labels[space.on_map], _, _ = group_features(features, [n_clusters])
         else:
             trained, _, _ = train(space.points, lattice, recipe, int(rng.integers(2**63)))
-            found = find_metaclusters(trained.codebook, trained.density, lattice, [n_clusters])
+            found = unit_metaclusters(trained.codebook, trained.density, lattice, [n_clusters])
             labels[space.on_map] = found.of_features(trained.unit)
         yield labels
 

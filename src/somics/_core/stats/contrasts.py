@@ -13,9 +13,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr
 
+from somics._core.matrix import indicators, row_squares
 from somics._core.parallel import slices
 from somics._core.stats.design import Design
-from somics._core.stats.terms import indicators
 
 COLUMNS_PER_BLOCK = 8
 MAX_BULK_SAMPLES = 12  # so few observations are not single cells
@@ -133,8 +133,3 @@ class _Sandwich:
                 [scale @ (sums @ residuals) ** 2 for scale, sums in zip(self._scale, self._sums, strict=True)]
             )
         return own + np.outer(self._borrowed, pooled)
-
-
-def row_squares(matrix: np.ndarray) -> np.ndarray:
-    """Return each row's sum of squares."""
-    return np.einsum("ij,ij->i", matrix, matrix, dtype=np.float64)

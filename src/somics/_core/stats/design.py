@@ -14,8 +14,9 @@ import pandas as pd
 import scipy.sparse as sp
 from scipy.linalg import orth
 
+from somics._core.matrix import indicators
 from somics._core.stats.mixed import consensus_whitening
-from somics._core.stats.terms import Contrasts, Term, indicators, is_known, is_numeric, spline_knots
+from somics._core.stats.terms import Contrasts, Term, is_known, is_numeric, spline_knots
 
 __all__ = ["Design", "UntestableError", "build_design", "is_numeric", "share_between_samples"]
 

@@ -13,7 +13,7 @@ from itertools import product
 import numpy as np
 import scipy.sparse as sp
 
-from somics._core.stats.terms import indicators
+from somics._core.matrix import indicators
 
 _RATIOS = np.geomspace(1e-3, 1e2, 11)  # to the variance of single cells
 _MAX_COLUMNS = 200

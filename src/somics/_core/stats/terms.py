@@ -7,6 +7,7 @@ import pandas as pd
 import scipy.sparse as sp
 from scipy.interpolate import CubicSpline
 
+from somics._core.matrix import indicators
 from somics._core.messages import examples
 
 
@@ -112,11 +113,6 @@ def is_numeric(column: pd.Series) -> bool:
 def is_known(column: pd.Series) -> np.ndarray:
     """Whether each cell has a value. Infinity is none."""
     return np.isfinite(column.to_numpy(float, na_value=np.nan)) if is_numeric(column) else column.notna().to_numpy()
-
-
-def indicators(codes: np.ndarray) -> sp.csr_array:
-    """Return items × groups, with a 1 for each item's group."""
-    return sp.csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))
 
 
 def spline_knots(column: pd.Series, max_knots: int) -> np.ndarray | None:

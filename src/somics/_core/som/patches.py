@@ -1,4 +1,4 @@
-"""Dividing a lattice into connected regions of similar units."""
+"""Dividing a lattice into connected patches of similar units."""
 
 import heapq
 from collections.abc import Iterator, Sequence
@@ -15,11 +15,11 @@ _MAX_ROUNDS = 8
 def ward_partitions(
     vectors: np.ndarray, weights: np.ndarray, lattice: Lattice, sizes: Sequence[int]
 ) -> Iterator[np.ndarray]:
-    """Yield labels for each number of regions, from one run of Ward's method in which only neighbours merge."""
+    """Yield labels for each number of patches, from one run of Ward's method in which only neighbours merge."""
     kept, absorbed = _ward_merges(vectors, weights, lattice.neighbors)
-    for n_regions in sizes:
+    for n_patches in sizes:
         root = np.arange(lattice.n_units)
-        root[absorbed[: lattice.n_units - n_regions]] = kept[: lattice.n_units - n_regions]
+        root[absorbed[: lattice.n_units - n_patches]] = kept[: lattice.n_units - n_patches]
         while not np.array_equal(higher := root[root], root):
             root = higher
         yield np.unique(root, return_inverse=True)[1]
@@ -47,7 +47,7 @@ def _merge(
 ) -> None:
     n_edges, kept, absorbed = len(left), -1, -1
     for step in range(merges.shape[1]):
-        # One sweep renames the absorbed region, drops inner edges, reprices those that changed and finds the cheapest.
+        # One sweep renames the absorbed patch, drops inner edges, reprices those that changed and finds the cheapest.
         n_left, cheapest = 0, 0
         for edge in range(n_edges):
             a = kept if left[edge] == absorbed else left[edge]
@@ -69,10 +69,10 @@ def _merge(
 
 
 def refine(vectors: np.ndarray, weights: np.ndarray, lattice: Lattice, labels: np.ndarray) -> np.ndarray:
-    """Run k-means in which each region regrows from its unit nearest the centroid, so that it stays in one piece."""
+    """Run k-means in which each patch regrows from its unit nearest the centroid, so that it stays in one piece."""
     best, least = labels, np.inf
     for _ in range(_MAX_ROUNDS):
-        centroids = region_means(vectors, weights, labels)
+        centroids = cluster_means(vectors, weights, labels)
         offsets = vectors - centroids[labels]
         misfit = np.einsum("ij,ij->i", offsets, offsets)
         if (inertia := weights @ misfit) >= least * (1 - 1e-4):
@@ -85,14 +85,14 @@ def refine(vectors: np.ndarray, weights: np.ndarray, lattice: Lattice, labels: n
 
 
 def grow(vectors: np.ndarray, centroids: np.ndarray, seeds: np.ndarray, lattice: Lattice) -> np.ndarray:
-    """Return each unit's region, where each region spreads from its seed to the units nearest its centroid."""
+    """Return each unit's patch, where each patch spreads from its seed to the units nearest its centroid."""
     labels = np.full(lattice.n_units, -1)
     _grow(vectors, centroids, seeds, lattice.neighbors, labels, np.full(len(labels), np.inf))
     return labels
 
 
-def region_means(vectors: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Return the weighted mean vector of each region."""
+def cluster_means(vectors: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return the weighted mean vector of each cluster."""
     members = sp.csc_array((weights, labels, np.arange(len(labels) + 1)))
     return members @ vectors / np.bincount(labels, weights)[:, None]
 
@@ -106,18 +106,18 @@ def _grow(
     labels: np.ndarray,
     offer: np.ndarray,
 ) -> None:
-    """Hand out the units one by one: always the one that is nearest to the centroid of a region that it touches."""
-    frontier = [(-1.0, seeds[region], region) for region in range(len(seeds))]
+    """Hand out the units one by one: always the one that is nearest to the centroid of a patch that it touches."""
+    frontier = [(-1.0, seeds[patch], patch) for patch in range(len(seeds))]
     heapq.heapify(frontier)
     while frontier:
-        _, unit, region = heapq.heappop(frontier)
+        _, unit, patch = heapq.heappop(frontier)
         if labels[unit] >= 0:
             continue
-        labels[unit] = region
+        labels[unit] = patch
         for side in range(6):
             other = neighbors[unit, side]
             if other >= 0 and labels[other] < 0:
-                distance = _squared_distance(vectors, other, centroids, region)
+                distance = _squared_distance(vectors, other, centroids, patch)
                 if distance < offer[other]:
                     offer[other] = distance
-                    heapq.heappush(frontier, (distance, other, region))
+                    heapq.heappush(frontier, (distance, other, patch))

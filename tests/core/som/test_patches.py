@@ -8,8 +8,8 @@ from sklearn.metrics import adjusted_rand_score
 from somics._core.som.criteria import somatic_aic, somatic_dimensionality
 from somics._core.som.diagnostics import diagnose
 from somics._core.som.lattice import Lattice
-from somics._core.som.metaclusters import find_metaclusters
-from somics._core.som.regions import ward_partitions
+from somics._core.som.metaclusters import unit_metaclusters
+from somics._core.som.patches import ward_partitions
 from somics._core.som.stability import agreement
 
 
@@ -26,7 +26,7 @@ def test_each_metacluster_is_one_piece(half_rows, cols, topology, share, seed):
     lattice, rng = Lattice(2 * half_rows, cols, topology), np.random.default_rng(seed)
     k = 1 + int(share * (lattice.n_units - 1))
     codebook = rng.integers(3, size=(lattice.n_units, 2)).astype(np.float32)
-    labels = find_metaclusters(codebook, rng.poisson(1, lattice.n_units), lattice, [k]).of_unit
+    labels = unit_metaclusters(codebook, rng.poisson(1, lattice.n_units), lattice, [k]).of_unit
     assert labels.max() + 1 == k
     for label in range(k):
         assert connected_components(lattice.adjacency[labels == label][:, labels == label])[0] == 1

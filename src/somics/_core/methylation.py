@@ -92,7 +92,9 @@ def _meaning_of_zeros(matrix: Any, given_scale: Scale | None, scale: Scale, what
 def _observed(block: Any, zeros: Zeros) -> sp.csr_matrix:
     if zeros == "unobserved":
         entries = sp.coo_matrix(block if sp.issparse(block) else block.astype(np.float32))
-        rows, columns, rates = entries.row, entries.col, entries.data
+        rows = entries.row
+        columns = entries.col
+        rates = entries.data
     else:
         rates = (block.toarray() if sp.issparse(block) else block).ravel()
         rows, columns = np.divmod(np.arange(rates.size, dtype=np.int32), block.shape[1])

@@ -116,7 +116,8 @@ def read_map(path: FilePath, n_samples: int) -> tuple[Lattice, np.ndarray]:
     weights = read_rows(path).values
     title = head_lines(path)[0]
     if shape := _SHAPE.match(title):
-        n_rows, n_cols = int(shape[1]), int(shape[2])
+        n_rows = int(shape[1])
+        n_cols = int(shape[2])
     elif weights.shape[1] == n_samples + 2:  # early versions start each line with the unit's row and column
         n_rows, n_cols = (int(last) + 1 for last in weights[-1, :2])
     else:

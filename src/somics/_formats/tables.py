@@ -70,7 +70,8 @@ def read_table(
     if isinstance(source, pd.DataFrame):
         cells, header = _from_frame(source)
     elif _are_positions(users):
-        cells, header = _read_rows(source, needed), None
+        cells = _read_rows(source, needed)
+        header = None
     else:
         cells, header = _read_file(source, needed, known, may_lack_header=bool(headerless) and not users)
     name = cells.attrs["source"]

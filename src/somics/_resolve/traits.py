@@ -130,7 +130,8 @@ def _build_designs(trait: pd.Series, *, strata: pd.Series | None, usable: np.nda
     if reference is not None:
         build_design(trait, reference=reference)  # refuses a reference that no stratum has
     codes, names = pd.factorize(strata, sort=True)
-    designs, failures = [], {}
+    designs = []
+    failures = {}
     for code, name in enumerate(map(str, names)):
         cells = usable & (codes == code)
         try:

@@ -70,7 +70,8 @@ def linear_values(adata: AnnData, layer: str | None = None, values: str = AUTO, 
 def linear_values_for(adata: AnnData, own: Values, layer: str | None, *, declared: bool, mod: str = LONE) -> Values:
     """Do what `linear_values` does, given the layer's `own` values."""
     own.summary.check_finite(adata.var_names)
-    place, chosen = _place(layer), own
+    place = _place(layer)
+    chosen = own
     have_no_depth = own.encoding in (Encoding.SIGNED, Encoding.RATES, Encoding.SPARSE_RATES)
     are_counts = own.encoding is Encoding.COUNTS and not own.saturating
     if not (declared or have_no_depth or are_counts):

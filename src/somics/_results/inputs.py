@@ -43,7 +43,8 @@ class StoredInput:
         """Whether the values were changed since, as far as can be told. A subset is no change."""
         if "input_checksum" not in self.result.content:
             return False
-        then, now = self.result["input_checksum"], _checksum(self._layer[1])
+        then = self.result["input_checksum"]
+        now = _checksum(self._layer[1])
         if (then[:2] == now[:2]).all():
             return not np.allclose(then, now, rtol=1e-6, atol=0)
         # A subset stays within the range, and its whole numbers stay whole.

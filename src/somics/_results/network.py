@@ -18,7 +18,8 @@ from somics._results.maps import StoredMap
 from somics._results.motifs import StoredScan, stored_scans
 from somics._store.results import Draft, Result, require
 
-STEP, VALIDATION = "network", "validate_network"
+STEP = "network"
+VALIDATION = "validate_network"
 EDGE_TYPES = {
     "source": np.int32,
     "region": np.int32,
@@ -101,7 +102,8 @@ def validation_draft(network: StoredNetwork, evidence: str, table: pd.DataFrame,
 
 def validation_tables(data: Data, key: str, mod: str | None, evidence: str | None) -> Sequence[pd.DataFrame]:
     """Return the stored validations, with the factors' present names and `"all"` for the pooled row."""
-    results, tables = require(data, VALIDATION, key, source_mod=mod, evidence=evidence), []
+    results = require(data, VALIDATION, key, source_mod=mod, evidence=evidence)
+    tables = []
     for result in sorted(results, key=lambda result: tuple(result.label.values())):
         genes = stored_links(data, key, result.label["source_mod"], result.label["target_mod"])[0].target.map
         ids = result["table"]["source"].to_numpy()

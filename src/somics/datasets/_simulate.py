@@ -96,7 +96,8 @@ def simulate(
     truth_rng, cell_rng, *assay_rngs = np.random.default_rng(rng).spawn(5)
     circuit = plant_circuit(n_genes, n_regions, n_tfs, n_twins, n_decoys, truth_rng)
     genome = build_genome(circuit, truth_rng)
-    design, sample_seed = _cells(n_cells, n_times, n_replicates), int(truth_rng.integers(2**63))
+    design = _cells(n_cells, n_times, n_replicates)
+    sample_seed = int(truth_rng.integers(2**63))
     shared_activity = activities(circuit.drivers, design, sample_seed, cell_rng)
 
     mods = {}
@@ -153,7 +154,8 @@ def _relative_depth(sample: pd.Series, rng: np.random.Generator) -> np.ndarray:
 
 
 def _features(mod: str, circuit: Circuit, genome: Genome) -> pd.DataFrame:
-    drivers, regions = pd.Index(circuit.drivers["name"].to_numpy()), genome.regions
+    drivers = pd.Index(circuit.drivers["name"].to_numpy())
+    regions = genome.regions
     if mod == "rna":
         program = pd.Categorical.from_codes(circuit.gene_program, drivers)
         columns = {"gene_ids": genome.genes["gene_id"].to_numpy(), "program": program}

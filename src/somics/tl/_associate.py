@@ -112,7 +112,9 @@ def associate[D: Data](
             if any(name in names for names in chosen.values())
         }
         for trait_name, names in chosen.items():
-            params, tables, overall = {}, {}, {}
+            params = {}
+            tables = {}
+            overall = {}
             for name in names:
                 modality = tested[name]
                 if modality.clusters.map.result.params.get("selected_for") == trait_name:

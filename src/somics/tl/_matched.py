@@ -43,7 +43,8 @@ def matched_levels(
     codes, members = tested_groups(groups, regions, include_noise)
     tests = model.test(members)
     if groups.parents is None or groups.parent_codes is None:
-        above, padj = [], adjust(tests)
+        above = []
+        padj = adjust(tests)
     else:
         above = matched_levels(groups.parents, regions, model, alpha=alpha, include_noise=include_noise)
         parent_padj = np.ones((len(groups.parents.names), tests.pval.shape[1]))  # noise is not tested

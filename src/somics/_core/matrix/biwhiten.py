@@ -64,7 +64,8 @@ def biwhiten(
 
 
 def _sinkhorn_pass(block: Block, cell_level: np.ndarray, features: np.ndarray, level_energy: float) -> Parts:
-    cell_weight, variance = np.zeros(block.shape[0]), np.zeros(block.shape[1])
+    cell_weight = np.zeros(block.shape[0])
+    variance = np.zeros(block.shape[1])
     _balance(block.indptr, block.indices, block.data, cell_level, features, level_energy, cell_weight, variance)
     return [cell_weight], [variance]
 
@@ -82,14 +83,19 @@ def _balance(
 ) -> None:
     """Weigh each cell so that its variances add up to 1, then add its stored entries' part to each feature."""
     for row in range(len(cell_level)):
-        start, end, twice_level = uint64(indptr[row]), uint64(indptr[row + 1]), 2 * cell_level[row]
-        total, seen = level_energy * cell_level[row] ** 2, False
+        start = uint64(indptr[row])
+        end = uint64(indptr[row + 1])
+        twice_level = 2 * cell_level[row]
+        total = level_energy * cell_level[row] ** 2
+        seen = False
         for entry in range(start, end):
-            column, value = uint64(indices[entry]), np.float64(data[entry])
+            column = uint64(indices[entry])
+            value = np.float64(data[entry])
             total += value * (value * (1 + _VARIANCE_FLOOR) - twice_level * features[column, 0]) * features[column, 1]
             seen |= features[column, 1] > 0
         if seen:
             weight = cell_weight[row] = 1 / total
             for entry in range(start, end):
-                column, value = uint64(indices[entry]), np.float64(data[entry])
+                column = uint64(indices[entry])
+                value = np.float64(data[entry])
                 variance[column] += value * (value * (1 + _VARIANCE_FLOOR) - twice_level * features[column, 0]) * weight

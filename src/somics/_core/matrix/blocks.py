@@ -28,7 +28,9 @@ def block_rows(shape: tuple[int, int]) -> list[slice]:
 def csr_view(data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, n_features: int) -> Block:
     """Wrap sorted arrays as they are; scipy's constructor would copy views of larger arrays."""
     block = sp.csr_array((len(indptr) - 1, n_features), dtype=data.dtype)
-    block.data, block.indices, block.indptr = data, indices, indptr
+    block.data = data
+    block.indices = indices
+    block.indptr = indptr
     return block
 
 

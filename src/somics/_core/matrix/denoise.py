@@ -43,11 +43,13 @@ def denoise(whitened: ScaledMatrix, n_comps: int, *, min_comps: int | None = Non
     n_signal, variance = _noise(squares, total, shape)
 
     # In units of the noise, a spike t gives the squared singular value (1 + t)(ratio + t) / t.
-    ratio, observed = shape[0] / shape[1], squares[:n_signal] / (variance * shape[1])
+    ratio = shape[0] / shape[1]
+    observed = squares[:n_signal] / (variance * shape[1])
     gap = np.sqrt((observed - ratio - 1) ** 2 - 4 * ratio)
     spike = (observed - ratio - 1 + gap) / 2
     shrinkage, reliability = np.zeros((2, len(squares)))
-    shrinkage[:n_signal], reliability[:n_signal] = gap / observed, gap / (spike + 1)
+    shrinkage[:n_signal] = gap / observed
+    reliability[:n_signal] = gap / (spike + 1)
     kept = slice(n_kept(squares))
     cells = np.ascontiguousarray(svd.cells[:, kept])
     return Denoised(cells, svd.values[kept], n_signal, variance, shrinkage[kept], reliability[kept])

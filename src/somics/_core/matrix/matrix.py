@@ -94,7 +94,8 @@ class Matrix:
         if not (in_memory or len(self._cuts) == 1) or (self._blocks is not None and not self._steps):
             return self
         result = copy(self)
-        result._blocks, result._steps = list(self.scan(_whole_block)[0][0]), []
+        result._blocks = list(self.scan(_whole_block)[0][0])
+        result._steps = []
         return result
 
     def to_csr(self, *, cells: np.ndarray | None = None) -> Block:

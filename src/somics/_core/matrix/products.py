@@ -14,7 +14,8 @@ def row_product(start: int, end: int, indices: np.ndarray, data: np.ndarray, fir
     """Return one sparse row times a panel whose rows begin at column `first`, as a vector."""
     # Two sums, so that one addition need not wait for the one before.
     even = odd = zeros()
-    entry, one = uint64(start), uint64(1)
+    entry = uint64(start)
+    one = uint64(1)
     while entry + one < uint64(end):
         even = add_scaled(even, data[entry], load(panel, indices[entry] - first))
         odd = add_scaled(odd, data[entry + one], load(panel, indices[entry + one] - first))
@@ -57,7 +58,8 @@ def _scatter(
 
 def _entry_ranges(block: Block, columns: slice) -> tuple[np.ndarray, np.ndarray]:
     """Return where each row's entries in `columns` start and end."""
-    starts, ends = block.indptr[:-1], block.indptr[1:]
+    starts = block.indptr[:-1]
+    ends = block.indptr[1:]
     if columns.stop - columns.start == block.shape[1]:
         return starts, ends
     limits = np.array([columns.start, columns.stop], dtype=block.indices.dtype)

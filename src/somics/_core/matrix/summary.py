@@ -118,9 +118,14 @@ def _accumulate(
     indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, cells: np.ndarray, sums: np.ndarray, counts: np.ndarray
 ) -> None:
     for row in range(len(cells)):
-        total, n_values, low, high, fractional = 0.0, 0, np.inf, 0.0, False
+        total = 0.0
+        n_values = 0
+        low = np.inf
+        high = 0.0
+        fractional = False
         for entry in range(uint64(indptr[row]), uint64(indptr[row + 1])):
-            column, value = uint64(indices[entry]), np.float64(data[entry])
+            column = uint64(indices[entry])
+            value = np.float64(data[entry])
             if np.isnan(value):
                 counts[column, 1] += 1
             elif value != 0:
@@ -129,7 +134,8 @@ def _accumulate(
                 counts[column, 0] += 1
                 total += value
                 n_values += 1
-                low, high = min(low, value), max(high, value)
+                low = min(low, value)
+                high = max(high, value)
                 fractional |= value != np.floor(value)
         cells[row, 0] = total
         cells[row, 1] = n_values
@@ -141,7 +147,8 @@ def _accumulate(
 def summarize_block(block: Block) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """Return a block's part of the summary; a task for `Matrix.scan`."""
     cells = np.empty((block.shape[0], 5))
-    sums, counts = np.zeros((block.shape[1], 2)), np.zeros((block.shape[1], 2), dtype=np.int32)
+    sums = np.zeros((block.shape[1], 2))
+    counts = np.zeros((block.shape[1], 2), dtype=np.int32)
     _accumulate(block.indptr, block.indices, block.data, cells, sums, counts)
     return [cells], [sums, counts]
 

@@ -57,14 +57,16 @@ def truncated_svd(
         if end < min(n_comps + LANES, capacity) or (capacity == size <= 8 * LANES and end < size):
             continue  # too early to judge, or so small that the exact answer is as cheap
         squares, vectors = eigh(projected[:end, :end], lower=False, driver="evd")
-        squares, vectors = squares[::-1][:n_comps], vectors[:, ::-1][:, :n_comps].astype(np.float32)
+        squares = squares[::-1][:n_comps]
+        vectors = vectors[:, ::-1][:, :n_comps].astype(np.float32)
         residuals = np.linalg.norm(image @ vectors[start:end], axis=0)
         wanted = n_wanted(squares) if n_wanted else n_comps
         if (residuals <= tolerance * squares + _ROUNDING * squares[0])[:wanted].all():
             break
 
     real = squares > _ROUNDING * squares[0]
-    values, cells = np.sqrt(squares[real]), basis[:, :end] @ vectors[:, real]
+    values = np.sqrt(squares[real])
+    cells = basis[:, :end] @ vectors[:, real]
     if not by_cells and real.any():
         cells = matrix.dot(cells / values.astype(np.float32))
     elif real.any():

@@ -32,18 +32,21 @@ class Scan:
 def scan(sequences: Sequences, matrices: Sequence[ScoreMatrix], background: np.ndarray, threshold: float) -> Scan:
     """Return the windows with p < `threshold` that hold no unknown base."""
     table = PValueTable.build(matrices, background, threshold)
-    least_scores, reachable = table.least_scores, table.reachable
+    least_scores = table.least_scores
+    reachable = table.reachable
     _check_size(2 * sequences.lengths.sum() * table.values[table.bounds[:-1][reachable]].sum())
 
     score_type = np.uint16 if max(matrix.width for matrix in matrices) * SCORE_RANGE < 2**16 else np.uint32
-    span, n_motifs = 2 * sequences.longest, len(matrices)
+    span = 2 * sequences.longest
+    n_motifs = len(matrices)
     by_width = np.array(sorted(np.flatnonzero(reachable).tolist(), key=lambda motif: -matrices[motif].width))
     blocks = [_block(matrices, least_scores, by_width[part], span) for part in slices(len(by_width), LANES // 2)]
 
     def scan_part(part: slice) -> tuple[sp.csr_matrix, sp.csr_matrix]:
         n_regions = part.stop - part.start
         keys = _site_keys(sequences, part, blocks, n_motifs * span)
-        places, scores = keys >> SCORE_BITS, (keys & 2**SCORE_BITS - 1).astype(score_type)
+        places = keys >> SCORE_BITS
+        scores = (keys & 2**SCORE_BITS - 1).astype(score_type)
         pairs = places // span  # region * n_motifs + motif
         firsts = np.flatnonzero(np.diff(pairs, prepend=-1))
         pairs = pairs[firsts]
@@ -52,7 +55,8 @@ def scan(sequences: Sequences, matrices: Sequence[ScoreMatrix], background: np.n
 
     fits_a_key = 2 ** (63 - SCORE_BITS) // (n_motifs * span)
     parts = slices(len(sequences), max(1, min(_TASK_BASES * len(sequences) // len(sequences.codes), fits_a_key)))
-    found, n_sites = [], 0
+    found = []
+    n_sites = 0
     for sites, best in progress(thread_map(scan_part, parts), "Scanning", len(parts)):
         found.append((sites, best))
         n_sites += sites.nnz

@@ -83,7 +83,8 @@ def _passing_lanes(_typing: Any, tables: Any, words: Any, position: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         tables, words = (context.make_array(signature.args[i])(context, builder, arguments[i]) for i in range(2))
-        vector, index = ir.VectorType(ir.IntType(8), LANES), cgutils.intp_t
+        vector = ir.VectorType(ir.IntType(8), LANES)
+        index = cgutils.intp_t
         add = cgutils.get_or_insert_function(
             builder.module, ir.FunctionType(vector, [vector, vector]), f"llvm.uadd.sat.v{LANES}i8"
         )
@@ -115,7 +116,8 @@ def find_sites(
     tables, weights, widths, least_scores, columns = block
     n_found = 0
     for region in range(len(bounds) - 1):
-        start, end = bounds[region], bounds[region + 1]
+        start = bounds[region]
+        end = bounds[region + 1]
         for first in range(start, end, _STRIDE):
             lanes = _passing_lanes(tables, words, first)
             while lanes:

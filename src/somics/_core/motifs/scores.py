@@ -55,7 +55,8 @@ class PValueTable:
         cls, matrices: Sequence[ScoreMatrix], background: np.ndarray, threshold: float | np.ndarray
     ) -> "PValueTable":
         """Tabulate each motif from its least score with p < `threshold` up. A motif whose threshold is 0 is skipped."""
-        least_scores, tails = [], []
+        least_scores = []
+        tails = []
         for matrix, limit in zip(matrices, np.broadcast_to(threshold, len(matrices)), strict=True):
             pvalues = matrix.pvalues(background) if limit else np.empty(0)
             least_scores.append(np.count_nonzero(pvalues >= limit))
@@ -75,21 +76,22 @@ class PValueTable:
 @njit(cache=True, nogil=True)
 def _sum_tails(weights: np.ndarray, background: np.ndarray, tails: np.ndarray, scratch: np.ndarray) -> None:
     """Convolve the positions' score distributions, then sum from the top, so that small p-values stay precise."""
-    density, extended = tails, scratch
+    density = tails
+    extended = scratch
     density[0] = 1
     lowest = highest = 0
     for column in weights:
-        least, most = min(column), max(column)
+        least = min(column)
+        most = max(column)
         extended[lowest + least : highest + most + 1] = 0
         for base in range(len(column)):
-            source, target, frequency = (
-                density[lowest : highest + 1],
-                extended[lowest + column[base] :],
-                background[base],
-            )
+            source = density[lowest : highest + 1]
+            target = extended[lowest + column[base] :]
+            frequency = background[base]
             for score in range(len(source)):
                 target[score] += frequency * source[score]
-        lowest, highest = lowest + least, highest + most
+        lowest = lowest + least
+        highest = highest + most
         density, extended = extended, density
     total = 0.0
     for score in range(highest, lowest, -1):

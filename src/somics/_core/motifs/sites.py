@@ -26,10 +26,14 @@ class Sites:
     def unpack(cls, packed: sp.csr_matrix, n_motifs: int, motifs: np.ndarray | None = None) -> "Sites":
         """Read the layout of `Scan.sites`, for all motifs or for some positions among them."""
         span = packed.shape[1] // n_motifs
-        columns, scores, indptr = packed.indices, packed.data, packed.indptr
+        columns = packed.indices
+        scores = packed.data
+        indptr = packed.indptr
         if motifs is not None:
             kept = np.flatnonzero(np.isin(np.arange(n_motifs), motifs)[columns // span])
-            columns, scores, indptr = columns[kept], scores[kept], np.searchsorted(kept, indptr)
+            columns = columns[kept]
+            scores = scores[kept]
+            indptr = np.searchsorted(kept, indptr)
         motif = columns // span
         place = columns - motif * span
         region = np.repeat(np.arange(packed.shape[0], dtype=np.int32), np.diff(indptr))

@@ -6,11 +6,14 @@ import pandas as pd
 
 def steps_from(roots: np.ndarray, source: np.ndarray, target: np.ndarray, max_steps: int | None) -> np.ndarray:
     """Return for each edge the fewest steps from a root to its far end, or 0 if it is out of reach."""
-    steps, frontier, step = np.zeros(len(source), dtype=int), roots, 0
+    steps = np.zeros(len(source), dtype=int)
+    frontier = roots
+    step = 0
     while len(frontier) and step != max_steps:
         step += 1
         reached = (steps == 0) & np.isin(source, frontier)
-        steps[reached], frontier = step, np.unique(target[reached])
+        steps[reached] = step
+        frontier = np.unique(target[reached])
     return steps
 
 

@@ -33,7 +33,8 @@ def known_edge_counts(edges: pd.DataFrame, known: pd.DataFrame, candidates: np.n
     found, listed = (
         sp.csr_array((np.ones(len(pairs)), (pairs["source"], pairs["target"])), shape) for pairs in (edges, known)
     )
-    in_degree, rows = listed.sum(axis=0)[candidates], []
+    in_degree = listed.sum(axis=0)[candidates]
+    rows = []
     for source in np.intersect1d(edges["source"], known["source"]):
         chosen, hit = (matrix[[source]].toarray()[0, candidates] for matrix in (found, listed))
         stratum = _strata(in_degree - hit)

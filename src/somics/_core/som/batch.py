@@ -14,7 +14,8 @@ _MIN_NEIGHBORHOODS = 24
 _FULL_EPOCHS = 2
 _MANY_DIMS = 512
 _FINE_EPOCHS = 4
-_LAST_RADIUS, _WIDENING = 0.485, 0.023
+_LAST_RADIUS = 0.485
+_WIDENING = 0.023
 _DIMS_PER_TASK = 128
 _NEGLIGIBLE = 1e-12  # smaller weights become 0, since denormal numbers are slow
 
@@ -33,14 +34,17 @@ class Neighborhood:
     @classmethod
     def gaussian(cls, lattice: Lattice, radius: float) -> "Neighborhood":
         """Build it for a standard deviation of `radius` unit spacings."""
-        x, rows = np.arange(lattice.cols) + np.array([[0], [0.5]]), np.arange(lattice.rows)
+        x = np.arange(lattice.cols) + np.array([[0], [0.5]])
+        rows = np.arange(lattice.rows)
         gaps = lattice.gap_x(x[:, None, :, None] - x[None, :, None, :]), lattice.gap_y(rows[:, None] - rows)
         weights = [np.exp(-0.5 * (gap / radius) ** 2) for gap in gaps]
         return cls(*(np.where(weight < _NEGLIGIBLE, 0, weight).astype(np.float32) for weight in weights))
 
     def smooth(self, values: np.ndarray) -> np.ndarray:
         """Return, for each unit, the weighted sum of all units' values (units × dimensions)."""
-        n_rows, n_cols, n_dims = len(self.down), self.across.shape[-1], values.shape[1]
+        n_rows = len(self.down)
+        n_cols = self.across.shape[-1]
+        n_dims = values.shape[1]
         grid = np.ascontiguousarray(values).reshape(n_rows, n_cols * n_dims)
         result = np.zeros((n_rows, n_cols, n_dims), dtype=np.float32)
         for source in range(min(n_rows, 2)):

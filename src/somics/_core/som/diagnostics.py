@@ -51,8 +51,10 @@ def diagnose(
     """
     usual_units = np.prod(default_shape(n_features))
     sizes = np.bincount(labels)
-    k, shape = len(sizes), (lattice.rows, lattice.cols)
-    at_top, at_bottom = k == tried.max() < lattice.n_units, k == tried.min() > 2
+    k = len(sizes)
+    shape = (lattice.rows, lattice.cols)
+    at_top = k == tried.max() < lattice.n_units
+    at_bottom = k == tried.min() > 2
     wider = f"range({k}, {2 * k})" if at_top else f"range(2, {k + 1})"
     n_single = int(np.count_nonzero(sizes == 1))
     rows_reached = pd.Series(np.arange(lattice.n_units) // lattice.cols).groupby(labels).nunique().to_numpy()

@@ -55,20 +55,25 @@ def _steps(
     spherical: bool,
     codebook: np.ndarray,
 ) -> float:
-    n_rows, n_cols, n_dims = len(pull), pull.shape[1] // 2, points.shape[1]
+    n_rows = len(pull)
+    n_cols = pull.shape[1] // 2
+    n_dims = points.shape[1]
     total = 0.0
     for step in range(len(points)):
-        best, least = 0, np.float32(np.inf)
+        best = 0
+        least = np.float32(np.inf)
         for unit in range(len(codebook)):
             distance = np.float32(0)
             for dim in range(n_dims):
                 difference = points[step, dim] - codebook[unit, dim]
                 distance += difference * difference
             if distance < least:
-                best, least = unit, distance
+                best = unit
+                least = distance
         total += np.sqrt(least)
 
-        best_row, reach = best // n_cols, radii[step] + 1e-9
+        best_row = best // n_cols
+        reach = radii[step] + 1e-9
         best_x = 2 * (best % n_cols) + best_row % 2
         for row in range(n_rows):
             rows_apart = abs(row - best_row)
@@ -78,11 +83,9 @@ def _steps(
                 x_apart = abs(2 * col + row % 2 - best_x)
                 if apart[rows_apart, x_apart] > reach:
                     continue
-                unit, rate, length = (
-                    row * n_cols + col,
-                    np.float32(rates[step] * pull[rows_apart, x_apart]),
-                    np.float32(0),
-                )
+                unit = row * n_cols + col
+                rate = np.float32(rates[step] * pull[rows_apart, x_apart])
+                length = np.float32(0)
                 for dim in range(n_dims):
                     moved = codebook[unit, dim] + rate * (points[step, dim] - codebook[unit, dim])
                     codebook[unit, dim] = moved

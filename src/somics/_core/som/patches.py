@@ -45,10 +45,13 @@ def _squared_distance(first: np.ndarray, i: int, second: np.ndarray, j: int) -> 
 def _merge(
     means: np.ndarray, weights: np.ndarray, left: np.ndarray, right: np.ndarray, cost: np.ndarray, merges: np.ndarray
 ) -> None:
-    n_edges, kept, absorbed = len(left), -1, -1
+    n_edges = len(left)
+    kept = -1
+    absorbed = -1
     for step in range(merges.shape[1]):
         # One sweep renames the absorbed patch, drops inner edges, reprices those that changed and finds the cheapest.
-        n_left, cheapest = 0, 0
+        n_left = 0
+        cheapest = 0
         for edge in range(n_edges):
             a = kept if left[edge] == absorbed else left[edge]
             b = kept if right[edge] == absorbed else right[edge]
@@ -57,12 +60,17 @@ def _merge(
             price = cost[edge]
             if step == 0 or kept in (a, b):
                 price = weights[a] * weights[b] / (weights[a] + weights[b]) * _squared_distance(means, a, means, b)
-            left[n_left], right[n_left], cost[n_left] = a, b, price
+            left[n_left] = a
+            right[n_left] = b
+            cost[n_left] = price
             if price < cost[cheapest]:
                 cheapest = n_left
             n_left += 1
-        n_edges, kept, absorbed = n_left, left[cheapest], right[cheapest]
-        merges[0, step], merges[1, step] = kept, absorbed
+        n_edges = n_left
+        kept = left[cheapest]
+        absorbed = right[cheapest]
+        merges[0, step] = kept
+        merges[1, step] = absorbed
         weights[kept] += weights[absorbed]
         for dim in range(means.shape[1]):
             means[kept, dim] += (means[absorbed, dim] - means[kept, dim]) * weights[absorbed] / weights[kept]
@@ -70,14 +78,16 @@ def _merge(
 
 def refine(vectors: np.ndarray, weights: np.ndarray, lattice: Lattice, labels: np.ndarray) -> np.ndarray:
     """Run k-means in which each patch regrows from its unit nearest the centroid, so that it stays in one piece."""
-    best, least = labels, np.inf
+    best = labels
+    least = np.inf
     for _ in range(_MAX_ROUNDS):
         centroids = cluster_means(vectors, weights, labels)
         offsets = vectors - centroids[labels]
         misfit = np.einsum("ij,ij->i", offsets, offsets)
         if (inertia := weights @ misfit) >= least * (1 - 1e-4):
             break
-        best, least = labels, inertia
+        best = labels
+        least = inertia
         order = np.argsort(misfit, kind="stable")
         seeds = order[np.unique(labels[order], return_index=True)[1]]
         labels = grow(vectors, centroids, seeds, lattice)

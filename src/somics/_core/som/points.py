@@ -132,7 +132,8 @@ def _sparse_search(
     bias = np.pad(bias, (0, -len(bias) % LANES), constant_values=-np.inf).reshape(-1, LANES)
 
     def search(task: slice) -> None:
-        indptr, lanes = values.indptr[task.start : task.stop + 1], np.empty((1, LANES), dtype=np.float32)
+        indptr = values.indptr[task.start : task.stop + 1]
+        lanes = np.empty((1, LANES), dtype=np.float32)
         for index, panel in enumerate(panels):
             _keep_best(
                 indptr,
@@ -171,10 +172,13 @@ def _keep_best(
             store(lanes, 0, product)
             for lane in range(LANES):
                 if lanes[0, lane] > scores[row, 0]:
-                    units[row, 1], scores[row, 1] = units[row, 0], scores[row, 0]
-                    units[row, 0], scores[row, 0] = index * LANES + lane, lanes[0, lane]
+                    units[row, 1] = units[row, 0]
+                    scores[row, 1] = scores[row, 0]
+                    units[row, 0] = index * LANES + lane
+                    scores[row, 0] = lanes[0, lane]
                 elif lanes[0, lane] > scores[row, 1]:
-                    units[row, 1], scores[row, 1] = index * LANES + lane, lanes[0, lane]
+                    units[row, 1] = index * LANES + lane
+                    scores[row, 1] = lanes[0, lane]
 
 
 @njit(cache=True, nogil=True)

@@ -46,7 +46,8 @@ def metacluster_scores(
 
 def at_common_depth(values: Values) -> tuple[Matrix, ValueKind]:
     """Return the values, linear ones brought to the median depth so that cells can be compared, and their kind."""
-    matrix, summary = values.matrix, values.summary
+    matrix = values.matrix
+    summary = values.summary
     if summary.kind.is_linear and summary.cell_sum.any():
         matrix = matrix.transform(scale_cells, per_cell=[summary.depth_factors()])
     return matrix, summary.kind
@@ -74,7 +75,8 @@ def unit_means(matrix: Matrix, units: np.ndarray, lattice: Lattice, groups: sp.c
 
 
 def _unit_sums(block: Block, groups: sp.csr_array, members: sp.csr_array) -> Parts:
-    by_group, missing = sp.csr_array(groups.T), np.isnan(block.data)
+    by_group = sp.csr_array(groups.T)
+    missing = np.isnan(block.data)
     if not missing.any():
         sums = (by_group @ (block @ members)).toarray()
         return [], [sums, np.zeros_like(sums)]
@@ -87,7 +89,8 @@ def _fill_from_neighbors(values: np.ndarray, lattice: Lattice) -> np.ndarray:
     values[np.isnan(values).all(axis=1)] = 0
     while len(empty := np.flatnonzero(np.isnan(values).any(axis=0))):
         touching = lattice.adjacency[empty].T.astype(values.dtype)
-        counts, sums = ~np.isnan(values) @ touching, np.nan_to_num(values) @ touching
+        counts = ~np.isnan(values) @ touching
+        sums = np.nan_to_num(values) @ touching
         filled = values[:, empty]
         values[:, empty] = np.divide(sums, counts, out=filled, where=np.isnan(filled) & (counts > 0))
     return values

@@ -55,10 +55,13 @@ def _denoised_space(matrix: Matrix, summary: Summary, representation: np.ndarray
     """Place features by their loadings on the components above the noise, or on a given cells × k representation."""
     whitened = biwhiten(matrix, summary)
     on_map = whitened.feature_scale > 0
-    n_cells, n_features = np.count_nonzero(whitened.cell_scale), np.count_nonzero(on_map)
+    n_cells = np.count_nonzero(whitened.cell_scale)
+    n_features = np.count_nonzero(on_map)
     if representation is None:
         denoised = denoise(whitened, _MAX_COMPONENTS, min_comps=_MIN_COMPONENTS)
-        basis, n_signal, shrinkage = denoised.cells, denoised.n_signal, denoised.shrinkage
+        basis = denoised.cells
+        n_signal = denoised.n_signal
+        shrinkage = denoised.shrinkage
         loadings = _loadings(whitened, basis)[on_map]
         noise = denoised.values**2 * (1 - denoised.reliability) / (n_features * denoised.noise_variance)
     else:
@@ -136,7 +139,9 @@ def _plain_space(matrix: Matrix, summary: Summary, metric: str) -> Space:
     on_map = ~summary.constant
     if not on_map.any():
         raise ValueError("No feature varies between the cells.")
-    n_cells, sums, squares = matrix.shape[0], summary.feature_sum[on_map], summary.feature_squares[on_map]
+    n_cells = matrix.shape[0]
+    sums = summary.feature_sum[on_map]
+    squares = summary.feature_squares[on_map]
     means = sums / n_cells if metric == "correlation" else np.zeros(len(sums))
     scale = np.ones(len(sums)) if metric == "euclidean" else (squares - n_cells * means**2) ** -0.5
     variation = (squares - sums**2 / n_cells) * scale**2

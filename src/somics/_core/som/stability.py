@@ -53,7 +53,8 @@ def agreement(labels: np.ndarray, other: np.ndarray, n_groups: int) -> dict[str,
     `stability` is the share of the group's pairs that are still together, `expected` the share of all pairs that are,
     and `jaccard` its best overlap with one group of `other`.
     """
-    sizes, placed = np.bincount(labels, minlength=n_groups), other >= 0
+    sizes = np.bincount(labels, minlength=n_groups)
+    placed = other >= 0
     shape = (n_groups, other.max(initial=0) + 1)
     shared = sp.coo_array((np.ones(placed.sum()), (labels[placed], other[placed])), shape=shape).toarray()
     other_sizes = shared.sum(axis=0)

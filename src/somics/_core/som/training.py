@@ -14,7 +14,8 @@ from somics._core.som.online import first_radius, steps_per_call, train_online
 from somics._core.som.points import Points, best_units
 
 DEFAULT_EPOCHS = {"batch": 20, "online": 10}
-MAX_EPOCHS, MAX_TRIALS = 100_000, 10_000
+MAX_EPOCHS = 100_000
+MAX_TRIALS = 10_000
 _LARGEST_DEFAULT_MAP = 2400
 _TRIALS_AT_A_TIME = 16
 
@@ -75,7 +76,8 @@ class Map:
             return np.sqrt(np.einsum("ij,ij->i", steps, steps))
 
         edges = slices(len(unit), 2**18 // self.codebook.shape[1] + 1)
-        length, ends = np.concatenate([[], *thread_map(lengths, edges)]), np.concatenate([unit, other])
+        length = np.concatenate([[], *thread_map(lengths, edges)])
+        ends = np.concatenate([unit, other])
         n_units = self.lattice.n_units
         return np.bincount(ends, np.tile(length, 2), n_units) / np.bincount(ends, minlength=n_units).clip(1)
 
@@ -95,7 +97,8 @@ def train(points: Points, lattice: Lattice, recipe: Recipe, seed: int) -> tuple[
     for codebook, radii, by_epoch in progress(run(points, lattice, recipe, generators), "Trials", recipe.n_trials):
         trial = Map.of(points, lattice, codebook)
         if not errors or trial.quantization_error < min(errors):
-            best, by_epoch = trial, np.append(by_epoch[: len(radii) - 1], trial.quantization_error)
+            best = trial
+            by_epoch = np.append(by_epoch[: len(radii) - 1], trial.quantization_error)
             history = pd.DataFrame(
                 {"epoch": np.arange(len(radii)) + 1, "radius": radii, "quantization_error": by_epoch}
             )
@@ -130,7 +133,8 @@ def _online_trials(points: Points, lattice: Lattice, recipe: Recipe, generators:
         starts = [(*_start(points, lattice, recipe, rng), rng) for rng in generators[group]]
         starts = [(seen, seen.take(start).dense(), rng) for seen, start, rng in starts]
         trials = [train_online(seen, lattice, recipe.n_epochs, codebook, rng) for seen, codebook, rng in starts]
-        n_seen, errors = len(starts[0][0]), np.zeros((len(trials), recipe.n_epochs))
+        n_seen = len(starts[0][0])
+        errors = np.zeros((len(trials), recipe.n_epochs))
         for _ in progress(range(recipe.n_epochs * -(-n_seen // steps_per_call(starts[0][1]))), "Training"):
             for trial, (epoch, distance) in enumerate(thread_map(next, trials)):
                 errors[trial, epoch] += distance / n_seen

@@ -36,7 +36,8 @@ class FeatureGroups:
 
     def measure(self, codes: np.ndarray, folds: np.ndarray | None = None) -> Profiles:
         """Return the profiles of any grouping of the features."""
-        matrix, summary = self.values.matrix, self.values.summary
+        matrix = self.values.matrix
+        summary = self.values.summary
         if self.as_levels:
             return levels(matrix, summary, codes, self.n_groups, folds=folds)
         return shares(matrix, summary, codes, self.n_groups, self.depth, folds=folds)

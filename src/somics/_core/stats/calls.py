@@ -10,7 +10,8 @@ from somics._core.stats.matched import Enrichment
 def share_zscores(observed: np.ndarray, size: np.ndarray) -> Enrichment:
     """Test each group's share of regions with a property against the mean share over groups, one-tailed."""
     shares = observed / size[:, None]
-    mean, spread = shares.mean(axis=0), shares.std(axis=0, ddof=1)
+    mean = shares.mean(axis=0)
+    spread = shares.std(axis=0, ddof=1)
     zscores = np.divide(shares - mean, spread, out=np.full(shares.shape, -np.inf), where=spread > 1e-12)
     fold = np.divide(shares, mean, out=np.ones(shares.shape), where=mean > 0)
     return Enrichment(size, observed, mean * size[:, None], fold, np.maximum(ndtr(-zscores), np.finfo(float).tiny))

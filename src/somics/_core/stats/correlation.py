@@ -70,7 +70,8 @@ def _projection(block: Block, axes: np.ndarray) -> tuple[list[np.ndarray], list[
 def _block_sums(
     block: Block, right_cells: np.ndarray, right: Block, first_pair: np.ndarray, partner: np.ndarray
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    by_pair, by_partner = np.zeros((len(partner), 6)), np.zeros((right.shape[1], 3))
+    by_pair = np.zeros((len(partner), 6))
+    by_partner = np.zeros((right.shape[1], 3))
     by_partner[:, 0] = np.count_nonzero(right_cells >= 0)
     left_arrays, right_arrays = ((side.indptr, side.indices, side.data) for side in (block, right))
     _add_sums(left_arrays, right_arrays, right_cells, first_pair, partner, by_pair, by_partner)
@@ -115,7 +116,8 @@ def _add_sums(
                     by_pair[pair, 2] += x * y
         for entry in range(right_indptr[right_cell], right_indptr[right_cell + 1]):
             feature = right_indices[entry]
-            y, values[feature] = values[feature], 0
+            y = values[feature]
+            values[feature] = 0
             if np.isnan(y):
                 by_partner[feature, 0] -= 1
             else:

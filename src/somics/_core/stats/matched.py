@@ -76,7 +76,8 @@ class MatchedModel:
         """
         members = sp.csr_matrix(members, dtype=np.int32)
         size = np.asarray(members.sum(axis=1)).ravel()
-        observed, expected = (members @ self.present).toarray(), self.expected(members)
+        observed = (members @ self.present).toarray()
+        expected = self.expected(members)
 
         rate = np.minimum(expected / np.maximum(size, 1)[:, None], 1)
         parts = slices(len(size), _TASK_SIZE)
@@ -107,7 +108,8 @@ def _indicator(codes: np.ndarray) -> sp.csr_matrix:
 def _design(gc: np.ndarray, log_length: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Return a constant, then uncorrelated terms of unit variance. Those of a constant covariate drop out."""
     weights = sizes / sizes.sum()
-    gc, log_length = gc - weights @ gc, log_length - weights @ log_length
+    gc = gc - weights @ gc
+    log_length = log_length - weights @ log_length
     # Among tens of thousands of regions the misfit of one cubic would pass for enrichment.
     n_knots = min(_MAX_KNOTS, sizes.sum() // _REGIONS_PER_KNOT)
     knots = np.quantile(gc, np.arange(1, n_knots + 1) / (n_knots + 1), weights=weights, method="inverted_cdf")
@@ -145,7 +147,8 @@ def _logistic(design: np.ndarray, counts: np.ndarray, sizes: np.ndarray) -> np.n
     coefficients = np.zeros((len(counts), n_terms))
     coefficients[:, 0] = logit(counts.sum(axis=1) / sizes.sum())
     active = np.arange(len(counts))
-    best, reach = likelihood(coefficients, active), np.ones(len(counts))
+    best = likelihood(coefficients, active)
+    reach = np.ones(len(counts))
     for _ in range(_MAX_STEPS):
         rates = expit(coefficients[active] @ design.T)
         gradient = moments[active] - (rates * sizes) @ design - ridge * coefficients[active]
@@ -154,7 +157,8 @@ def _logistic(design: np.ndarray, counts: np.ndarray, sizes: np.ndarray) -> np.n
         trial = coefficients[active] + reach[active, None] * steps
         reached = likelihood(trial, active)
         better = reached >= best[active]
-        coefficients[active[better]], best[active[better]] = trial[better], reached[better]
+        coefficients[active[better]] = trial[better]
+        best[active[better]] = reached[better]
         reach[active] = np.where(better, 1, reach[active] / 4)  # a step that overshot is tried again, shorter
         active = active[(gradient * steps).sum(axis=1) > _TOLERANCE]
         if not len(active):

@@ -30,7 +30,8 @@ def overlap_tests(groups: sp.csr_array, sets: sp.csr_array, chances: np.ndarray 
     group, `pval_matched` allows for that, and it is the one that is adjusted.
     """
     overlap = (groups.astype(np.int32) @ sets.T.astype(np.int32)).tocoo()
-    group_sizes, set_size = groups.sum(axis=1), sets.sum(axis=1)[overlap.col]
+    group_sizes = groups.sum(axis=1)
+    set_size = sets.sum(axis=1)[overlap.col]
     matched_size = set_size
     if chances is not None:
         matched_size = np.maximum(set_size, _matched_sizes(group_sizes, sets, chances, overlap.row, overlap.col))
@@ -85,15 +86,21 @@ def _sum_tails(tests: np.ndarray, n_items: int) -> np.ndarray:
     """Walk out from the mode by the ratios of neighbouring terms. scipy's function is too slow for all of GO."""
     tails = np.empty(len(tests))
     for test in range(len(tests)):
-        count, drawn, marked = tests[test, 0], tests[test, 1], tests[test, 2]
+        count = tests[test, 0]
+        drawn = tests[test, 1]
+        marked = tests[test, 2]
         rest = n_items - drawn - marked
         mode = (drawn + 1) * (marked + 1) // (n_items + 2)
-        below, tail, k, term = 0.0, 0.0, mode, 1.0
+        below = 0.0
+        tail = 0.0
+        k = mode
+        term = 1.0
         while term > _NEGLIGIBLE * tail:
             below, tail = (below + term, tail) if k < count else (below, tail + term)
             term *= (drawn - k) * (marked - k) / ((k + 1) * (rest + k + 1))
             k += 1
-        k, term = mode, 1.0
+        k = mode
+        term = 1.0
         while term > _NEGLIGIBLE:
             term *= k * (rest + k) / ((drawn - k + 1) * (marked - k + 1))
             k -= 1

@@ -132,7 +132,8 @@ def _curves(knots: pd.DataFrame) -> pd.DataFrame:
 
 def _log2_fold(before: np.ndarray, after: np.ndarray, scale: Scale) -> np.ndarray:
     if scale == "odds":  # the ratio of the odds, with the denominators multiplied out
-        before, after = before.clip(0, 1), after.clip(0, 1)
+        before = before.clip(0, 1)
+        after = after.clip(0, 1)
         before, after = before * (1 - after), after * (1 - before)
     floor = np.maximum(np.maximum(before, after) / MAX_FOLD, np.finfo(float).tiny)  # a fitted mean can be 0 or less
     return np.log2(np.maximum(after, floor) / np.maximum(before, floor))

@@ -17,7 +17,8 @@ CELLS_PER_BLOCK = 500
 
 def rna_counts(circuit: Circuit, activity: np.ndarray, depth: np.ndarray, rng: np.random.Generator) -> sp.csr_matrix:
     """Draw transcripts, in bursts. A driver's mRNA follows its activity, except the root's."""
-    tfs, drivers = circuit.tfs, circuit.drivers
+    tfs = circuit.tfs
+    drivers = circuit.drivers
     level = rng.lognormal(0, 1.1, len(circuit.gene_program))
     level[tfs["gene"]] = np.where(tfs["role"] == "silent twin", 0, rng.lognormal(0.2, 0.5, len(tfs)))
     program = circuit.gene_program.copy()
@@ -83,7 +84,8 @@ def _reads(profiles: np.ndarray, loadings: np.ndarray, depth: np.ndarray, rng: n
     blocks = []
     for block in slices(len(depth), CELLS_PER_BLOCK):
         all_cells = np.arange(block.stop - block.start, dtype=np.int32)
-        cells, features = [], []
+        cells = []
+        features = []
         for profile in np.flatnonzero(totals):
             per_cell = n_reads[block, profile]
             cells.append(rng.permutation(np.repeat(all_cells, per_cell)))

@@ -30,7 +30,8 @@ class Circuit:
     def regulating(self) -> pd.DataFrame:
         """The regions through which a TF acts on a gene."""
         near = self.regions[self.regions["bound"] & (self.regions["gene"] != NONE)]
-        program, gene = near["program"], near["gene"]
+        program = near["program"]
+        gene = near["gene"]
         return near[(program == self.gene_program[gene]) | (program == self.gene_second_program[gene])]
 
 
@@ -47,11 +48,14 @@ def plant_circuit(
     second[(program == NONE) | (second == program) | (rng.random(n_genes) > 0.1)] = NONE
     direct = rng.random(n_genes) < 0.8  # the others follow their program without a site of its TF
     planted = tfs[tfs["role"] != "decoy"]
-    program[planted["gene"]], second[planted["gene"]], direct[planted["gene"]] = planted["parent"], NONE, True
+    program[planted["gene"]] = planted["parent"]
+    second[planted["gene"]] = NONE
+    direct[planted["gene"]] = True
 
     slots_per_gene = 2 * int(np.ceil(0.7 * n_regions / n_genes)) + 1
     regions = _region_slots(n_genes, n_regions, slots_per_gene, planted["gene"].to_numpy(), rng)
-    gene, luck = regions["gene"].to_numpy(), rng.random(n_regions)
+    gene = regions["gene"].to_numpy()
+    luck = rng.random(n_regions)
     near = gene != NONE
     follows = np.where((second[gene] != NONE) & (luck < 0.25), second[gene], program[gene])
     follows[~near | ((luck > 0.6) & ~regions["promoter_of_tf"])] = NONE
@@ -83,7 +87,9 @@ def _tfs(n_tfs: int, n_twins: int, n_decoys: int, rng: np.random.Generator) -> p
     dynamic = order % 4 != 3
     sign = np.where(order % 3 == 2, -1, 1)
     cascade = order[dynamic]
-    parent, direction, onset = np.full(n_tfs, NONE), dynamic.astype(int), np.zeros(n_tfs)
+    parent = np.full(n_tfs, NONE)
+    direction = dynamic.astype(int)
+    onset = np.zeros(n_tfs)
     parent[cascade[1:]] = cascade[np.arange(len(cascade) - 1) // 2]
     onset[cascade] = np.linspace(0.15, 0.8, len(cascade)) + rng.normal(0, 0.02, len(cascade))
     for child in cascade[1:]:

@@ -27,8 +27,10 @@ class Genome:
 
 def build_genome(circuit: Circuit, rng: np.random.Generator) -> Genome:
     """Lay out genes and regions, draw their sequence, and put a site into each bound region."""
-    n_genes, slots_per_gene = len(circuit.gene_program), circuit.slots_per_gene
-    slot, program = circuit.regions["slot"].to_numpy(), circuit.regions["program"].to_numpy()
+    n_genes = len(circuit.gene_program)
+    slots_per_gene = circuit.slots_per_gene
+    slot = circuit.regions["slot"].to_numpy()
+    program = circuit.regions["program"].to_numpy()
     n_contigs = max(2, -(-n_genes // GENES_PER_CONTIG))
     bounds = np.linspace(0, n_genes, n_contigs + 1).astype(int) * slots_per_gene
     bounds = np.unique(np.append(bounds, slot[-1] + 1) if slot[-1] >= bounds[-1] else bounds)
@@ -72,7 +74,8 @@ def _genes(
 ) -> pd.DataFrame:
     names = np.array([f"Gene{number + 1}" for number in range(len(tss))], dtype=object)
     names[tfs["gene"]] = tfs["name"]
-    forward, length = rng.random(len(tss)) < 0.5, rng.integers(max_length // 4, max_length, len(tss))
+    forward = rng.random(len(tss)) < 0.5
+    length = rng.integers(max_length // 4, max_length, len(tss))
     return pd.DataFrame(
         {
             "gene_id": [f"SIMG{number + 1:08}" for number in range(len(tss))],

@@ -178,4 +178,5 @@ def _read_gmt(path: FilePath) -> dict[str, list[str]]:
 def _unquoted(cell: str) -> str:
     """Undo the quotes that a spreadsheet puts around a name with a comma."""
     cell = cell.strip()
-    return cell[1:-1].replace('""', '"') if len(cell) > 2 and cell[0] == cell[-1] == '"' else cell
+    is_quoted = len(cell) > 2 and cell[0] == cell[-1] == '"'
+    return cell[1:-1].replace('""', '"') if is_quoted else cell

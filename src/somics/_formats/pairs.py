@@ -66,7 +66,10 @@ def _layout(row: list[str]) -> tuple[str, ...]:
     """Return what the columns are if this first row is data."""
 
     def is_interval(cells: list[str]) -> bool:
-        return len(cells) == 3 and cells[1].isdigit() and cells[2].isdigit() and int(cells[1]) <= int(cells[2])
+        if len(cells) != 3:
+            return False
+        _, start, end = cells
+        return start.isdigit() and end.isdigit() and int(start) <= int(end)
 
     if not is_interval(row[:3]) or len(row) == 3:
         return ("source", "target")

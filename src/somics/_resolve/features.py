@@ -132,7 +132,9 @@ def _texts(adata: AnnData, column: str | None) -> np.ndarray:
 
 
 def _are_ensembl_ids(names: pd.Index | np.ndarray) -> bool:
-    return 2 * sum(bare_name(str(name)).startswith("ENS") for name in names[:100]) > len(names[:100])
+    sample = names[:100]
+    n_ensembl = sum(bare_name(str(name)).startswith("ENS") for name in sample)
+    return 2 * n_ensembl > len(sample)
 
 
 def _coordinate_columns(adata: AnnData) -> list[str]:

@@ -188,7 +188,8 @@ def _sample_columns(data: Data, cells_of: Data, tested: list[pd.Series], taken: 
                 if not in_several:
                     continue
                 samples = obs_column(data, cells_of, f"{mod}:{name}")
-            is_complete = is_known(samples)[is_known(tested[0])].sum() >= 0.9 * is_known(tested[0]).sum()
+            has_trait = is_known(tested[0])
+            is_complete = is_known(samples)[has_trait].sum() >= 0.9 * has_trait.sum()
             if is_complete and any(share_between_samples(column, samples) >= _BETWEEN_SAMPLES for column in tested):
                 yield samples
 
@@ -211,7 +212,8 @@ def _are_codes(column: pd.Series, *, is_covariate: bool = False) -> bool:
         return False
     if _CODE_NAME.search(words):
         return True
-    count_up = numbers[0] in (0, 1) and numbers[-1] < 1.5 * len(numbers) and len(numbers) <= _MAX_CODES
+    has_few_gaps = numbers[-1] < 1.5 * len(numbers)
+    count_up = numbers[0] in (0, 1) and has_few_gaps and len(numbers) <= _MAX_CODES
     # Groups adjust for all that a slope would, so a covariate with few values loses nothing.
     are_few = is_covariate and len(numbers) <= _MAX_NUMBERS_AS_GROUPS
     return pd.api.types.is_integer_dtype(column) and (count_up or are_few)

@@ -67,7 +67,8 @@ def contrast_labels(table: pd.DataFrame) -> pd.Series:
     """Name the contrast of each row of `association_table`, with its stratum if it has one."""
     if "within" not in table:
         return table["group"]
-    return (table["group"] + " in " + table["within"].fillna("")).where(table["within"].notna(), table["group"])
+    in_stratum = table["group"] + " in " + table["within"].fillna("")
+    return in_stratum.where(table["within"].notna(), table["group"])
 
 
 def called_effects(table: pd.DataFrame, alpha: float, min_effect: float) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from anndata import AnnData
@@ -17,14 +17,31 @@ from somics._store.results import Result
 
 def input_content(values: Values) -> dict[str, Any]:
     """Return what a result keeps of its whole layer, to notice a change."""
-    return {"value_kind": values.encoding.value, "input_checksum": _checksum(values.stored)}
+    return {"value_kind": values.encoding.value, "input_checksum": np.array(_Checksum.of(values.stored))}
 
 
-def _checksum(summary: Summary) -> np.ndarray:
-    """Return the shape, two sums that no reordering changes, and the range."""
-    shape = len(summary.cell_sum), len(summary.feature_sum)
-    sums = summary.feature_squares.sum(), np.abs(summary.cell_sum).sum()
-    return np.array([*shape, *sums, summary.lowest, summary.highest, summary.whole], dtype=float)
+class _Checksum(NamedTuple):
+    """What no reordering of cells or features changes."""
+
+    n_cells: float
+    n_features: float
+    sum_of_squares: float
+    sum_of_cell_totals: float
+    lowest: float
+    highest: float
+    is_whole: float
+
+    @classmethod
+    def of(cls, summary: Summary) -> Self:
+        return cls(
+            n_cells=len(summary.cell_sum),
+            n_features=len(summary.feature_sum),
+            sum_of_squares=float(summary.feature_squares.sum()),
+            sum_of_cell_totals=float(np.abs(summary.cell_sum).sum()),
+            lowest=float(summary.lowest),
+            highest=float(summary.highest),
+            is_whole=float(summary.whole),
+        )
 
 
 @dataclass(frozen=True)
@@ -43,13 +60,12 @@ class StoredInput:
         """Whether the values were changed since, as far as can be told. A subset is no change."""
         if "input_checksum" not in self.result.content:
             return False
-        then = self.result["input_checksum"]
-        now = _checksum(self._layer[1])
-        if (then[:2] == now[:2]).all():
+        then = _Checksum(*self.result["input_checksum"])
+        now = _Checksum.of(self._layer[1])
+        if (then.n_cells, then.n_features) == (now.n_cells, now.n_features):
             return not np.allclose(then, now, rtol=1e-6, atol=0)
         # A subset stays within the range, and its whole numbers stay whole.
-        lowest, highest, whole = now[4:] - then[4:]
-        return bool(lowest < 0 or highest > 0 or whole < 0)
+        return bool(now.lowest < then.lowest or now.highest > then.highest or now.is_whole < then.is_whole)
 
     def _declared(self, values: str = AUTO) -> str:
         """Return `values` or else what was declared then, while that holds."""

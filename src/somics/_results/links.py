@@ -172,7 +172,8 @@ def links_draft(
     member = pairs["accepted"].to_numpy() & (source_code >= 0) & (target_code >= 0)
     n_targets = len(target.names)
     linked = np.full(len(pairs), -1, dtype=np.int32)
-    occupied, linked[member] = np.unique((source_code * n_targets + target_code)[member], return_inverse=True)
+    metacluster_pair = source_code * n_targets + target_code
+    occupied, linked[member] = np.unique(metacluster_pair[member], return_inverse=True)
     if loci is None:
         loci = pd.DataFrame(columns=["target", *LOCUS_COLUMNS], dtype=np.int64)
     return Draft(

@@ -1,6 +1,6 @@
 """A network and its validation, read back for the features that are present now.
 
-`edges` has a row per factor and link: `source`, `region` and `target` (feature ids), `motif` and `linked` (codes),
+`edges` has a row per TF and link: `source`, `region` and `target` (feature ids), `motif` and `linked` (codes),
 `score`, `sign` and `correlation`.
 """
 
@@ -45,11 +45,12 @@ class StoredNetwork:
         """The stored edges, best first, with positions in `var` for ids."""
         stored = self.result["edges"]
         ends = {name: side.positions(stored[name].to_numpy()) for name, side in _sides(self.links).items()}
-        return stored.assign(**ends)[np.all([end >= 0 for end in ends.values()], axis=0)].reset_index(drop=True)
+        is_present = np.all([end >= 0 for end in ends.values()], axis=0)
+        return stored.assign(**ends)[is_present].reset_index(drop=True)
 
     @property
     def tfs(self) -> np.ndarray:
-        """The positions in `var` of all detected factors that have a motif, with or without edges."""
+        """The positions in `var` of all detected TFs that have a motif, with or without edges."""
         positions = self.links.target.map.positions(self.result["tfs"])
         return positions[positions >= 0]
 
@@ -88,7 +89,7 @@ def network_draft(
 
 
 def validation_draft(network: StoredNetwork, evidence: str, table: pd.DataFrame, params: Mapping[str, Any]) -> Draft:
-    """Prepare one kind of evidence for storing. `table["source"]` is a position in `var`, or -1 for all factors."""
+    """Prepare one kind of evidence for storing. `table["source"]` is a position in `var`, or -1 for all TFs."""
     ids = np.append(network.links.target.map.ids, -1)
     return Draft(
         step=VALIDATION,
@@ -101,7 +102,7 @@ def validation_draft(network: StoredNetwork, evidence: str, table: pd.DataFrame,
 
 
 def validation_tables(data: Data, key: str, mod: str | None, evidence: str | None) -> Sequence[pd.DataFrame]:
-    """Return the stored validations, with the factors' present names and `"all"` for the pooled row."""
+    """Return the stored validations, with the TFs' present names and `"all"` for the pooled row."""
     results = require(data, VALIDATION, key, source_mod=mod, evidence=evidence)
     tables = []
     for result in sorted(results, key=lambda result: tuple(result.label.values())):

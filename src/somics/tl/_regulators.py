@@ -120,7 +120,8 @@ def regulators[D: Data](
             motifs = scan.motifs if motif_to_tf is None else read_motifs(scan.motifs, motif_to_tf=motif_to_tf)
             candidates = tf_candidates(motifs, None if genes is None else genes.identifiers)
             sites = scan.require_sites()
-            gc, length = (scan.regions[column].to_numpy() for column in ("gc", "length"))
+            gc = scan.regions["gc"].to_numpy()
+            length = scan.regions["length"].to_numpy()
             alike = alike_motifs(sites, scan.scanned)
             for column in traits:
                 usable = open_regions.summary.cell_sum > 0
@@ -187,10 +188,8 @@ def _each_group(data: Data, adata: AnnData, trait: str, **options: Any) -> Trait
     """Return the trait's model. Of two groups without a reference, each is compared with the other."""
     model = trait_model(data, adata, trait, **options)
     groups = {group for design in model.designs for group in design.groups}
-    is_one_sided = (
-        len(groups) == 1 and groups != {trait} and options["reference"] is None and not options["interaction"]
-    )
-    if not is_one_sided:
+    compares_two_groups = len(groups) == 1 and groups != {trait}  # a slope is named after its trait
+    if not compares_two_groups or options["reference"] is not None or options["interaction"]:
         return model
     options.update(reference=groups.pop(), quiet=True)
     reverse = trait_model(data, adata, trait, **options)

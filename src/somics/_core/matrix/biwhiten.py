@@ -34,7 +34,8 @@ def biwhiten(
     """
     has_missing = bool(summary.feature_missing.any())
     signed = summary.kind == ValueKind.SIGNED
-    usable = ~summary.constant & ((summary.feature_observed if has_missing else summary.feature_nonzero) >= MIN_CELLS)
+    n_seen = summary.feature_observed if has_missing else summary.feature_nonzero
+    usable = ~summary.constant & (n_seen >= MIN_CELLS)
     keep_calls = spare_memory and summary.zeros_are_unobserved and summary.observed_share < _RARELY_OBSERVED
     matrix, summary = normalize(matrix, summary, keep_calls=keep_calls)
     usable &= summary.feature_squares > 0
@@ -47,6 +48,7 @@ def biwhiten(
     level, weight = features.T
     level[:] = 0 if signed else summary.feature_sum / matrix.shape[0]
     np.divide(matrix.shape[0], summary.feature_squares, out=weight, where=usable)
+    # Sinkhorn's iteration: weigh the cells so that their variances are equal, then the features, in turn.
     for _ in range(n_passes):
         level_energy = float(np.einsum("i,i,i->", level, level, weight, dtype=np.float64))
         (cell_weight,), (variance,) = matrix.scan(
@@ -55,6 +57,7 @@ def biwhiten(
         cell_weight *= usable.sum()
         variance *= usable.sum()
         if not signed:
+            # The level's own square, which the zeros have too.
             variance += np.square(level, dtype=np.float64) * (cell_weight @ cell_level**2)
         np.divide(np.count_nonzero(cell_weight), variance, out=weight, where=usable)
     offset = None if signed else (cell_level, level.copy())
@@ -86,6 +89,7 @@ def _balance(
         start = uint64(indptr[row])
         end = uint64(indptr[row + 1])
         twice_level = 2 * cell_level[row]
+        # (x − level)² = level² + x (x − 2 level), of which only the first term is left where x is 0.
         total = level_energy * cell_level[row] ** 2
         seen = False
         for entry in range(start, end):
@@ -94,7 +98,8 @@ def _balance(
             total += value * (value * (1 + _VARIANCE_FLOOR) - twice_level * features[column, 0]) * features[column, 1]
             seen |= features[column, 1] > 0
         if seen:
-            weight = cell_weight[row] = 1 / total
+            weight = 1 / total
+            cell_weight[row] = weight
             for entry in range(start, end):
                 column = uint64(indices[entry])
                 value = np.float64(data[entry])

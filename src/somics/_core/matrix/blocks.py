@@ -4,6 +4,7 @@ The cuts depend on the shape alone, and every block is float32 CSR with sorted i
 same result, bit for bit, from memory, from disk and on a cluster.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,8 @@ def block_rows(shape: tuple[int, int]) -> list[slice]:
     n_cells, n_features = shape
     # Every block has sums of its own for each feature, which only pays for enough cells.
     min_rows = 1024 if n_features > 2**19 else 128
-    return slices(n_cells, int(np.clip(-(-n_cells // _MIN_BLOCKS), min_rows, _MAX_ROWS)))
+    n_rows = math.ceil(n_cells / _MIN_BLOCKS)
+    return slices(n_cells, int(np.clip(n_rows, min_rows, _MAX_ROWS)))
 
 
 def csr_view(data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, n_features: int) -> Block:

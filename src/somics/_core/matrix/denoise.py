@@ -31,8 +31,10 @@ def denoise(whitened: ScaledMatrix, n_comps: int, *, min_comps: int | None = Non
     With `min_comps`, those past the edge are kept only as far as needed to make that number.
     """
     has_level = whitened.offset is not None
-    n_cells, n_features = (int(np.count_nonzero(scale)) for scale in (whitened.cell_scale, whitened.feature_scale))
-    total = float(n_cells) * n_features
+    n_cells = int(np.count_nonzero(whitened.cell_scale))
+    n_features = int(np.count_nonzero(whitened.feature_scale))
+    total = float(n_cells) * n_features  # the sum of all squares, after whitening
+    # Taking off the level costs each side a degree of freedom.
     shape = (max(n_cells - has_level, 1), max(n_features - has_level, 1))
 
     def n_kept(squares: np.ndarray) -> int:
@@ -47,7 +49,8 @@ def denoise(whitened: ScaledMatrix, n_comps: int, *, min_comps: int | None = Non
     observed = squares[:n_signal] / (variance * shape[1])
     gap = np.sqrt((observed - ratio - 1) ** 2 - 4 * ratio)
     spike = (observed - ratio - 1 + gap) / 2
-    shrinkage, reliability = np.zeros((2, len(squares)))
+    shrinkage = np.zeros(len(squares))
+    reliability = np.zeros(len(squares))
     shrinkage[:n_signal] = gap / observed
     reliability[:n_signal] = gap / (spike + 1)
     kept = slice(n_kept(squares))
@@ -58,7 +61,10 @@ def denoise(whitened: ScaledMatrix, n_comps: int, *, min_comps: int | None = Non
 def _noise(squares: np.ndarray, total: float, shape: tuple[int, int]) -> tuple[int, float]:
     """Return the number of components above the edge, and the variance of what is left without them."""
     roots = np.sqrt(shape)
-    edge = _EDGE_MARGIN * (roots.sum() ** 2 + _TRACY_WIDOM_QUANTILE * roots.sum() * (1 / roots).sum() ** (1 / 3))
+    marchenko_pastur_edge = roots.sum() ** 2
+    tracy_widom_scale = roots.sum() * (1 / roots).sum() ** (1 / 3)
+    edge = _EDGE_MARGIN * (marchenko_pastur_edge + _TRACY_WIDOM_QUANTILE * tracy_widom_scale)
+    # Each component that is found lowers the estimate of the noise, which can reveal the next.
     n_signal = 0
     while True:
         residual = max(total - squares[:n_signal].sum(), 1e-6 * total)

@@ -86,7 +86,8 @@ class Values:
         saturating = False
         if encoding.kind is not ValueKind.SIGNED and not len(summary.infinite):
             if summary.lowest < 0:
-                matrix = with_gaps = matrix.transform(_without_negatives)
+                matrix = matrix.transform(_without_negatives)
+                with_gaps = matrix
                 summary = matrix.summary()
             saturating = bool((summary.cell_least >= summary.cell_most).all())
             if summary.feature_missing.any():
@@ -231,7 +232,9 @@ def _have_own_floors(rows: np.ndarray) -> bool:
     floors = rows.min(axis=1)
     repeats = np.count_nonzero(rows == floors[:, None], axis=1) - 1
     n_floors = len(np.unique(floors[floors != floors.round()]))
-    return bool(repeats.mean() > _FLOOR_SHARE * rows.shape[1] and n_floors > min(len(rows) / 2, _STEPS_CHECKED))
+    floors_repeat = repeats.mean() > _FLOOR_SHARE * rows.shape[1]
+    floors_differ = n_floors > min(len(rows) / 2, _STEPS_CHECKED)
+    return bool(floors_repeat and floors_differ)
 
 
 def _sample_cells(matrix: Matrix, summary: Summary) -> Block:

@@ -22,7 +22,7 @@ def group_sums(
 
     With `folds`, the `codes` are folds × features, and each cell is summed by those of its fold.
     """
-    columns = np.atleast_2d(codes % (n_groups + 1)).astype(np.int32)
+    columns = np.atleast_2d(codes % (n_groups + 1)).astype(np.int32)  # -1 becomes the last column
     folds = np.zeros(matrix.shape[0], dtype=np.int64) if folds is None else folds
     (sums, missing), _ = matrix.scan(_block_sums, per_cell=[folds], shared=[columns, n_groups + 1])
     return sums, missing
@@ -33,13 +33,15 @@ def group_means(matrix: Matrix, codes: np.ndarray, n_groups: int) -> tuple[np.nd
 
     A cell that has nothing observed in a group gets the mean of the other cells.
     """
-    sums, observed = group_sums(matrix, codes, n_groups)
+    sums, missing = group_sums(matrix, codes, n_groups)
     totals = sums.sum(axis=1, dtype=np.float64)
-    np.subtract(np.bincount(codes % (n_groups + 1), minlength=n_groups + 1), observed, out=observed)
-    common = sums.sum(axis=0, dtype=np.float64) / observed.sum(axis=0).clip(1)
-    np.divide(sums, observed, out=sums, where=observed > 0)
-    np.copyto(sums, common, where=observed == 0)
-    return sums[:, :-1], totals
+    sizes = np.bincount(codes % (n_groups + 1), minlength=n_groups + 1)
+    # In place, as cells × units can be large.
+    observed = np.subtract(sizes, missing, out=missing)
+    common_mean = sums.sum(axis=0, dtype=np.float64) / observed.sum(axis=0).clip(1)
+    means = np.divide(sums, observed, out=sums, where=observed > 0)
+    np.copyto(means, common_mean, where=observed == 0)
+    return means[:, :-1], totals
 
 
 def _block_sums(block: Block, folds: np.ndarray, codes: np.ndarray, n_columns: int) -> Parts:

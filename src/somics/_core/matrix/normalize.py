@@ -32,7 +32,9 @@ def _depth_in_reads(summary: Summary) -> float | None:
     """Return the median depth of values such as CPM, whose log1p would tell little more than zero from not zero."""
     if summary.kind is ValueKind.COUNTS:
         return None
-    return float(np.median((summary.cell_sum / summary.cell_least.clip(min=1))[summary.cell_sum > 0]))
+    # A cell's least value stands for one read.
+    n_reads = summary.cell_sum / summary.cell_least.clip(min=1)
+    return float(np.median(n_reads[summary.cell_sum > 0]))
 
 
 def scale_cells(block: Block, factors: np.ndarray) -> Block:

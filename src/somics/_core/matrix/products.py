@@ -13,7 +13,8 @@ from somics._core.matrix.simd import add_scaled, load, store, zero_panels, zeros
 def row_product(start: int, end: int, indices: np.ndarray, data: np.ndarray, first: int, panel: np.ndarray) -> Any:
     """Return one sparse row times a panel whose rows begin at column `first`, as a vector."""
     # Two sums, so that one addition need not wait for the one before.
-    even = odd = zeros()
+    even = zeros()
+    odd = zeros()
     entry = uint64(start)
     one = uint64(1)
     while entry + one < uint64(end):

@@ -16,7 +16,10 @@ _COLUMNS_AT_A_TIME = 2**18
 
 @dataclass(frozen=True)
 class ScaledMatrix:
-    """`diag(cell_scale) @ (X - outer(*offset)) @ diag(feature_scale)`. A scale of 0 leaves a cell or feature out."""
+    """A = `diag(cell_scale) @ (X - outer(*offset)) @ diag(feature_scale)`.
+
+    A scale of 0 leaves a cell or feature out. A `thin` matrix is a dense one with few columns.
+    """
 
     matrix: Matrix
     cell_scale: np.ndarray
@@ -36,7 +39,8 @@ class ScaledMatrix:
     def dot(self, thin: np.ndarray, columns: slice | None = None) -> np.ndarray:
         """Return `A[:, columns] @ thin`."""
         if columns is None:
-            return np.sum(list(thread_map(lambda chunk: self.dot(thin[chunk], chunk), self.column_chunks)), axis=0)
+            parts = thread_map(lambda chunk: self.dot(thin[chunk], chunk), self.column_chunks)
+            return np.sum(list(parts), axis=0)
         thin = _scale_rows(thin, self.feature_scale[columns])
         product = self.matrix.dot(thin, columns)
         if self.offset is not None:
@@ -73,9 +77,8 @@ class ScaledMatrix:
 
     def cell_gram(self, thin: np.ndarray) -> np.ndarray:
         """Return `A @ A.T @ thin`, in two passes."""
-        return np.sum(
-            list(thread_map(lambda chunk: self.dot(self.tdot(thin, chunk), chunk), self.column_chunks)), axis=0
-        )
+        parts = thread_map(lambda chunk: self.dot(self.tdot(thin, chunk), chunk), self.column_chunks)
+        return np.sum(list(parts), axis=0)
 
     def feature_gram(self, thin: np.ndarray) -> np.ndarray:
         """Return `A.T @ A @ thin`, in one pass."""

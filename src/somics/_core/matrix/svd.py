@@ -43,6 +43,7 @@ def truncated_svd(
     size = min(matrix.shape)
     random = np.random.default_rng(0)
     capacity = min(size, max(max_steps * LANES, 4 * n_comps))
+    # The Krylov basis grows by a block each step. `projected` is the Gram matrix in that basis.
     basis = np.empty((size, capacity), dtype=np.float32, order="F")
     projected = np.zeros((capacity, capacity))
     image = random.standard_normal((size, LANES), dtype=np.float32)
@@ -54,14 +55,18 @@ def truncated_svd(
         overlap = basis[:, :end].T @ image
         projected[:end, start:end] = overlap
         image -= basis[:, :end] @ overlap
-        if end < min(n_comps + LANES, capacity) or (capacity == size <= 8 * LANES and end < size):
-            continue  # too early to judge, or so small that the exact answer is as cheap
+        is_too_early = end < min(n_comps + LANES, capacity)
+        exact_is_cheap = capacity == size <= 8 * LANES
+        if is_too_early or (exact_is_cheap and end < size):
+            continue
+        # Rayleigh–Ritz: the eigenpairs of the projection approach those of the whole.
         squares, vectors = eigh(projected[:end, :end], lower=False, driver="evd")
         squares = squares[::-1][:n_comps]
         vectors = vectors[:, ::-1][:, :n_comps].astype(np.float32)
         residuals = np.linalg.norm(image @ vectors[start:end], axis=0)
         wanted = n_wanted(squares) if n_wanted else n_comps
-        if (residuals <= tolerance * squares + _ROUNDING * squares[0])[:wanted].all():
+        has_converged = residuals <= tolerance * squares + _ROUNDING * squares[0]
+        if has_converged[:wanted].all():
             break
 
     real = squares > _ROUNDING * squares[0]

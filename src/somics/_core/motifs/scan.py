@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from somics._core.motifs.scan_kernel import LANES, SCORE_BITS, Block, build_block, find_sites, words_of
+from somics._core.motifs.scan_kernel import BATCH_SIZE, SCORE_BITS, Batch, build_batch, find_sites, words_of
 from somics._core.motifs.scores import SCORE_RANGE, PValueTable, ScoreMatrix
 from somics._core.motifs.sequences import Sequences
 from somics._core.parallel import progress, slices, thread_map
@@ -34,27 +34,31 @@ def scan(sequences: Sequences, matrices: Sequence[ScoreMatrix], background: np.n
     table = PValueTable.build(matrices, background, threshold)
     least_scores = table.least_scores
     reachable = table.reachable
-    _check_size(2 * sequences.lengths.sum() * table.values[table.bounds[:-1][reachable]].sum())
+    chance_of_a_site = table.values[table.bounds[:-1][reachable]]  # of each motif, in one window
+    _check_size(2 * sequences.lengths.sum() * chance_of_a_site.sum())
 
-    score_type = np.uint16 if max(matrix.width for matrix in matrices) * SCORE_RANGE < 2**16 else np.uint32
+    highest_score = max(matrix.width for matrix in matrices) * SCORE_RANGE
+    score_type = np.uint16 if highest_score < 2**16 else np.uint32
     span = 2 * sequences.longest
     n_motifs = len(matrices)
     by_width = np.array(sorted(np.flatnonzero(reachable).tolist(), key=lambda motif: -matrices[motif].width))
-    blocks = [_block(matrices, least_scores, by_width[part], span) for part in slices(len(by_width), LANES // 2)]
+    batches = [_batch(matrices, least_scores, by_width[part], span) for part in slices(len(by_width), BATCH_SIZE // 2)]
 
     def scan_part(part: slice) -> tuple[sp.csr_matrix, sp.csr_matrix]:
         n_regions = part.stop - part.start
-        keys = _site_keys(sequences, part, blocks, n_motifs * span)
+        keys = _site_keys(sequences, part, batches, n_motifs * span)
         places = keys >> SCORE_BITS
         scores = (keys & 2**SCORE_BITS - 1).astype(score_type)
         pairs = places // span  # region * n_motifs + motif
         firsts = np.flatnonzero(np.diff(pairs, prepend=-1))
         pairs = pairs[firsts]
-        best = -np.log10(table.look_up(pairs % n_motifs, np.maximum.reduceat(scores, firsts))).astype(np.float32)
+        best_scores = np.maximum.reduceat(scores, firsts)
+        best = -np.log10(table.look_up(pairs % n_motifs, best_scores)).astype(np.float32)
         return _csr(scores, places, (n_regions, n_motifs * span)), _csr(best, pairs, (n_regions, n_motifs))
 
-    fits_a_key = 2 ** (63 - SCORE_BITS) // (n_motifs * span)
-    parts = slices(len(sequences), max(1, min(_TASK_BASES * len(sequences) // len(sequences.codes), fits_a_key)))
+    regions_per_task = _TASK_BASES * len(sequences) // len(sequences.codes)
+    regions_that_fit_a_key = 2 ** (63 - SCORE_BITS) // (n_motifs * span)
+    parts = slices(len(sequences), max(1, min(regions_per_task, regions_that_fit_a_key)))
     found = []
     n_sites = 0
     for sites, best in progress(thread_map(scan_part, parts), "Scanning", len(parts)):
@@ -73,12 +77,17 @@ def _check_size(n_sites: float) -> None:
         )
 
 
-def _block(matrices: Sequence[ScoreMatrix], least_scores: np.ndarray, motifs: np.ndarray, span: int) -> Block:
-    strands = [strand for motif in motifs for strand in (matrices[motif].weights, matrices[motif].weights[::-1, ::-1])]
-    return build_block(strands, np.repeat(least_scores[motifs], 2), (motifs[:, None] * span + [0, 1]).ravel())
+def _batch(matrices: Sequence[ScoreMatrix], least_scores: np.ndarray, motifs: np.ndarray, span: int) -> Batch:
+    """Prepare each motif and its reverse complement."""
+    strands = []
+    for motif in motifs:
+        forward = matrices[motif].weights
+        strands += [forward, forward[::-1, ::-1]]
+    first_columns = motifs[:, None] * span + [0, 1]
+    return build_batch(strands, np.repeat(least_scores[motifs], 2), first_columns.ravel())
 
 
-def _site_keys(sequences: Sequences, part: slice, blocks: Sequence[Block], n_columns: int) -> np.ndarray:
+def _site_keys(sequences: Sequences, part: slice, batches: Sequence[Batch], n_columns: int) -> np.ndarray:
     """Return the sites of some regions as sorted integers: `region * n_columns + column`, then the score's bits."""
     bounds = sequences.bounds[part.start : part.stop + 1]
     codes = sequences.codes[bounds[0] : bounds[-1]]
@@ -86,8 +95,8 @@ def _site_keys(sequences: Sequences, part: slice, blocks: Sequence[Block], n_col
     words = words_of(codes)
     found = [np.empty(0, dtype=np.int64)]
     room = np.empty(_TASK_BASES, dtype=np.int64)
-    for block in blocks:
-        while (n_found := find_sites(block, codes, words, bounds, n_columns, room)) > len(room):
+    for batch in batches:
+        while (n_found := find_sites(batch, codes, words, bounds, n_columns, room)) > len(room):
             _check_size(n_found)
             room = np.empty(n_found, dtype=np.int64)
         found.append(room[:n_found].copy())

@@ -6,6 +6,7 @@ holds 64 matrices, so a few saturating vector additions rule out a position for 
 so no site is missed, and the few windows that pass are scored exactly.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -20,45 +21,48 @@ from somics._core.motifs.motif import MAX_WIDTH
 from somics._core.motifs.scores import SCORE_RANGE
 from somics._core.motifs.sequences import UNKNOWN
 
-LANES = 64
+BATCH_SIZE = 64
 SCORE_BITS = (MAX_WIDTH * SCORE_RANGE).bit_length()
-_WORD = 4  # a table is then 16 kB, and those of one block stay in the fastest cache
+_WORD = 4  # a table is then 16 kB, and those of one batch stay in the fastest cache
 _N_WORDS = 4**_WORD
 _STRIDE = 8  # positions ruled out together
 _OVER_BUDGET = 255
 
 
-class Block(NamedTuple):
-    """Up to `LANES` matrices, best of similar width. Each is a lane."""
+class Batch(NamedTuple):
+    """Up to `BATCH_SIZE` matrices, best of similar width. Each is a lane."""
 
-    tables: np.ndarray  # pieces × words × LANES
+    tables: np.ndarray  # pieces × words × BATCH_SIZE
     weights: np.ndarray  # lanes × positions × 5; an unknown base rules a window out
     widths: np.ndarray
     least_scores: np.ndarray
     columns: np.ndarray  # what `find_sites` reports for a site at offset 0
 
 
-def build_block(matrices: Sequence[np.ndarray], least_scores: np.ndarray, columns: np.ndarray) -> Block:
+def build_batch(matrices: Sequence[np.ndarray], least_scores: np.ndarray, columns: np.ndarray) -> Batch:
     """Prepare integer matrices, each of which can reach its least score."""
     widths = np.array([len(matrix) for matrix in matrices])
-    weights = np.zeros((len(matrices), -(-widths.max() // _WORD) * _WORD, UNKNOWN + 1), dtype=np.int32)
+    padded_width = math.ceil(widths.max() / _WORD) * _WORD
+    weights = np.zeros((len(matrices), padded_width, UNKNOWN + 1), dtype=np.int32)
     for lane, matrix in enumerate(matrices):
         weights[lane, : len(matrix), :UNKNOWN] = matrix
     weights[:, :, UNKNOWN] = -(2**SCORE_BITS)
-    return Block(_loss_tables(weights[:, :, :UNKNOWN], least_scores), weights, widths, least_scores, columns)
+    return Batch(_loss_tables(weights[:, :, :UNKNOWN], least_scores), weights, widths, least_scores, columns)
 
 
 def _loss_tables(weights: np.ndarray, least_scores: np.ndarray) -> np.ndarray:
     best = weights.max(axis=2, keepdims=True)
     budgets = best.sum(axis=(1, 2)) - least_scores
+    # Pieces of four columns × column × base × lane. Adding up the columns gives the loss of every word.
     pieces = (best - weights).transpose(1, 2, 0).reshape(-1, _WORD, 4, len(weights))
     losses = pieces[:, 0]
     for column in range(1, _WORD):
         losses = (pieces[:, column, :, None] + losses[:, None]).reshape(len(pieces), -1, len(weights))
 
-    size = len(pieces) * _N_WORDS * LANES
-    memory = np.full(size + LANES, _OVER_BUDGET, dtype=np.uint8)
-    tables = memory[-memory.ctypes.data % LANES :][:size].reshape(-1, _N_WORDS, LANES)  # a row is one cache line
+    size = len(pieces) * _N_WORDS * BATCH_SIZE
+    memory = np.full(size + BATCH_SIZE, _OVER_BUDGET, dtype=np.uint8)
+    padding = -memory.ctypes.data % BATCH_SIZE  # so that a row is one cache line
+    tables = memory[padding : padding + size].reshape(-1, _N_WORDS, BATCH_SIZE)
     tables[:, :, : len(weights)] = np.minimum(losses * _OVER_BUDGET // (budgets + 1), _OVER_BUDGET)
     return tables
 
@@ -83,13 +87,13 @@ def _passing_lanes(_typing: Any, tables: Any, words: Any, position: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         tables, words = (context.make_array(signature.args[i])(context, builder, arguments[i]) for i in range(2))
-        vector = ir.VectorType(ir.IntType(8), LANES)
+        vector = ir.VectorType(ir.IntType(8), BATCH_SIZE)
         index = cgutils.intp_t
         add = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(vector, [vector, vector]), f"llvm.uadd.sat.v{LANES}i8"
+            builder.module, ir.FunctionType(vector, [vector, vector]), f"llvm.uadd.sat.v{BATCH_SIZE}i8"
         )
         rows = builder.bitcast(tables.data, vector.as_pointer())
-        losses = [cgutils.alloca_once_value(builder, vector([0] * LANES)) for _ in range(_STRIDE)]
+        losses = [cgutils.alloca_once_value(builder, vector([0] * BATCH_SIZE)) for _ in range(_STRIDE)]
         with cgutils.for_range(builder, builder.extract_value(tables.shape, 0)) as piece:
             table = builder.gep(rows, [builder.mul(piece.index, index(_N_WORDS))])
             first = builder.gep(words.data, [builder.add(arguments[2], builder.mul(piece.index, index(_WORD)))])
@@ -97,23 +101,24 @@ def _passing_lanes(_typing: Any, tables: Any, words: Any, position: Any) -> Any:
                 word = builder.zext(builder.load(builder.gep(first, [index(step)])), index)
                 row = builder.load(builder.gep(table, [word]), align=1)
                 builder.store(builder.call(add, [builder.load(loss), row]), loss)
-        over = common = vector([_OVER_BUDGET] * LANES)
+        over = vector([_OVER_BUDGET] * BATCH_SIZE)
+        common = over  # stays 255 only in lanes that are over budget at every position
         for loss in losses:
             common = builder.and_(common, builder.load(loss))
-        return builder.bitcast(builder.icmp_unsigned("!=", common, over), ir.IntType(LANES))
+        return builder.bitcast(builder.icmp_unsigned("!=", common, over), ir.IntType(BATCH_SIZE))
 
     return types.uint64(tables, words, types.intp), generate
 
 
 @njit(cache=True, nogil=True)
 def find_sites(
-    block: Block, codes: np.ndarray, words: np.ndarray, bounds: np.ndarray, n_columns: int, keys: np.ndarray
+    batch: Batch, codes: np.ndarray, words: np.ndarray, bounds: np.ndarray, n_columns: int, keys: np.ndarray
 ) -> int:
     """Count the sites, and write as many as fit into `keys`.
 
-    A key is `region * n_columns + block.columns[lane] + 2 * offset`, followed by `SCORE_BITS` bits of the score.
+    A key is `region * n_columns + batch.columns[lane] + 2 * offset`, followed by `SCORE_BITS` bits of the score.
     """
-    tables, weights, widths, least_scores, columns = block
+    tables, weights, widths, least_scores, columns = batch
     n_found = 0
     for region in range(len(bounds) - 1):
         start = bounds[region]
@@ -122,7 +127,7 @@ def find_sites(
             lanes = _passing_lanes(tables, words, first)
             while lanes:
                 lane = trailing_zeros(lanes)
-                lanes &= lanes - np.uint64(1)
+                lanes &= lanes - np.uint64(1)  # clears that bit
                 for position in range(first, min(first + _STRIDE, end - widths[lane])):
                     score = 0
                     for column in range(widths[lane]):

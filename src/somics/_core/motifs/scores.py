@@ -28,7 +28,8 @@ class ScoreMatrix:
         offset = np.floor(log_odds.min())
         # A motif that equals the background has no range to scale.
         scale = np.floor(SCORE_RANGE / max(log_odds.max() - offset, 1e-3))
-        return cls(np.floor((log_odds - offset) * scale + 0.5).astype(np.int32), float(scale), float(offset))
+        weights = np.floor((log_odds - offset) * scale + 0.5).astype(np.int32)
+        return cls(weights, float(scale), float(offset))
 
     @property
     def width(self) -> int:
@@ -79,7 +80,8 @@ def _sum_tails(weights: np.ndarray, background: np.ndarray, tails: np.ndarray, s
     density = tails
     extended = scratch
     density[0] = 1
-    lowest = highest = 0
+    lowest = 0
+    highest = 0
     for column in weights:
         least = min(column)
         most = max(column)
@@ -90,8 +92,8 @@ def _sum_tails(weights: np.ndarray, background: np.ndarray, tails: np.ndarray, s
             frequency = background[base]
             for score in range(len(source)):
                 target[score] += frequency * source[score]
-        lowest = lowest + least
-        highest = highest + most
+        lowest += least
+        highest += most
         density, extended = extended, density
     total = 0.0
     for score in range(highest, lowest, -1):

@@ -11,7 +11,8 @@ import scipy.sparse as sp
 from somics._core.motifs.motif import BASES
 
 UNKNOWN = len(BASES)  # the code of N, and of any other letter
-_CODES = bytes(BASES.find(chr(byte).upper()) % (UNKNOWN + 1) if byte < 128 else UNKNOWN for byte in range(256))
+_CODE_OF_LETTER = {ord(letter): code for code, base in enumerate(BASES) for letter in (base, base.lower())}
+_CODES = bytes(_CODE_OF_LETTER.get(byte, UNKNOWN) for byte in range(256))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,5 +67,6 @@ class Sequences:
 
 def count_windows(stretches: sp.csr_matrix, width: int) -> np.ndarray:
     """Return how many windows of a width are scored in each region, on both strands."""
-    windows = np.concatenate([[0], np.cumsum(np.maximum(stretches.data - width + 1, 0), dtype=np.int64)])
+    by_stretch = np.maximum(stretches.data - width + 1, 0)
+    windows = np.concatenate([[0], np.cumsum(by_stretch, dtype=np.int64)])
     return 2 * np.diff(windows[stretches.indptr])

@@ -58,4 +58,6 @@ def _draw(unused: np.ndarray, bounds: np.ndarray, uniform: np.ndarray, codes: np
 @njit(cache=True, nogil=True, inline="always")
 def _pick(counts: np.ndarray, draw: float) -> int:
     """Return the base into whose share of the counts a draw falls."""
-    return (draw >= counts[0]) + (draw >= counts[0] + counts[1]) + (draw >= counts[0] + counts[1] + counts[2])
+    up_to_c = counts[0] + counts[1]
+    up_to_g = up_to_c + counts[2]
+    return (draw >= counts[0]) + (draw >= up_to_c) + (draw >= up_to_g)  # without a branch, which would be mispredicted

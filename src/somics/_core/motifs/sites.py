@@ -30,14 +30,15 @@ class Sites:
         scores = packed.data
         indptr = packed.indptr
         if motifs is not None:
-            kept = np.flatnonzero(np.isin(np.arange(n_motifs), motifs)[columns // span])
+            is_wanted = np.isin(np.arange(n_motifs), motifs)
+            kept = np.flatnonzero(is_wanted[columns // span])
             columns = columns[kept]
             scores = scores[kept]
             indptr = np.searchsorted(kept, indptr)
         motif = columns // span
         place = columns - motif * span
         region = np.repeat(np.arange(packed.shape[0], dtype=np.int32), np.diff(indptr))
-        return cls(region, motif, place >> 1, (place & 1).astype(bool), scores)
+        return cls(region, motif, offset=place >> 1, reverse=(place & 1).astype(bool), score=scores)
 
     def __len__(self) -> int:
         return len(self.region)
@@ -65,7 +66,7 @@ def qvalues(families: np.ndarray, scores: np.ndarray, pvalues: np.ndarray, n_win
 
     As in FIMO, the windows that are not sites count as tests with a p-value too high to matter.
     """
-    worst_first = np.argsort(families.astype(np.int64) << 32 | scores)
+    worst_first = np.argsort(families.astype(np.int64) << 32 | scores)  # by family, then by score
     ordered = families[worst_first]
     ranks = np.cumsum(np.bincount(ordered))[ordered] - np.arange(len(ordered))
     raw = pvalues[worst_first] * n_windows[ordered] / ranks

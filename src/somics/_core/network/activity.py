@@ -33,6 +33,7 @@ def regulon_activity(reads: Values, edges: pd.DataFrame, tfs: np.ndarray) -> np.
     column = pd.Index(tfs).get_indexer(edges["source"])
     kept = (column >= 0) & (edges["source"] != edges["target"]).to_numpy()
     gene = edges["target"].to_numpy()[kept]
-    weight = edges["weight"].to_numpy()[kept] / np.sqrt(np.maximum(level[gene], 1) / max(level.mean(), 1))
+    relative_level = np.maximum(level[gene], 1) / max(level.mean(), 1)
+    weight = edges["weight"].to_numpy()[kept] / np.sqrt(relative_level)
     weights = sp.csr_array((weight, (gene, column[kept])), shape=(len(level), len(tfs)), dtype=np.float32)
     return deviations(reads.matrix, level, weights, matched_bins([level], [_EXPRESSION_BINS], level > 0))

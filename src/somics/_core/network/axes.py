@@ -112,7 +112,8 @@ def _orthonormal(axes: np.ndarray) -> np.ndarray:
 
 def _principal_axes(loadings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the variances along them, and the rotation to them. Constant features, whose rows are 0, do not count."""
-    variances, rotation = eigh(loadings.T.astype(np.float64) @ loadings / max(loadings.any(axis=1).sum(), 1))
+    n_varying = max(loadings.any(axis=1).sum(), 1)
+    variances, rotation = eigh(loadings.T.astype(np.float64) @ loadings / n_varying)
     return variances, rotation.astype(np.float32)
 
 

@@ -80,6 +80,20 @@ class MotifFit:
     surplus: float  # the sum of the convincing sites' -log10 p, beyond chance
     contrast: Contrast
 
+    @classmethod
+    def without_evidence(cls, n_sites: int, chance_per_region: float) -> "MotifFit":
+        """Return the fit of a motif that has too few sites to say anything."""
+        return cls(
+            log_ratio=np.zeros(n_sites),
+            chance_per_region=chance_per_region,
+            confidence=np.zeros(n_sites),
+            observed=1,
+            expected=1,
+            error=1,
+            surplus=0,
+            contrast=Contrast(region=np.zeros(0, dtype=int), weight=np.zeros(0)),
+        )
+
     def bound_probability(self, log_openness: np.ndarray) -> np.ndarray:
         """Return the probability that each site is bound, if its TF binds at all."""
         log_prior_odds = np.log(_BOUND_SITES_PER_REGION / self.chance_per_region)
@@ -123,9 +137,7 @@ def fit_motif(
     is_real = np.arange(len(region)) < n_real
     fitted = chance.in_sample[region]
     if np.count_nonzero(is_real & fitted) < _MIN_SITES or not len(chance_region):
-        return MotifFit(
-            np.zeros(n_real), chance_per_region, np.zeros(n_real), 1, 1, 1, 0, Contrast(region[:0], np.zeros(0))
-        )
+        return MotifFit.without_evidence(n_real, chance_per_region)
 
     strength = np.log(10) * np.concatenate([log10_p, chance_log10_p]).astype(np.float64)
     strength -= strength[~is_real].mean()
@@ -143,17 +155,20 @@ def fit_motif(
     # One site is added to both, so that a motif with next to none has a ratio near 1 and a large error.
     observed = real.sum() + 1
     expected = by_chance.sum() + 1
-    error = np.sqrt((real @ real + 1) / observed**2 + (by_chance @ by_chance + 1 / chance.n_copies) / expected**2)
+    # The variance of a log is about the variance over the squared mean.
+    observed_variance = real @ real + 1
+    expected_variance = by_chance @ by_chance + 1 / chance.n_copies
+    error = np.sqrt(observed_variance / observed**2 + expected_variance / expected**2)
     surplus = real @ log10_p - by_chance @ chance_log10_p
     return MotifFit(
-        log_ratio[is_real],
-        chance_per_region,
-        real,
-        observed,
-        expected,
-        error,
-        surplus,
-        contrast,
+        log_ratio=log_ratio[is_real],
+        chance_per_region=chance_per_region,
+        confidence=real,
+        observed=observed,
+        expected=expected,
+        error=error,
+        surplus=surplus,
+        contrast=contrast,
     )
 
 
@@ -169,9 +184,12 @@ def _fit(terms: np.ndarray, is_real: np.ndarray, n_copies: int, mean: np.ndarray
         posterior = -0.5 * np.sum(precision * (trial - mean) ** 2)
         gradient = -precision * (trial - mean)
         information = np.diag(precision)
-        background = np.exp(trial[0]) / n_copies
+        log_c, alpha, beta, gamma = trial
+        background = np.exp(log_c) / n_copies
         for site in range(len(terms)):
-            bound_odds = np.exp(min(trial[1] + trial[2] * terms[site, 1] + trial[3] * terms[site, 2], 30.0))
+            strength = terms[site, 1]
+            agreement = terms[site, 2]
+            bound_odds = np.exp(min(alpha + beta * strength + gamma * agreement, 30.0))
             real_odds = background * (1 + bound_odds)
             p_real = real_odds / (1 + real_odds)
             posterior += np.log(p_real if is_real[site] else 1 / (1 + real_odds))

@@ -121,10 +121,11 @@ def _response(shared: SharedLoadings, fits: list[MotifFit], genes: Modality) -> 
 def _openness(scan: MotifScan, links: pd.DataFrame, n_open: np.ndarray) -> np.ndarray:
     """Return `log_openness`, with the marks of promoters and strong enhancers as covariates."""
     length = scan.dinucleotides.sum(axis=1)
-    pairs = scan.dinucleotides.reshape(-1, 4, 4)
+    pairs = scan.dinucleotides.reshape(-1, 4, 4)  # by first and second base: A, C, G, T
     gc = pairs[:, 1:3].sum(axis=(1, 2)) / np.maximum(length, 1)
     cpg = pairs[:, 1, 2]
-    nearest = links["distance"].abs().groupby(links["region"]).min().reindex(range(len(length))).fillna(_FAR)
+    nearest = links["distance"].abs().groupby(links["region"]).min()
+    nearest = nearest.reindex(range(len(length))).fillna(_FAR)
     covariates = np.column_stack([gc, np.log1p(cpg), np.log(scan.widths), np.log(nearest + 1_000)])
     return log_openness(n_open, covariates, scanned=length > 0)
 
@@ -136,7 +137,8 @@ def _plausible_sites(
     regions_by_motif = np.split(best.indices, best.indptr[1:-1])
     by_motif = [fit.bound_probability(openness[region]) for fit, region in zip(fits, regions_by_motif, strict=True)]
     bound = np.concatenate(by_motif)
-    threshold = np.repeat([calling_threshold(probability) for probability in by_motif], np.diff(best.indptr))
+    thresholds = [calling_threshold(probability) for probability in by_motif]
+    threshold = np.repeat(thresholds, np.diff(best.indptr))
     log_ratio = np.concatenate([fit.log_ratio for fit in fits])
 
     kept = np.flatnonzero((bound >= threshold) | (log_ratio > 0))

@@ -45,11 +45,11 @@ def motif_tests(
     # Any set of regions holds some that differ between the groups, and with enough cells that is significant.
     squares = tests["difference"].where(is_control) ** 2
     control_sd = np.sqrt(squares.groupby([tests[name] for name in CONTRAST]).transform("mean"))
-    among_regions = 2 * stdtr(_N_CONTROLS, -(tests["difference"] / control_sd).abs().fillna(0))
+    t = (tests["difference"] / control_sd).abs().fillna(0)
+    among_regions = 2 * stdtr(_N_CONTROLS, -t)
     tests = tests.assign(pval=np.maximum(tests["pval"], among_regions))[~is_control]
-    return tests.assign(motif=motifs[tests["column"]], padj=benjamini_hochberg(tests["pval"]))[
-        ["motif", *CONTRAST, "effect", "pval", "padj"]
-    ]
+    tests = tests.assign(motif=motifs[tests["column"]], padj=benjamini_hochberg(tests["pval"]))
+    return tests[["motif", *CONTRAST, "effect", "pval", "padj"]]
 
 
 def expression_support(designs: Sequence[Design], reads: Values, tfs: np.ndarray) -> pd.DataFrame:
@@ -68,7 +68,8 @@ def expression_support(designs: Sequence[Design], reads: Values, tfs: np.ndarray
         level = (tests["baseline"] + tests["difference"]).clip(lower=0)
     else:
         table = pd.DataFrame({"gene": tfs})
-        before = level = pd.Series(overall)
+        level = pd.Series(overall)
+        before = level
     pseudocount = typical / 4
     fold_change = np.log2((level + pseudocount) / (before + pseudocount))
     is_expressed = level / (level + _HALF_LEVEL * typical)
@@ -121,9 +122,8 @@ def _with_families(table: pd.DataFrame, resembles: pd.DataFrame) -> pd.DataFrame
     belongs = resembles.loc[table["tf"], table["tf"]].to_numpy() & (direction[:, None] == direction)
     head = family_heads(belongs)
     is_head = head == np.arange(len(table))
-    table = table.assign(
-        family=table["tf"].to_numpy()[head], own_score=table["score"], score=table["score"] * is_head + 0.0
-    )
+    family = table["tf"].to_numpy()[head]
+    table = table.assign(family=family, own_score=table["score"], score=table["score"].where(is_head, 0.0))
     return table.sort_values(["score", "own_score"], ascending=False, kind="stable").drop(columns="own_score")
 
 

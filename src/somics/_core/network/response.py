@@ -23,7 +23,8 @@ class Response:
     def of(cls, genes: np.ndarray, activity: np.ndarray, n_cells: int) -> "Response":
         """Compare genes × axes with motifs × axes. Both hold z-scores on the same axes."""
         # Noise alone is clear on some axis, so the activity must first pass Bonferroni's test over the axes.
-        varies = (np.abs(activity) > -ndtri(0.025 / max(activity.shape[1], 1))).any(axis=1, keepdims=True)
+        bonferroni_limit = -ndtri(0.025 / max(activity.shape[1], 1))
+        varies = (np.abs(activity) > bonferroni_limit).any(axis=1, keepdims=True)
         clear = varies & (np.abs(activity) > _CLEAR_AXIS)
         denoised = np.where(clear, activity, 0).astype(np.float32)
         product = genes @ denoised.T

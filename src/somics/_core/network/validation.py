@@ -17,26 +17,27 @@ def expected_hits(
 ) -> float:
     """Return how many `chosen` regions would be hits, judging by regions of like length, GC content and openness."""
     stratum = _strata(openness)
-    return sum(
-        MatchedModel.fit(hit[rows, None], length[rows], gc[rows]).expected(chosen[None, rows]).item()
-        for rows in (stratum == code for code in np.unique(stratum[chosen]))
-    )
+    expected = 0.0
+    for code in np.unique(stratum[chosen]):
+        rows = stratum == code
+        model = MatchedModel.fit(hit[rows, None], length[rows], gc[rows])
+        expected += model.expected(chosen[None, rows]).item()
+    return expected
 
 
 def known_edge_counts(edges: pd.DataFrame, known: pd.DataFrame, candidates: np.ndarray) -> pd.DataFrame:
-    """Count, for each factor in both tables and then for all, its targets, the known ones and the expected ones.
+    """Count, for each TF in both tables and then for all, its targets, the known ones and the expected ones.
 
     Both tables hold distinct pairs of `source` and `target`, as positions in the mask `candidates` of possible
-    targets. Lists favour well-studied genes, so a target is matched on how many other factors the list gives it.
+    targets. Lists favour well-studied genes, so a target is matched on how many other TFs the list gives it.
     """
-    shape = (len(candidates), len(candidates))
-    found, listed = (
-        sp.csr_array((np.ones(len(pairs)), (pairs["source"], pairs["target"])), shape) for pairs in (edges, known)
-    )
-    in_degree = listed.sum(axis=0)[candidates]
+    in_network = _adjacency(edges, len(candidates))
+    in_list = _adjacency(known, len(candidates))
+    in_degree = in_list.sum(axis=0)[candidates]
     rows = []
     for source in np.intersect1d(edges["source"], known["source"]):
-        chosen, hit = (matrix[[source]].toarray()[0, candidates] for matrix in (found, listed))
+        chosen = in_network[[source]].toarray()[0, candidates]
+        hit = in_list[[source]].toarray()[0, candidates]
         stratum = _strata(in_degree - hit)
         rate = np.bincount(stratum, hit)[stratum] / np.bincount(stratum)[stratum]
         rows.append((source, chosen.sum(), chosen @ hit, chosen @ rate))
@@ -47,10 +48,17 @@ def known_edge_counts(edges: pd.DataFrame, known: pd.DataFrame, candidates: np.n
 def support_table(counts: pd.DataFrame) -> pd.DataFrame:
     """Turn counts of `n`, `n_supported` and `expected` by `source` into shares and tests."""
     table = counts[["source", "n", "n_supported"]].astype(int)
-    share, expected = (counts[column] / table["n"].clip(lower=1) for column in ("n_supported", "expected"))
-    pval = np.where(table["n_supported"] > 0, bdtrc(table["n_supported"] - 1, table["n"], expected.clip(upper=1)), 1)
+    n_tested = table["n"].clip(lower=1)
+    share = counts["n_supported"] / n_tested
+    expected = counts["expected"] / n_tested
+    binomial_tail = bdtrc(table["n_supported"] - 1, table["n"], expected.clip(upper=1))
+    pval = np.where(table["n_supported"] > 0, binomial_tail, 1)
     fold = (share / expected).where(expected > 0, 1)
     return table.assign(share=share, expected=expected, fold=fold, pval=pval, padj=benjamini_hochberg(pval))
+
+
+def _adjacency(edges: pd.DataFrame, n_genes: int) -> sp.csr_array:
+    return sp.csr_array((np.ones(len(edges)), (edges["source"], edges["target"])), shape=(n_genes, n_genes))
 
 
 def _strata(values: np.ndarray) -> np.ndarray:

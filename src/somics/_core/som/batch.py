@@ -34,11 +34,11 @@ class Neighborhood:
     @classmethod
     def gaussian(cls, lattice: Lattice, radius: float) -> "Neighborhood":
         """Build it for a standard deviation of `radius` unit spacings."""
-        x = np.arange(lattice.cols) + np.array([[0], [0.5]])
+        x = np.arange(lattice.cols) + np.array([[0], [0.5]])  # in even rows and in odd rows
         rows = np.arange(lattice.rows)
-        gaps = lattice.gap_x(x[:, None, :, None] - x[None, :, None, :]), lattice.gap_y(rows[:, None] - rows)
-        weights = [np.exp(-0.5 * (gap / radius) ** 2) for gap in gaps]
-        return cls(*(np.where(weight < _NEGLIGIBLE, 0, weight).astype(np.float32) for weight in weights))
+        gap_across = lattice.gap_x(x[:, None, :, None] - x[None, :, None, :])
+        gap_down = lattice.gap_y(rows[:, None] - rows)
+        return cls(across=_gaussian(gap_across, radius), down=_gaussian(gap_down, radius))
 
     def smooth(self, values: np.ndarray) -> np.ndarray:
         """Return, for each unit, the weighted sum of all units' values (units × dimensions)."""
@@ -48,10 +48,16 @@ class Neighborhood:
         grid = np.ascontiguousarray(values).reshape(n_rows, n_cols * n_dims)
         result = np.zeros((n_rows, n_cols, n_dims), dtype=np.float32)
         for source in range(min(n_rows, 2)):
+            # Down the columns from the rows of one parity, then across the rows, whose offset depends on both parities.
             from_source = (np.ascontiguousarray(self.down[:, source::2]) @ grid[source::2]).reshape(result.shape)
             for target in range(2):
                 result[target::2] += self.across[target, source] @ from_source[target::2]
         return result.reshape(values.shape)
+
+
+def _gaussian(gap: np.ndarray, radius: float) -> np.ndarray:
+    weight = np.exp(-0.5 * (gap / radius) ** 2)
+    return np.where(weight < _NEGLIGIBLE, 0, weight).astype(np.float32)
 
 
 def radius_schedule(lattice: Lattice, n_points: int, n_epochs: int) -> np.ndarray:
@@ -61,7 +67,8 @@ def radius_schedule(lattice: Lattice, n_points: int, n_epochs: int) -> np.ndarra
     less there is to gain, so the end is then a little wider.
     """
     last = _LAST_RADIUS + _WIDENING * np.log(max(n_points / lattice.n_units, 1))
-    return np.geomspace(last, max(max(lattice.rows, lattice.cols) / 6, last), n_epochs)[::-1]
+    first = max(lattice.rows / 6, lattice.cols / 6, last)
+    return np.geomspace(last, first, n_epochs)[::-1]
 
 
 def train_batch(
@@ -95,7 +102,8 @@ def _epochs(
     """Train `codebook` in place, and return the quantization error before each epoch."""
     errors = np.empty(len(radii))
     for epoch, radius in enumerate(progress(radii, "Training")):
-        size = int(_POINTS_PER_NEIGHBORHOOD * max(lattice.n_units / (2 * np.pi * radius**2), _MIN_NEIGHBORHOODS))
+        n_neighborhoods = lattice.n_units / (2 * np.pi * radius**2)
+        size = int(_POINTS_PER_NEIGHBORHOOD * max(n_neighborhoods, _MIN_NEIGHBORHOODS))
         sampled = size < len(points) and epoch < len(radii) - _FULL_EPOCHS
         index = np.sort(rng.choice(len(points), size, replace=False)) if sampled else slice(None)
         seen = points.take(index) if sampled else points

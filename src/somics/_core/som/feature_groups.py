@@ -115,7 +115,8 @@ def group_features(
     # A fresh search, so that asking for the chosen number gives the same groups.
     (best,) = search([sizes[np.argmin(scores)]], _BREATHS_AT_ONE_SIZE)
     labels = _set_strays_aside(features, _settle(features, best.centroids))
-    place = np.argsort(np.argsort(-np.bincount(labels, features.weights), kind="stable"))
+    heaviest_first = np.argsort(-np.bincount(labels, features.weights), kind="stable")
+    place = np.argsort(heaviest_first)
     return place[labels].astype(np.int32), pd.DataFrame({"k": sizes, "aic": scores}), dimensionality
 
 
@@ -156,5 +157,6 @@ def _pieces_of_map(labels: np.ndarray, units: np.ndarray, lattice: Lattice) -> n
     counts = (indicators(units, lattice.n_units).T @ indicators(labels, n_groups)).toarray().astype(np.float32)
     nearby = Neighborhood.gaussian(lattice, _SMOOTHING).smooth(counts).astype(np.float64)
     shares = nearby / nearby.sum(axis=1, keepdims=True).clip(1e-12)
+    # Each group starts from a unit of its own, where its features are both many and unmixed.
     _, seeds = linear_sum_assignment((nearby * shares).T, maximize=True)
     return grow(shares, np.eye(n_groups), seeds, lattice).astype(np.int32)

@@ -125,5 +125,6 @@ def _merge_cheapest_pair(partition: Partition) -> np.ndarray:
     cost = squared_distances * np.outer(mass, mass) / np.add.outer(mass, mass)
     np.fill_diagonal(cost, np.inf)
     kept, absorbed = np.unravel_index(cost.argmin(), cost.shape)
-    centroids[kept] += (centroids[absorbed] - centroids[kept]) * mass[absorbed] / (mass[kept] + mass[absorbed])
+    absorbed_share = mass[absorbed] / (mass[kept] + mass[absorbed])
+    centroids[kept] += absorbed_share * (centroids[absorbed] - centroids[kept])
     return np.delete(centroids, absorbed, axis=0)

@@ -43,7 +43,8 @@ class Metaclusters:
 def candidate_sizes(n_clusters: int | Sequence[int] | None, n_units: int, n_features: int) -> list[int]:
     """Return the numbers of metaclusters to try. By default, from 2 up to a third of the units, at most 100."""
     if n_clusters is None:
-        top = min(max(min(n_units, n_features) // 3, 2), _LARGEST_DEFAULT_K, n_units)
+        a_third = min(n_units, n_features) // 3
+        top = min(max(a_third, 2), _LARGEST_DEFAULT_K, n_units)
         return list(range(min(2, top), top + 1))
     asked = [n_clusters] if isinstance(n_clusters, int | np.integer) else n_clusters
     if not isinstance(asked, range | list | np.ndarray):
@@ -77,8 +78,8 @@ def unit_metaclusters(
 
     divisions = thread_map(divide, ward_partitions(vectors, weights, lattice, sizes))
     labels, scores = zip(*progress(divisions, "Metaclustering", len(sizes)), strict=True)
-    in_lattice_order = pd.factorize(labels[np.argmin(scores)])[0].astype(np.int32)
-    return Metaclusters(in_lattice_order, pd.DataFrame({"k": sizes, "aic": scores}), n_dims)
+    in_lattice_order, _ = pd.factorize(labels[np.argmin(scores)])
+    return Metaclusters(in_lattice_order.astype(np.int32), pd.DataFrame({"k": sizes, "aic": scores}), n_dims)
 
 
 def _few_dimensions(codebook: np.ndarray) -> np.ndarray:

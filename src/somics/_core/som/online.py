@@ -37,12 +37,11 @@ def train_online(
     for epoch in range(n_epochs):
         order = rng.permutation(len(points))
         for steps in slices(len(points), steps_per_call(codebook)):
-            decay = radius ** -((epoch * len(points) + np.arange(steps.start, steps.stop)) / (n_epochs * len(points)))
+            steps_done = epoch * len(points) + np.arange(steps.start, steps.stop)
+            decay = radius ** -(steps_done / (n_epochs * len(points)))
             shown = points.take(order[steps]).dense()
-            yield (
-                epoch,
-                _steps(shown, radius * decay, LEARNING_RATE * decay, apart, pull, points.spherical, codebook),
-            )
+            distance = _steps(shown, radius * decay, LEARNING_RATE * decay, apart, pull, points.spherical, codebook)
+            yield epoch, distance
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})

@@ -20,8 +20,8 @@ def ward_partitions(
     for n_patches in sizes:
         root = np.arange(lattice.n_units)
         root[absorbed[: lattice.n_units - n_patches]] = kept[: lattice.n_units - n_patches]
-        while not np.array_equal(higher := root[root], root):
-            root = higher
+        while not np.array_equal(root[root], root):  # follow each chain of merges to its end
+            root = root[root]
         yield np.unique(root, return_inverse=True)[1]
 
 
@@ -59,7 +59,9 @@ def _merge(
                 continue
             price = cost[edge]
             if step == 0 or kept in (a, b):
-                price = weights[a] * weights[b] / (weights[a] + weights[b]) * _squared_distance(means, a, means, b)
+                # Ward's criterion: what the merge adds to the sum of squares.
+                reduced_weight = weights[a] * weights[b] / (weights[a] + weights[b])
+                price = reduced_weight * _squared_distance(means, a, means, b)
             left[n_left] = a
             right[n_left] = b
             cost[n_left] = price
@@ -84,12 +86,14 @@ def refine(vectors: np.ndarray, weights: np.ndarray, lattice: Lattice, labels: n
         centroids = cluster_means(vectors, weights, labels)
         offsets = vectors - centroids[labels]
         misfit = np.einsum("ij,ij->i", offsets, offsets)
-        if (inertia := weights @ misfit) >= least * (1 - 1e-4):
+        inertia = weights @ misfit
+        if inertia >= least * (1 - 1e-4):
             break
         best = labels
         least = inertia
         order = np.argsort(misfit, kind="stable")
-        seeds = order[np.unique(labels[order], return_index=True)[1]]
+        _, first_of_patch = np.unique(labels[order], return_index=True)
+        seeds = order[first_of_patch]
         labels = grow(vectors, centroids, seeds, lattice)
     return best
 

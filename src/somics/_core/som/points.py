@@ -115,7 +115,8 @@ def _dense_search(
         for rows in slices(len(block), step):
             product = np.matmul(block[rows], weights, out=buffer[: rows.stop - rows.start])
             every = np.arange(len(product))
-            best = units[task][rows, 0] = product.argmax(axis=1)
+            best = product.argmax(axis=1)
+            units[task][rows, 0] = best
             scores[task][rows, 0] = product[every, best]
             if runner_up:
                 product[every, best] = -np.inf

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
-import scipy.sparse as sp
 
-from somics._core.matrix import Matrix, Values
+from somics._core.matrix import Matrix, Values, indicators
 from somics._core.parallel import progress
 from somics._core.som.feature_groups import WeightedFeatures, group_features
 from somics._core.som.lattice import Lattice
@@ -54,14 +53,16 @@ def agreement(labels: np.ndarray, other: np.ndarray, n_groups: int) -> dict[str,
     and `jaccard` its best overlap with one group of `other`.
     """
     sizes = np.bincount(labels, minlength=n_groups)
-    placed = other >= 0
-    shape = (n_groups, other.max(initial=0) + 1)
-    shared = sp.coo_array((np.ones(placed.sum()), (labels[placed], other[placed])), shape=shape).toarray()
+    # groups × other groups: the features in both
+    shared = (indicators(labels, n_groups).T @ indicators(other, other.max(initial=0) + 1)).toarray()
     other_sizes = shared.sum(axis=0)
+    pairs_kept = _pairs(shared).sum(axis=1) / _pairs(sizes).clip(1)
+    by_chance = _pairs(other_sizes).sum() / max(_pairs(sizes.sum()), 1)
+    union = sizes[:, None] + other_sizes - shared
     return {
-        "stability": np.where(sizes > 1, _pairs(shared).sum(axis=1) / _pairs(sizes).clip(1), sizes),
-        "expected": np.full(n_groups, _pairs(other_sizes).sum() / max(_pairs(sizes.sum()), 1)),
-        "jaccard": (shared / (sizes[:, None] + other_sizes - shared).clip(1)).max(axis=1),
+        "stability": np.where(sizes > 1, pairs_kept, sizes),  # a group of one cannot fall apart
+        "expected": np.full(n_groups, by_chance),
+        "jaccard": (shared / union.clip(1)).max(axis=1),
     }
 
 

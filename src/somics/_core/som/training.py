@@ -1,11 +1,14 @@
 """From points to a trained map: trials, the choice among them, and the measures of the result."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 
+from somics._core.matrix import row_squares
 from somics._core.messages import check_choice
 from somics._core.parallel import progress, slices, thread_map
 from somics._core.som.batch import radius_schedule, train_batch
@@ -52,7 +55,8 @@ class Map:
     def of(cls, points: Points, lattice: Lattice, codebook: np.ndarray) -> "Map":
         """Place all points on a codebook."""
         match = best_units(points, codebook, runner_up=True)
-        touching = (lattice.neighbors[match.unit] == match.runner_up[:, None]).any(axis=1) | (lattice.n_units == 1)
+        touching = (lattice.neighbors[match.unit] == match.runner_up[:, None]).any(axis=1)
+        touching |= lattice.n_units == 1  # there is no second unit
         return cls(lattice, codebook, match.unit, match.distance, float(1 - touching.mean()))
 
     @property
@@ -68,18 +72,16 @@ class Map:
     @property
     def u_matrix(self) -> np.ndarray:
         """Each unit's mean distance to the units that it touches."""
-        unit, other = self.lattice.adjacency.nonzero()
-        unit, other = unit[unit < other], other[unit < other]
+        unit, other = sp.triu(self.lattice.adjacency).nonzero()  # each pair once
 
-        def lengths(edges: slice) -> np.ndarray:
-            steps = self.codebook[unit[edges]] - self.codebook[other[edges]]
-            return np.sqrt(np.einsum("ij,ij->i", steps, steps))
+        def lengths(pairs: slice) -> np.ndarray:
+            return np.sqrt(row_squares(self.codebook[unit[pairs]] - self.codebook[other[pairs]]))
 
-        edges = slices(len(unit), 2**18 // self.codebook.shape[1] + 1)
-        length = np.concatenate([[], *thread_map(lengths, edges)])
-        ends = np.concatenate([unit, other])
-        n_units = self.lattice.n_units
-        return np.bincount(ends, np.tile(length, 2), n_units) / np.bincount(ends, minlength=n_units).clip(1)
+        pairs_at_a_time = 2**18 // self.codebook.shape[1] + 1
+        length = np.concatenate([[], *thread_map(lengths, slices(len(unit), pairs_at_a_time))])
+        both_ends = np.concatenate([unit, other])
+        total = np.bincount(both_ends, np.tile(length, 2), self.lattice.n_units)
+        return total / np.bincount(both_ends, minlength=self.lattice.n_units).clip(1)
 
 
 def default_shape(n_points: int) -> tuple[int, int]:
@@ -130,13 +132,16 @@ def _online_trials(points: Points, lattice: Lattice, recipe: Recipe, generators:
     radii = np.geomspace(first_radius(lattice), 1, recipe.n_epochs + 1)[1:]
     at_a_time = int(np.clip(2**28 // (lattice.n_units * points.n_dims), 1, _TRIALS_AT_A_TIME))
     for group in slices(len(generators), at_a_time):
-        starts = [(*_start(points, lattice, recipe, rng), rng) for rng in generators[group]]
-        starts = [(seen, seen.take(start).dense(), rng) for seen, start, rng in starts]
-        trials = [train_online(seen, lattice, recipe.n_epochs, codebook, rng) for seen, codebook, rng in starts]
-        n_seen = len(starts[0][0])
-        errors = np.zeros((len(trials), recipe.n_epochs))
-        for _ in progress(range(recipe.n_epochs * -(-n_seen // steps_per_call(starts[0][1]))), "Training"):
-            for trial, (epoch, distance) in enumerate(thread_map(next, trials)):
-                errors[trial, epoch] += distance / n_seen
-        for (_, codebook, _), by_epoch in zip(starts, errors, strict=True):
+        runs = []
+        codebooks = []
+        for rng in generators[group]:
+            seen, start = _start(points, lattice, recipe, rng)
+            codebooks.append(seen.take(start).dense())
+            runs.append(train_online(seen, lattice, recipe.n_epochs, codebooks[-1], rng))
+        errors = np.zeros((len(runs), recipe.n_epochs))
+        calls_per_epoch = math.ceil(len(seen) / steps_per_call(codebooks[0]))
+        for _ in progress(range(recipe.n_epochs * calls_per_epoch), "Training"):
+            for trial, (epoch, distance) in enumerate(thread_map(next, runs)):
+                errors[trial, epoch] += distance / len(seen)
+        for codebook, by_epoch in zip(codebooks, errors, strict=True):
             yield codebook, radii, by_epoch

@@ -78,7 +78,9 @@ def contrast_tests(
         residuals = design.adjust(observed) - design.trait @ coefficients
         squares = residuals**2
         pooled = np.maximum(squares.sum(axis=0) / design.residual_df, rounding**2)
-        sampling = np.minimum(unit_noise[columns], (squares / noise[:, None]).sum(axis=0) / design.residual_df)
+        # b is the bound that the caller gave, or less if the residuals are too small for it.
+        most_that_fits = (squares / noise[:, None]).sum(axis=0) / design.residual_df
+        sampling = np.minimum(unit_noise[columns], most_that_fits)
         modelled = np.outer(squared_weights.sum(axis=1), pooled) + np.outer(extra_noise, sampling)
         variance = np.maximum(modelled, sandwich.variance(residuals, pooled))
         if variance_inflation is not None:
@@ -86,15 +88,18 @@ def contrast_tests(
         beyond_bias = np.maximum(np.abs(difference) - np.outer(depth_difference, depth_bias[columns]), 0)
         pval = 2 * stdtr(sandwich.df[:, None], -beyond_bias / np.sqrt(variance))
 
+        # The effect is in standard deviations of single cells, also where samples are tested.
         cell_variance = pooled
         if design.whitening is not None:
             cell_variance = np.var(unweighted.adjust(means) - unweighted.trait @ coefficients, axis=0) + rounding**2
         if design.averaging is not None:
-            cell_variance = cell_variance + np.maximum(design.average(cell_values**2) - means**2, 0).mean(axis=0)
+            within_samples = np.maximum(design.average(cell_values**2) - means**2, 0)
+            cell_variance = cell_variance + within_samples.mean(axis=0)
         baseline = means.mean(axis=0) + design.contrasts.baselines @ coefficients
         return np.array([baseline, difference, difference / np.sqrt(cell_variance), pval])
 
-    return ContrastTests(*np.concatenate([test(part) for part in slices(values.shape[1], COLUMNS_PER_BLOCK)], axis=2))
+    parts = [test(columns) for columns in slices(values.shape[1], COLUMNS_PER_BLOCK)]
+    return ContrastTests(*np.concatenate(parts, axis=2))
 
 
 class _Sandwich:

@@ -176,7 +176,9 @@ def share_between_samples(trait: pd.Series, samples: pd.Series) -> float:
     squares = encoded.power(2).sum()
     within = squares - (sums.power(2).sum(axis=1) / np.bincount(sample)).sum()
     total = squares - np.square(encoded.sum(axis=0)).sum() / n_cells
-    return float(1 - (within / (n_cells - sample.max() - 1)) / (total / (n_cells - 1)))
+    variance_within = within / (n_cells - sample.max() - 1)
+    variance = total / (n_cells - 1)
+    return float(1 - variance_within / variance)
 
 
 def _terms(columns: list[pd.Series], sample: np.ndarray | None, *, spline: bool) -> list[Term]:

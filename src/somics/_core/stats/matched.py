@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import bdtrc, expit, logit
 
+from somics._core.matrix import indicators
 from somics._core.parallel import slices, thread_map
 
 _N_CUTS = 24
@@ -32,12 +33,12 @@ class Enrichment(NamedTuple):
 class MatchedModel:
     """Each region's chance to have each property, such as a motif's site or a ChIP peak, from GC content and length.
 
-    Regions that are nearly alike in both share a cell of a fine grid, so the cost of the fit does not grow with their
-    number. Region `i` has property `j` with probability `rates[cells[i], j]`.
+    Regions that are nearly alike in both share a bin of a fine grid, so the cost of the fit does not grow with their
+    number. Region `i` has property `j` with probability `rates[bins[i], j]`.
     """
 
     present: sp.csr_matrix
-    cells: np.ndarray
+    bins: np.ndarray
     rates: np.ndarray
 
     @classmethod
@@ -51,22 +52,24 @@ class MatchedModel:
         present = sp.csr_matrix(((present.data != 0).astype(np.int32), present.indices, present.indptr), present.shape)
         log_length = np.log(np.asarray(length, dtype=float))
         gc = np.full(len(log_length), np.nan) if gc is None else np.asarray(gc, dtype=float)
-        gc_bins = np.where(np.isnan(gc), -1, _bins(gc))
-        _, cells = np.unique(gc_bins * (2 * _N_CUTS + 1) + _bins(log_length), return_inverse=True)
-        sizes = np.bincount(cells)
-        cell_gc, cell_length = (np.bincount(cells, values) / sizes for values in (gc, log_length))
-        counts = (_indicator(cells).T.tocsr() @ present).toarray()
+        gc_bins = np.where(np.isnan(gc), -1, _cut(gc))
+        place_in_grid = gc_bins * (2 * _N_CUTS + 1) + _cut(log_length)
+        _, bins = np.unique(place_in_grid, return_inverse=True)
+        sizes = np.bincount(bins)
+        bin_gc = np.bincount(bins, gc) / sizes
+        bin_length = np.bincount(bins, log_length) / sizes
+        counts = (indicators(bins).T.tocsr() @ present).toarray()
 
         rates = np.empty(counts.shape)
-        for stratum in (np.isnan(cell_gc), ~np.isnan(cell_gc)):
+        for stratum in (np.isnan(bin_gc), ~np.isnan(bin_gc)):
             if stratum.any():
-                design = _design(np.nan_to_num(cell_gc[stratum]), cell_length[stratum], sizes[stratum])
+                design = _design(np.nan_to_num(bin_gc[stratum]), bin_length[stratum], sizes[stratum])
                 rates[stratum] = _fit_rates(design, counts[stratum], sizes[stratum])
-        return cls(present, cells, rates)
+        return cls(present, bins, rates)
 
     def expected(self, members: sp.spmatrix | np.ndarray) -> np.ndarray:
         """Return groups × properties: how many of each group's regions should have the property."""
-        return sp.csr_matrix(members, dtype=np.int32) @ _indicator(self.cells) @ self.rates
+        return sp.csr_matrix(members, dtype=np.int32) @ indicators(self.bins) @ self.rates
 
     def test(self, members: sp.spmatrix | np.ndarray) -> Enrichment:
         """Test boolean groups × regions for an excess of each property.
@@ -80,29 +83,28 @@ class MatchedModel:
         expected = self.expected(members)
 
         rate = np.minimum(expected / np.maximum(size, 1)[:, None], 1)
-        parts = slices(len(size), _TASK_SIZE)
-        pval = np.vstack(
-            [rate[:0], *thread_map(lambda part: bdtrc(observed[part] - 1, size[part, None], rate[part]), parts)]
-        )
 
-        total = np.bincount(self.cells) @ self.rates  # equals the observed total, as the model has an intercept
+        def upper_tail(groups: slice) -> np.ndarray:
+            return bdtrc(observed[groups] - 1, size[groups, None], rate[groups])
+
+        tails = thread_map(upper_tail, slices(len(size), _TASK_SIZE))
+        pval = np.vstack([rate[:0], *tails])  # there may be no group
+
+        total = np.bincount(self.bins) @ self.rates  # equals the observed total, as the model has an intercept
         # Half a region stands in for none, so that a property seen only inside the group has a finite fold.
         outside = np.maximum(total - observed, 0.5) / np.maximum(total - expected, 0.5)
         fold = np.divide(observed, expected * outside, out=np.ones(observed.shape), where=expected > 0)
         return Enrichment(size, observed, expected, fold, np.maximum(pval, np.finfo(float).tiny))
 
 
-def _bins(values: np.ndarray) -> np.ndarray:
+def _cut(values: np.ndarray) -> np.ndarray:
     """Cut both evenly and at quantiles, so that bins are narrow in the tails and in the bulk."""
     known = values[~np.isnan(values)]
     if not len(known):
         return np.zeros(len(values), dtype=int)
     steps = np.arange(1, _N_CUTS + 1) / (_N_CUTS + 1)
-    return np.searchsorted(np.union1d(np.quantile(known, steps), known.min() + steps * np.ptp(known)), values)
-
-
-def _indicator(codes: np.ndarray) -> sp.csr_matrix:
-    return sp.csr_matrix((np.ones(len(codes), dtype=np.int32), codes, np.arange(len(codes) + 1)))
+    even_cuts = known.min() + steps * np.ptp(known)
+    return np.searchsorted(np.union1d(np.quantile(known, steps), even_cuts), values)
 
 
 def _design(gc: np.ndarray, log_length: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -133,7 +135,7 @@ def _fit_rates(design: np.ndarray, counts: np.ndarray, sizes: np.ndarray) -> np.
 
 
 def _logistic(design: np.ndarray, counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Fit properties × cells of binomial counts by Newton's method, and return the probabilities."""
+    """Fit properties × bins of binomial counts by Newton's method, and return the probabilities."""
     n_terms = design.shape[1]
     products = (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)
     ridge = np.r_[0, np.full(n_terms - 1, _RIDGE)]
@@ -141,7 +143,7 @@ def _logistic(design: np.ndarray, counts: np.ndarray, sizes: np.ndarray) -> np.n
 
     def likelihood(coefficients: np.ndarray, rows: np.ndarray) -> np.ndarray:
         odds = coefficients @ design.T
-        softplus = np.maximum(odds, 0) + np.log1p(np.exp(-np.abs(odds)))
+        softplus = np.maximum(odds, 0) + np.log1p(np.exp(-np.abs(odds)))  # log(1 + exp(odds)), without overflow
         return ((moments[rows] - ridge * coefficients / 2) * coefficients).sum(axis=1) - softplus @ sizes
 
     coefficients = np.zeros((len(counts), n_terms))
@@ -152,7 +154,8 @@ def _logistic(design: np.ndarray, counts: np.ndarray, sizes: np.ndarray) -> np.n
     for _ in range(_MAX_STEPS):
         rates = expit(coefficients[active] @ design.T)
         gradient = moments[active] - (rates * sizes) @ design - ridge * coefficients[active]
-        curvature = ((rates * (1 - rates) * sizes) @ products).reshape(-1, n_terms, n_terms) + np.diag(ridge + 1e-9)
+        curvature = (rates * (1 - rates) * sizes) @ products
+        curvature = curvature.reshape(-1, n_terms, n_terms) + np.diag(ridge + 1e-9)
         steps = np.linalg.solve(curvature, gradient[:, :, None])[:, :, 0]
         trial = coefficients[active] + reach[active, None] * steps
         reached = likelihood(trial, active)
@@ -160,7 +163,8 @@ def _logistic(design: np.ndarray, counts: np.ndarray, sizes: np.ndarray) -> np.n
         coefficients[active[better]] = trial[better]
         best[active[better]] = reached[better]
         reach[active] = np.where(better, 1, reach[active] / 4)  # a step that overshot is tried again, shorter
-        active = active[(gradient * steps).sum(axis=1) > _TOLERANCE]
+        expected_gain = (gradient * steps).sum(axis=1)
+        active = active[expected_gain > _TOLERANCE]
         if not len(active):
             break
     return expit(coefficients @ design.T)

@@ -7,6 +7,7 @@ import pandas as pd
 import scipy.sparse as sp
 from numba import njit
 
+from somics._core.matrix import indicators
 from somics._core.parallel import slices, thread_map
 from somics._core.stats.fdr import benjamini_hochberg
 
@@ -35,17 +36,20 @@ def overlap_tests(groups: sp.csr_array, sets: sp.csr_array, chances: np.ndarray 
     matched_size = set_size
     if chances is not None:
         matched_size = np.maximum(set_size, _matched_sizes(group_sizes, sets, chances, overlap.row, overlap.col))
-    which, (count, group_size, *sizes) = _distinct(overlap.data, group_sizes[overlap.row], set_size, matched_size)
-    pval, pval_matched = (upper_tails(count, group_size, size, groups.shape[1]) for size in sizes)
+    which, distinct = _distinct(overlap.data, group_sizes[overlap.row], set_size, matched_size)
+    count, group_size, set_size, matched_size = distinct
+    pval = upper_tails(count, group_size, set_size, groups.shape[1])
+    pval_matched = upper_tails(count, group_size, matched_size, groups.shape[1])
 
     padj = np.ones(len(pval))
     # The tests left out have p = 1, so they rank last and only enlarge the family.
     family = groups.shape[0] * sets.shape[0] / max(overlap.nnz, 1)
     padj[which] = np.minimum(benjamini_hochberg(pval_matched[which]) * family, 1)
-    columns = {"count": count, "pval": pval, "pval_matched": pval_matched, "padj": padj}
+    no_overlap = pd.DataFrame({"count": np.zeros(1, dtype=count.dtype), "pval": 1.0, "pval_matched": 1.0, "padj": 1.0})
+    tests = pd.DataFrame({"count": count, "pval": pval, "pval_matched": pval_matched, "padj": padj})
     return OverlapTests(
-        pd.DataFrame({name: np.insert(values, 0, name != "count") for name, values in columns.items()}),
-        sp.csr_array((which + 1, (overlap.row, overlap.col)), shape=overlap.shape),
+        distinct=pd.concat([no_overlap, tests], ignore_index=True),
+        which=sp.csr_array((which + 1, (overlap.row, overlap.col)), shape=overlap.shape),
     )
 
 
@@ -58,9 +62,10 @@ def _matched_sizes(
     """
     levels, level, n_items = np.unique(chances, return_inverse=True, return_counts=True)
     size_by_rate = -np.expm1(-np.outer(_RATES, levels)) @ n_items
-    probability = -np.expm1(-np.outer(np.interp(group_sizes, size_by_rate, _RATES), levels))
+    rate = np.interp(group_sizes, size_by_rate, _RATES)
+    probability = -np.expm1(-np.outer(rate, levels))  # groups × numbers of chances
     weight = probability * (len(chances) / (probability @ n_items))[:, None]
-    in_set = (sets @ sp.eye_array(len(levels), format="csr")[level]).toarray()
+    in_set = (sets @ indicators(level)).toarray()
     sizes = sum(weight[group, column] * in_set[of_set, column] for column in range(len(levels)))
     return np.rint(sizes).astype(np.int64)
 
@@ -96,7 +101,10 @@ def _sum_tails(tests: np.ndarray, n_items: int) -> np.ndarray:
         k = mode
         term = 1.0
         while term > _NEGLIGIBLE * tail:
-            below, tail = (below + term, tail) if k < count else (below, tail + term)
+            if k < count:
+                below += term
+            else:
+                tail += term
             term *= (drawn - k) * (marked - k) / ((k + 1) * (rest + k + 1))
             k += 1
         k = mode
@@ -104,6 +112,9 @@ def _sum_tails(tests: np.ndarray, n_items: int) -> np.ndarray:
         while term > _NEGLIGIBLE:
             term *= k * (rest + k) / ((drawn - k + 1) * (marked - k + 1))
             k -= 1
-            below, tail = (below + term, tail) if k < count else (below, tail + term)
+            if k < count:
+                below += term
+            else:
+                tail += term
         tails[test] = tail / (below + tail)
     return tails

@@ -97,7 +97,8 @@ def _interaction_tests(
         design, residuals, coverage, unit_noise / slope(level) ** 2, bias / slope(level), variance_inflation=inflation
     )
     baseline = np.broadcast_to(level, tests.difference.shape)
-    return replace(tests, baseline=baseline, difference=inverse(link(level) + tests.difference.clip(-20, 20)) - level)
+    changed_level = inverse(link(level) + tests.difference.clip(-20, 20))
+    return replace(tests, baseline=baseline, difference=changed_level - level)
 
 
 def _table(design: Design, tests: ContrastTests, scale: Scale) -> pd.DataFrame:
@@ -132,8 +133,9 @@ def _curves(knots: pd.DataFrame) -> pd.DataFrame:
 
 def _log2_fold(before: np.ndarray, after: np.ndarray, scale: Scale) -> np.ndarray:
     if scale == "odds":  # the ratio of the odds, with the denominators multiplied out
-        before = before.clip(0, 1)
-        after = after.clip(0, 1)
-        before, after = before * (1 - after), after * (1 - before)
+        share_before = before.clip(0, 1)
+        share_after = after.clip(0, 1)
+        before = share_before * (1 - share_after)
+        after = share_after * (1 - share_before)
     floor = np.maximum(np.maximum(before, after) / MAX_FOLD, np.finfo(float).tiny)  # a fitted mean can be 0 or less
     return np.log2(np.maximum(after, floor) / np.maximum(before, floor))

@@ -22,7 +22,8 @@ def rna_counts(circuit: Circuit, activity: np.ndarray, depth: np.ndarray, rng: n
     level = rng.lognormal(0, 1.1, len(circuit.gene_program))
     level[tfs["gene"]] = np.where(tfs["role"] == "silent twin", 0, rng.lognormal(0.2, 0.5, len(tfs)))
     program = circuit.gene_program.copy()
-    program[drivers["gene"]] = np.where(drivers["name"] == ROOT, NONE, len(drivers) + np.arange(len(drivers)))
+    own_program = len(drivers) + np.arange(len(drivers))
+    program[drivers["gene"]] = np.where(drivers["name"] == ROOT, NONE, own_program)
 
     second_share = np.where(circuit.gene_second_program == NONE, 0, 0.4)
     profiles = _profiles(np.hstack([activity * drivers["sign"].to_numpy(), activity]))

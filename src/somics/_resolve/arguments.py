@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from itertools import combinations
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -30,13 +31,18 @@ def modalities(data: Data, mod: Mods = None) -> dict[str, AnnData]:
         return {LONE: data}
     if not isinstance(data, MuData):
         raise TypeError(f"Expected an AnnData or a MuData, not {type(data).__name__}.")
-    names = list(data.mod) if mod is None else [mod] if isinstance(mod, str) else list(mod)
+    names = list(data.mod) if mod is None else as_list(mod)
     unknown = [name for name in names if name not in data.mod]
     if unknown or not names:
         raise KeyError(f"No such modality: {examples(unknown)}. The modalities are {examples(data.mod)}.")
     if slashed := [name for name in names if "/" in name]:
         raise ValueError(f"A modality with a slash in its name cannot be saved. Rename {examples(slashed)}.")
     return {name: data.mod[name] for name in names}
+
+
+def as_list(names: str | Sequence[str]) -> list[str]:
+    """Return one name, or several, as a list without repeats."""
+    return [names] if isinstance(names, str) else list(dict.fromkeys(names))
 
 
 def only_one[T](candidates: Mapping[str, T], argument: str = "mod") -> T:
@@ -55,9 +61,12 @@ def for_modality(data: Data, value: Any, mod: str, default: Any = None) -> Any:
     return value.get(mod, default)
 
 
-def picker(data: Data, mod: str) -> Callable[..., Any]:
-    """Return `for_modality` for one modality, as `pick(value, default=None)`."""
-    return lambda value, default=None: for_modality(data, value, mod, default)
+def modality_options(data: Data, mod: str, step: Callable[..., Any], **arguments: Any) -> SimpleNamespace:
+    """Return a modality's value of each argument. Where a dict lacks the modality, that is the default of `step`."""
+    defaults = step.__kwdefaults__ or {}
+    return SimpleNamespace(
+        **{name: for_modality(data, given, mod, defaults[name]) for name, given in arguments.items()}
+    )
 
 
 def copied[D: Data](data: D) -> D:
@@ -209,13 +218,14 @@ def representation(data: Data, adata: AnnData, use_rep: str) -> np.ndarray:
     It is looked up in that modality, then in the MuData. `"rna:X_pca"` names another modality's entry.
     """
     mod, _, name = use_rep.partition(":")
-    places = [(adata, use_rep), (data, use_rep)] + [
-        (other, name) for key, other in modalities(data).items() if key == mod
-    ]
+    places = [(adata, use_rep), (data, use_rep)]
+    if mod in modalities(data):
+        places.append((modalities(data)[mod], name))
     for holder, entry in places:
         if entry in holder.obsm:
             return for_cells(holder.obsm[entry], holder.obs_names, adata.obs_names)
-    known = [*adata.obsm, *(f"{key}:{entry}" for key, other in modalities(data).items() if key for entry in other.obsm)]
+    known = list(adata.obsm)
+    known += [f"{key}:{entry}" for key, other in modalities(data).items() if key for entry in other.obsm]
     raise KeyError(f"No entry {use_rep!r} in obsm. There are {examples(known, 10)}.")
 
 

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from anndata import AnnData
 
 from somics._core.matrix import Encoding, ValueKind, Values
+from somics._core.som.cross_fit import MapComponents
 from somics._core.som.feature_groups import WeightedFeatures
 from somics._core.som.lattice import Lattice
 from somics._resolve.arguments import Data, Mods, modalities
@@ -133,8 +134,15 @@ class StoredMap(StoredInput):
         """The present values, in the form that the map is trained on."""
         return self.unscaled if self.result.params.get("metric") == "denoised" else self.values
 
+    @cached_property
+    def components(self) -> MapComponents | None:
+        """What cross-fitting needs of a low-rank map, else None."""
+        if self.basis is None:
+            return None
+        return MapComponents.of(self.training_values, self.basis, own_basis=self._has_own_basis)
+
     @property
-    def has_own_basis(self) -> bool:
+    def _has_own_basis(self) -> bool:
         """Whether the features had a part in the components, as they have unless another modality lent them."""
         lender, colon, _ = (self.result.params.get("use_rep") or "").partition(":")
         return not colon or lender == self.mod

@@ -1,10 +1,10 @@
 """Stored results: how they are written, found again and dropped.
 
-A result is one run of one step. It lives in `uns[key]` of its modality or, if it needs several modalities, of the
-MuData. The first step of a key (`ROOT_STEPS`) fills the top level of that dict and later ones go under `"steps"`.
-Each carries a `record`: a fingerprint, the fingerprints of the results that it was built on, and the `obsm`, `varm`
-and `var` entries that it owns. So a step drops what was built on its previous run, and a result whose basis was
-replaced out of sight, as when a modality is trained alone, is never returned.
+A result is one run of one step. It lives in `uns[key]` of a modality or of the MuData. The first step of a key
+(`ROOT_STEPS`) fills the top level of that dict and later ones go under `"steps"`. Each carries a `record`: a
+fingerprint, the fingerprints of the results that it was built on, and the `obsm`, `varm` and `var` entries that it
+owns. So a step drops what was built on its previous run, and a result whose basis was replaced out of sight, as when a
+modality is trained alone, is never returned.
 """
 
 import json
@@ -23,6 +23,8 @@ from somics._store.steps import ROOT_STEPS
 from somics._store.storable import entry_name, storable
 
 _OWNED = ("obsm", "varm", "var")
+_OWN = ""  # in `built_on`, the holder of the result itself, which may be used alone or under another name
+_PARENT = "/"  # and the MuData around it; no modality has this name
 _SHARED = ("format_version", "steps")
 
 
@@ -62,7 +64,7 @@ class Result:
 
 @dataclass(frozen=True, kw_only=True)
 class Draft:
-    """A result to be stored. A modality's result may be built only on results of that modality."""
+    """A result to be stored. It may be built on results of any modality and of the MuData, wherever it goes."""
 
     step: str
     key: str
@@ -144,7 +146,7 @@ def _holder(data: Data, name: str) -> Data:
 
 def _missing(step: str, key: str, mod: str) -> MissingStepError:
     return MissingStepError(
-        f"{describe(mod).capitalize()} holds no result {key!r} of this kind. Run `som.tl.{step}` first."
+        f"There is no result of `{step}` under the key {key!r} in {describe(mod)}. Run `som.tl.{step}` first."
     )
 
 
@@ -174,7 +176,7 @@ def _all(data: Data) -> Iterator[Result]:
             for entry in (current, *current.get("steps", {}).values()):
                 if "record" in entry:
                     record = json.loads(entry["record"])
-                    record["built_on"] = frozenset((mod or holder, mark) for mod, mark in record["built_on"])
+                    record["built_on"] = _references(data, holder, record["built_on"])
                     record["label"] = _swap_mod(record["label"], LONE, holder)
                     yield Result(key=key, holder=holder, content=entry, **record)
 
@@ -206,14 +208,26 @@ def _entry(draft: Draft) -> dict[str, Any]:
     record = {
         "step": draft.step,
         "label": _swap_mod(draft.label, draft.holder, LONE),
-        "built_on": [
-            [LONE if base.holder == draft.holder else base.holder, _fingerprint(base)] for base in draft.built_on
-        ],
+        "built_on": [[_relative_holder(base.holder, draft.holder), _fingerprint(base)] for base in draft.built_on],
         "owns": {attr: list(getattr(draft, attr)) for attr in _OWNED},
     }
     frames = [value.to_numpy() for value in draft.varm.values() if isinstance(value, pd.DataFrame)]
     record["fingerprint"] = joblib.hash([draft.key, json.dumps(record), entry, frames])
     return {**entry, "record": json.dumps(record)}
+
+
+def _relative_holder(base: str, holder: str) -> str:
+    if base == holder:
+        return _OWN
+    return _PARENT if base == LONE else base
+
+
+def _references(data: Data, holder: str, built_on: list[list[str]]) -> frozenset[tuple[str, str]]:
+    """Resolve a record's `built_on`. Outside its MuData, a modality can check only what it holds itself."""
+    if not isinstance(data, MuData):
+        return frozenset((LONE, fingerprint) for base, fingerprint in built_on if base == _OWN)
+    names = {_OWN: holder, _PARENT: LONE}
+    return frozenset((names.get(base, base), fingerprint) for base, fingerprint in built_on)
 
 
 def _fingerprint(base: Result | Draft) -> str:

@@ -3,8 +3,7 @@
 import pandas as pd
 
 from somics._resolve.arguments import Data, Mods
-from somics._results.maps import stored_metaclusters
-from somics._store.results import require_by_modality
+from somics._results.stability import stability_table
 
 
 def stability(data: Data, *, mod: Mods = None, key: str = "som") -> pd.DataFrame:
@@ -25,8 +24,4 @@ def stability(data: Data, *, mod: Mods = None, key: str = "som") -> pd.DataFrame
     (the share of its pairs of features that stay together), `expected` (that share for any pair) and `jaccard` (its
     best overlap with one new metacluster).
     """
-    tables = []
-    for name, result in require_by_modality(data, "stability", key, mod).items():
-        described = stored_metaclusters(data, key)[name].describe()[["mod", "metacluster", "n_features", "noise"]]
-        tables.append(described.join(result["table"].reset_index(drop=True)))
-    return pd.concat(tables, ignore_index=True)
+    return stability_table(data, key, mod)

@@ -1,11 +1,19 @@
 """Marking the features that are seen often enough to be mapped."""
 
-import numpy as np
-
-from somics._core.matrix import Block, Matrix
-from somics._core.matrix.matrix import Parts
+from somics._core.matrix import Matrix
+from somics._core.matrix.groups import count_above
 from somics._core.parallel import threads
-from somics._resolve.arguments import DETECTED, Data, Mods, PerMod, copied, modalities, picker, values, writable
+from somics._resolve.arguments import (
+    DETECTED,
+    Data,
+    Mods,
+    PerMod,
+    copied,
+    modalities,
+    modality_options,
+    values,
+    writable,
+)
 
 
 def detected_features(
@@ -43,22 +51,17 @@ def detected_features(
     -------
     The copy if `copy`, else None. Each modality gets ``var["detected"]``.
     """
+    data = copied(data) if copy else data
+    given = {"min_value": min_value, "min_fraction": min_fraction, "layer": layer}
     detected = {}
-    with threads(n_jobs):
-        for name, adata in modalities(data, mod).items():
-            pick = picker(data, name)
-            if not 0 <= (fraction := pick(min_fraction, 0.01)) <= 1:
-                raise ValueError(f"min_fraction is a share of cells from 0 to 1, not {fraction}.")
-            _, (n_above,) = Matrix(values(adata, pick(layer))).scan(_count_above, shared=[pick(min_value, 0.0)])
-            detected[name] = n_above / adata.n_obs >= fraction
-    data = writable(copied(data) if copy else data)
+    for name, adata in modalities(data, mod).items():
+        options = modality_options(data, name, detected_features, **given)
+        if not 0 <= options.min_fraction <= 1:
+            raise ValueError(f"min_fraction is a share of cells from 0 to 1, not {options.min_fraction}.")
+        with threads(n_jobs):
+            n_above = count_above(Matrix(values(adata, options.layer)), options.min_value)
+        detected[name] = n_above / adata.n_obs >= options.min_fraction
+    writable(data)
     for name, mask in detected.items():
         writable(modalities(data)[name]).var[DETECTED] = mask
     return data if copy else None
-
-
-def _count_above(block: Block, limit: float) -> Parts:
-    above = np.bincount(block.indices[block.data > limit], minlength=block.shape[1])
-    if limit < 0:  # the zeros, which are not stored, count too
-        above += block.shape[0] - np.bincount(block.indices, minlength=block.shape[1])
-    return [], [above]

@@ -1,5 +1,7 @@
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -7,14 +9,12 @@ import pandas as pd
 from somics._core.matrix import Encoding, ValueKind
 from somics._core.messages import examples, logger, warn
 from somics._core.parallel import threads
-from somics._core.som.cross_fit import HeldOut, cell_folds, cross_fit, whitened_for_cross_fit
-from somics._core.stats.associations import FeatureGroups, group_tests, overall_tests
-from somics._core.stats.fdr import benjamini_hochberg
-from somics._resolve.arguments import Data, Mods, PerMod, copied, describe, for_modality, obs_column
-from somics._resolve.traits import Covariates, SampleKey, TraitModel, Trend, trait_model
+from somics._core.stats.associations import FeatureGroups, adjust_together, group_tests, overall_tests
+from somics._resolve.arguments import Data, Mods, PerMod, as_list, copied, describe, modality_options, obs_column
+from somics._resolve.traits import Covariates, SampleKey, Trend, trait_model
 from somics._resolve.values import AUTO
 from somics._results.associations import association_draft
-from somics._results.maps import StoredMetaclusters, stored_metaclusters
+from somics._results.maps import StoredMap, StoredMetaclusters, stored_metaclusters
 from somics._store.results import store
 
 TOTAL = "total"
@@ -95,103 +95,98 @@ def associate[D: Data](
     >>> som.tl.associate(mdata, "pseudotime", trend="spline")  # doctest: +SKIP
     >>> som.get.associations(mdata).query("padj < 0.05")  # doctest: +SKIP
     """
-    traits = [trait] if isinstance(trait, str) else list(dict.fromkeys(trait))
+    traits = as_list(trait)
     if not traits:
         raise ValueError("Name at least one trait.")
     data = copied(data) if copy else data
     clustered = stored_metaclusters(data, key, mod)
-    chosen = {name: _modalities_with(data, clustered, name) if mod is None else list(clustered) for name in traits}
+    mods_by_trait = {
+        name: _modalities_with(data, clustered, name) if mod is None else list(clustered) for name in traits
+    }
+    design = {
+        "reference": reference,
+        "covariates": covariates,
+        "within": within,
+        "interaction": interaction,
+        "trend": trend,
+    }
 
     drafts = []
     with threads(n_jobs):
-        tested = {
-            name: _Modality.of(
-                data, clusters, for_modality(data, depth, name, TOTAL), for_modality(data, values, name, AUTO)
-            )
-            for name, clusters in clustered.items()
-            if any(name in names for names in chosen.values())
-        }
-        for trait_name, names in chosen.items():
-            params = {}
-            tables = {}
-            overall = {}
-            for name in names:
-                modality = tested[name]
-                if modality.clusters.map.result.params.get("selected_for") == trait_name:
-                    warn(
-                        f"The features of {describe(name)} were selected for {trait_name!r}, "
-                        "so testing it again is circular."
-                    )
-                model = trait_model(
-                    data,
-                    modality.clusters.map.adata,
-                    trait_name,
-                    reference=reference,
-                    covariates=covariates,
-                    sample_key=False if sample_key is None and modality.depth is None else sample_key,
-                    within=within,
-                    interaction=interaction,
-                    trend=trend,
-                    usable=modality.groups.profiles.coverage > 0,
-                )
-                params[name] = model.params | {"depth": modality.depth}
-                tables[name] = group_tests(model.designs, modality.groups, modality.held_out(model))
-                overall[name] = overall_tests(model.designs, modality.clusters.map.values)
-            _adjust_together(tables)
-            _adjust_together(overall)
-            drafts += [association_draft(clustered[name], params[name], tables[name], overall[name]) for name in names]
+        measured = {}
+        for name in dict.fromkeys(chain(*mods_by_trait.values())):
+            options = modality_options(data, name, associate, depth=depth, values=values)
+            measured[name] = _Measured.of(data, clustered[name], options.depth, options.values)
+        for column, names in mods_by_trait.items():
+            tests = [measured[name].test(data, column, sample_key, design) for name in names]
+            adjust_together(test.table for test in tests)
+            adjust_together(test.overall for test in tests)
+            drafts += [association_draft(*test) for test in tests]
     store(data, drafts)
     return data if copy else None
 
 
+class _Tests(NamedTuple):
+    """The tests of one modality and trait."""
+
+    clusters: StoredMetaclusters
+    params: dict[str, Any]
+    table: pd.DataFrame
+    overall: pd.DataFrame
+
+
 @dataclass(frozen=True)
-class _Modality:
+class _Measured:
     """One modality's metaclusters, measured once for all traits."""
 
     clusters: StoredMetaclusters
     groups: FeatureGroups
     depth: str | None
-    _held_out: dict[str | None, HeldOut] = field(default_factory=dict)  # by the column of samples
 
     @classmethod
-    def of(cls, data: Data, clusters: StoredMetaclusters, depth: str | None, declared: str) -> "_Modality":
+    def of(cls, data: Data, clusters: StoredMetaclusters, depth: str | None, declared: str) -> Self:
         stored = clusters.map
         stored.summary()  # refuses infinities
         stored.warn_if_changed()
         if depth is None and declared != AUTO:
             raise ValueError("depth=None tests the values as they are, so `values=` would have no effect.")
         values = stored.values if depth is None else stored.linear_values(declared)
-        divisor = None
-        if depth is not None and depth != TOTAL:
-            column = obs_column(data, stored.adata, depth)
-            if not pd.api.types.is_numeric_dtype(column):
-                raise ValueError(f"depth={depth!r} must be a column of numbers.")
-            if values.encoding is Encoding.COUNTS:
-                divisor = column.to_numpy(float, na_value=0)
-            else:
-                warn(f"depth={depth!r} is not used for {describe(stored.mod)}, whose values are not raw counts.")
-        as_levels = depth is None or values.summary.kind is ValueKind.SIGNED
-        return cls(clusters, FeatureGroups(values, clusters.of_feature, len(clusters.names), as_levels, divisor), depth)
+        groups = FeatureGroups(
+            values,
+            clusters.of_feature,
+            n_groups=len(clusters.names),
+            as_levels=depth is None or values.summary.kind is ValueKind.SIGNED,
+            depth=None if depth is None or depth == TOTAL else _depth_column(data, stored, depth, values.encoding),
+            components=stored.components,
+        )
+        return cls(clusters, groups, depth)
 
-    def held_out(self, model: TraitModel) -> HeldOut | None:
-        """Cross-fit the metaclusters of a map with components, over the units that `model` tests."""
+    def test(self, data: Data, trait: str, sample_key: SampleKey, design: dict[str, Any]) -> _Tests:
         stored = self.clusters.map
-        if stored.basis is None:
-            return None
-        sample_key = model.params["sample_key"]
-        if sample_key not in self._held_out:
-            has_replicates = model.samples is not None and np.any(model.samples > 0)
-            folds = cell_folds(stored.adata.n_obs, model.samples if has_replicates else None)
-            self._held_out[sample_key] = cross_fit(
-                whitened_for_cross_fit(stored.training_values),
-                stored.basis,
-                self.groups.codes,
-                self.groups.n_groups,
-                folds,
-                own_basis=stored.has_own_basis,
-                counts=self.groups.values.summary.feature_sum if self.groups.values.summary.kind.is_linear else None,
+        if stored.result.params.get("selected_for") == trait:
+            warn(
+                f"The features of {describe(stored.mod)} were selected for {trait!r}, so testing it again is circular."
             )
-        return self._held_out[sample_key]
+        if sample_key is None and self.depth is None:  # as published
+            sample_key = False
+        usable = self.groups.profiles.coverage > 0
+        model = trait_model(data, stored.adata, trait, sample_key=sample_key, usable=usable, **design)
+        return _Tests(
+            self.clusters,
+            params=model.params | {"depth": self.depth},
+            table=group_tests(model.designs, self.groups, model.samples),
+            overall=overall_tests(model.designs, stored.values),
+        )
+
+
+def _depth_column(data: Data, stored: StoredMap, name: str, encoding: Encoding) -> np.ndarray | None:
+    column = obs_column(data, stored.adata, name)
+    if not pd.api.types.is_numeric_dtype(column):
+        raise ValueError(f"depth={name!r} must be a column of numbers.")
+    if encoding is not Encoding.COUNTS:
+        warn(f"depth={name!r} is not used for {describe(stored.mod)}, whose values are not raw counts.")
+        return None
+    return column.to_numpy(float, na_value=0)
 
 
 def _modalities_with(data: Data, clustered: dict[str, StoredMetaclusters], trait: str) -> list[str]:
@@ -200,11 +195,3 @@ def _modalities_with(data: Data, clustered: dict[str, StoredMetaclusters], trait
     if known and len(known) < len(clustered):
         logger.info("No cell of %s has the trait %r.", examples(clustered.keys() - known), trait)
     return known or list(clustered)
-
-
-def _adjust_together(tables: dict[str, pd.DataFrame]) -> None:
-    """Add `padj`, with the tests of all modalities as one family."""
-    adjusted = benjamini_hochberg(np.concatenate([table["pval"] for table in tables.values()]))
-    ends = np.cumsum([len(table) for table in tables.values()])
-    for table, part in zip(tables.values(), np.split(adjusted, ends[:-1]), strict=True):
-        table["padj"] = part

@@ -7,13 +7,13 @@ import numpy as np
 from somics._core.messages import check_choice, warn
 from somics._core.parallel import threads
 from somics._core.som.criteria import somatic_dimensionality
-from somics._core.som.cross_fit import cell_folds, cross_fit, is_reproduced, whitened_for_cross_fit
+from somics._core.som.cross_fit import is_reproduced
 from somics._core.som.diagnostics import is_noise, mean_strength
 from somics._core.som.feature_groups import feature_metaclusters
 from somics._core.som.metaclusters import CRITERIA, Metaclusters, candidate_sizes, unit_metaclusters
 from somics._core.som.profiles import metacluster_scores
 from somics._core.som.space import FEW_SAMPLES
-from somics._resolve.arguments import Data, Mods, PerMod, Seed, copied, describe, picker
+from somics._resolve.arguments import Data, Mods, PerMod, Seed, copied, describe, modality_options
 from somics._results.map_drafts import metacluster_draft
 from somics._results.maps import StoredMap, stored_maps
 from somics._store.results import Draft, store
@@ -23,7 +23,7 @@ def metacluster(
     data: Data,
     *,
     n_clusters: PerMod[int | range | None] = None,
-    criterion: PerMod[str] = "aic",
+    criterion: PerMod[Literal["aic", "somatic"]] = "aic",
     dimensionality: PerMod[int | str | None] = None,
     by: PerMod[Literal["features", "units"] | None] = None,
     mod: Mods = None,
@@ -85,14 +85,15 @@ def metacluster(
         warn(
             "`rng` has no effect, as metaclusters do not depend on chance. For another map, pass it to `som.tl.train`."
         )
-    drafts = []
-    with threads(n_jobs):
-        for name, stored in stored_maps(data, key, mod).items():
-            pick = picker(data, name)
-            drafts.append(_run(stored, pick(n_clusters), pick(criterion, "aic"), pick(dimensionality), pick(by)))
-            for advice in filter(None, drafts[-1].content["diagnostics"]["advice"]):
-                warn(f"In {describe(name)}: {advice}")
     data = copied(data) if copy else data
+    given = {"n_clusters": n_clusters, "criterion": criterion, "dimensionality": dimensionality, "by": by}
+    drafts = []
+    for name, stored in stored_maps(data, key, mod).items():
+        with threads(n_jobs):
+            draft = _run(stored, **vars(modality_options(data, name, metacluster, **given)))
+        for advice in draft.content["diagnostics"].query("not passed")["advice"]:
+            warn(f"In {describe(name)}: {advice}")
+        drafts.append(draft)
     store(data, drafts)
     return data if copy else None
 
@@ -146,11 +147,8 @@ def describe_metaclusters(stored: StoredMap, found: Metaclusters, params: dict[s
     codes = found.of_features(stored.units)
     strength = mean_strength(stored.features["strength"].to_numpy(), codes, found.n_clusters)
     noise = is_noise(strength, stored.result["n_signal_components"])
-    if stored.basis is not None and stored.result.params["use_rep"] is not None:
+    if stored.result.params["use_rep"] is not None and stored.components is not None:
         # On given components, even noise has patterns that look like biology. Only held-out cells tell them apart.
-        whitened = whitened_for_cross_fit(stored.training_values)
-        folds = cell_folds(stored.adata.n_obs)
-        held_out = cross_fit(whitened, stored.basis, codes, found.n_clusters, folds, own_basis=stored.has_own_basis)
-        noise |= ~is_reproduced(whitened, stored.basis, held_out)
+        noise |= ~is_reproduced(stored.components, codes, found.n_clusters)
     scores = metacluster_scores(stored.values.matrix, codes, found.n_clusters, stored.values.summary.kind)
     return metacluster_draft(stored, found, params, strength=strength, noise=noise, scores=scores)

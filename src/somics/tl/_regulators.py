@@ -14,7 +14,7 @@ from somics._core.network.regulators import expression_support, motif_tests, ran
 from somics._core.parallel import threads
 from somics._core.stats.design import Design
 from somics._formats.motifs import MotifToTf, read_motifs
-from somics._resolve.arguments import Data, PerMod, copied, describe, for_modality, modalities
+from somics._resolve.arguments import Data, PerMod, as_list, copied, describe, for_modality, modalities
 from somics._resolve.features import gene_identifiers, gene_labels, holds_regions
 from somics._resolve.reads import region_reads, require_reads
 from somics._resolve.traits import Covariates, SampleKey, TraitModel, Trend, trait_model
@@ -92,7 +92,7 @@ def regulators[D: Data](
     >>> som.tl.regulators(mdata, "time", reference="0h")  # doctest: +SKIP
     >>> som.get.regulators(mdata).groupby("group").head(3)  # doctest: +SKIP
     """
-    traits = [trait] if isinstance(trait, str) else list(dict.fromkeys(trait))
+    traits = as_list(trait)
     if not traits:
         raise ValueError("Name at least one trait.")
     data = copied(data) if copy else data

@@ -7,11 +7,12 @@ import pandas as pd
 
 from somics._core.parallel import threads
 from somics._core.som import training
-from somics._core.som.stability import agreement, resampled_metaclusters
+from somics._core.som.stability import mean_agreement, resampled_metaclusters
 from somics._resolve import arguments
 from somics._resolve.arguments import Data, Mods, Seed
 from somics._results.maps import StoredMetaclusters, stored_metaclusters
-from somics._store.results import Draft, store
+from somics._results.stability import stability_draft
+from somics._store.results import store
 
 
 def stability(
@@ -55,23 +56,14 @@ def stability(
     """
     if n_runs < 1 or not 0 < cell_fraction <= 1:
         raise ValueError(f"Need n_runs ≥ 1 and 0 < cell_fraction ≤ 1, not {n_runs} and {cell_fraction}.")
+    data = arguments.copied(data) if copy else data
     seed = arguments.seed(rng)
     params = {"n_runs": n_runs, "cell_fraction": cell_fraction, "rng": seed}
     drafts = []
-    with threads(n_jobs):
-        for name, stored in stored_metaclusters(data, key, mod).items():
-            table = _compare_with_new_maps(data, stored, n_runs, cell_fraction, np.random.default_rng(seed))
-            drafts.append(
-                Draft(
-                    step="stability",
-                    key=key,
-                    holder=name,
-                    params=params,
-                    content={"table": table},
-                    built_on=[stored.result],
-                )
-            )
-    data = arguments.copied(data) if copy else data
+    for clusters in stored_metaclusters(data, key, mod).values():
+        with threads(n_jobs):
+            table = _compare_with_new_maps(data, clusters, n_runs, cell_fraction, np.random.default_rng(seed))
+        drafts.append(stability_draft(clusters, table, params))
     store(data, drafts)
     return data if copy else None
 
@@ -96,5 +88,4 @@ def _compare_with_new_maps(
         cell_fraction=cell_fraction,
         rng=rng,
     )
-    runs = [pd.DataFrame(agreement(stored.of_feature[on_map], labels, n_clusters)) for labels in groupings]
-    return pd.concat(runs).groupby(level=0).mean().reset_index(drop=True)
+    return mean_agreement(stored.of_feature[on_map], groupings, n_clusters)

@@ -1,7 +1,8 @@
 """Training maps."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,7 @@ from somics._resolve.arguments import (
     describe,
     feature_mask,
     for_cells,
-    picker,
+    modality_options,
     representation,
 )
 from somics._resolve.features import feature_modalities
@@ -49,14 +50,38 @@ class _Job:
     recipe: training.Recipe
     params: dict[str, Any]
 
+    @classmethod
+    def checked(cls, mod: str, adata: AnnData, options: SimpleNamespace, seed: int) -> Self:
+        check_choice("algorithm", options.algorithm, training.DEFAULT_EPOCHS)
+        n_epochs = training.DEFAULT_EPOCHS[options.algorithm] if options.n_epochs is None else options.n_epochs
+        recipe = training.Recipe(options.algorithm, n_epochs, options.n_trials, options.train_fraction)
+        mask = feature_mask(adata, options.mask_var)
+        lattice = _lattice(options.shape, options.topology, mask, mod)
+        check_values_argument(options.values)
+        _check_metric(options.metric, options.use_rep, adata.n_obs, lattice)
+        params = {
+            "metric": options.metric,
+            "use_rep": options.use_rep,
+            "layer": options.layer,
+            "rng": seed,
+            "selected_for": selected_for(adata, options.mask_var),
+            "values": options.values,
+        }
+        matrix = Matrix(arguments.values(adata, options.layer))
+        return cls(mod, adata, matrix, mask, lattice, free_shape=options.shape is None, recipe=recipe, params=params)
+
+    @property
+    def use_rep(self) -> str | None:
+        return self.params["use_rep"]
+
 
 def train(
     data: Data,
     *,
     shape: PerMod[tuple[int, int] | None] = None,
-    metric: PerMod[str] = "denoised",
-    algorithm: PerMod[str] = "batch",
-    topology: PerMod[str] = "torus",
+    metric: PerMod[Literal["denoised", "euclidean", "cosine", "correlation"]] = "denoised",
+    algorithm: PerMod[Literal["batch", "online"]] = "batch",
+    topology: PerMod[Literal["torus", "plane"]] = "torus",
     n_epochs: PerMod[int | None] = None,
     n_trials: PerMod[int] = 1,
     train_fraction: PerMod[float] = 1.0,
@@ -137,38 +162,41 @@ def train(
     >>> mdata = som.datasets.simulate()
     >>> som.tl.train(mdata, shape={"rna": (20, 30)})
     """
+    data = copied(data) if copy else data
     seed = arguments.seed(rng)
-    jobs = []
-    for name, adata in feature_modalities(data, mod).items():  # all arguments are checked before the long work
-        pick = picker(data, name)
-        method = pick(algorithm, "batch")
-        epochs = pick(n_epochs)
-        epochs = training.DEFAULT_EPOCHS.get(method, 1) if epochs is None else epochs
-        recipe = training.Recipe(method, epochs, pick(n_trials, 1), pick(train_fraction, 1.0))
-        mask = feature_mask(adata, pick(mask_var))
-        lattice = _lattice(pick(shape), pick(topology, "torus"), mask, name)
-        params = {"metric": pick(metric, "denoised"), "use_rep": pick(use_rep), "layer": pick(layer), "rng": seed}
-        params["selected_for"] = selected_for(adata, pick(mask_var))
-        params["values"] = pick(values, AUTO)
-        check_values_argument(params["values"])
-        _check_metric(params["metric"], params["use_rep"], adata.n_obs, lattice)
-        matrix = Matrix(arguments.values(adata, params["layer"]))
-        jobs.append(_Job(name, adata, matrix, mask, lattice, pick(shape) is None, recipe, params))
+    given = {
+        "shape": shape,
+        "metric": metric,
+        "algorithm": algorithm,
+        "topology": topology,
+        "n_epochs": n_epochs,
+        "n_trials": n_trials,
+        "train_fraction": train_fraction,
+        "use_rep": use_rep,
+        "layer": layer,
+        "values": values,
+        "mask_var": mask_var,
+    }
+    # All arguments are checked before the long work.
+    jobs = [
+        _Job.checked(name, adata, modality_options(data, name, train, **given), seed)
+        for name, adata in feature_modalities(data, mod).items()
+    ]
 
     # A modality can borrow the basis that another gets in this same call.
-    lenders = {f"{job.mod}:{basis_key(key_added)}": job for job in jobs if job.params["use_rep"] is None}
-    cells = {
-        job.mod: representation(data, job.adata, name)
-        for job in jobs
-        if (name := job.params["use_rep"]) is not None and name not in lenders
-    }
+    lenders = {f"{job.mod}:{basis_key(key_added)}": job for job in jobs if job.use_rep is None}
+    embeddings = {}
+    for job in jobs:
+        if job.use_rep is not None and job.use_rep not in lenders:
+            embeddings[job.mod] = representation(data, job.adata, job.use_rep)
+
     drafts: dict[str, Draft] = {}
-    with threads(n_jobs):
-        for job in sorted(jobs, key=lambda job: job.params["use_rep"] in lenders):
-            if lender := lenders.get(job.params["use_rep"]):
-                cells[job.mod] = _borrow(drafts[lender.mod], lender.adata, job.adata)
-            drafts[job.mod] = _run(job, cells.get(job.mod), key_added)
-    data = copied(data) if copy else data
+    for job in sorted(jobs, key=lambda job: job.use_rep in lenders):
+        if job.use_rep in lenders:
+            lender = lenders[job.use_rep]
+            embeddings[job.mod] = _borrow(drafts[lender.mod], lender.adata, job.adata)
+        with threads(n_jobs):
+            drafts[job.mod] = _run(job, embeddings.get(job.mod), key_added)
     store(data, list(drafts.values()))
     return data if copy else None
 
@@ -184,13 +212,13 @@ def _run(job: _Job, representation: np.ndarray | None, key: str) -> Draft:
     matrix = job.matrix.cached()
     layer = decide_values(job.adata, matrix, matrix.summary(), job.params["values"])
     logger.info("The values of %s are read as %s.", describe(job.mod), layer.encoding)
-    source = before_scaling(job.adata, layer, job.params["layer"]) if metric == "denoised" else layer
-    chosen = source.columns(job.mask)
+    mapped = before_scaling(job.adata, layer, job.params["layer"]) if metric == "denoised" else layer
+    chosen = mapped.columns(job.mask)
     _check_values(chosen.stored, job.adata.var_names[job.mask], metric, job.mod)
     space = feature_space(chosen.matrix, metric, representation, chosen.summary)
-    lattice = (
-        Lattice(*training.default_shape(len(space.points)), job.lattice.topology) if job.free_shape else job.lattice
-    )
+    lattice = job.lattice
+    if job.free_shape:
+        lattice = Lattice(*training.default_shape(len(space.points)), lattice.topology)
     trained, history, errors = training.train(space.points, lattice, job.recipe, job.params["rng"])
     draft = map_draft(
         job.adata,

@@ -1,4 +1,4 @@
-"""Sums and means over groups of features. A feature in no group has the code -1."""
+"""Sums, means and counts over features and groups of them. A feature in no group has the code -1."""
 
 import numpy as np
 import scipy.sparse as sp
@@ -42,6 +42,19 @@ def group_means(matrix: Matrix, codes: np.ndarray, n_groups: int) -> tuple[np.nd
     means = np.divide(sums, observed, out=sums, where=observed > 0)
     np.copyto(means, common_mean, where=observed == 0)
     return means[:, :-1], totals
+
+
+def count_above(matrix: Matrix, limit: float) -> np.ndarray:
+    """Return in how many cells each feature is above a limit. NaN never is."""
+    _, (n_above,) = matrix.scan(_count_above, shared=[limit])
+    return n_above
+
+
+def _count_above(block: Block, limit: float) -> Parts:
+    above = np.bincount(block.indices[block.data > limit], minlength=block.shape[1])
+    if limit < 0:  # the zeros, which are not stored, count too
+        above += block.shape[0] - np.bincount(block.indices, minlength=block.shape[1])
+    return [], [above]
 
 
 def _block_sums(block: Block, folds: np.ndarray, codes: np.ndarray, n_columns: int) -> Parts:

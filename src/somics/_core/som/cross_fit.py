@@ -7,19 +7,33 @@ resembles most in the other folds.
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from somics._core.matrix import ScaledMatrix, Values, biwhiten
+from somics._core.matrix import ScaledMatrix, Values, biwhiten, indicators
 from somics._core.parallel import slices, thread_map
 from somics._core.som.points import unit_length
-from somics._core.som.profiles import membership
 
 N_FOLDS = 5
 _MIN_MEMBERS = 5  # with fewer, the others say too little of where a metacluster lies
 _MAX_NEWCOMER = 0.25  # of a metacluster's counts; one abundant gene would otherwise drown all its members
 _FEATURES_AT_A_TIME = 2**14
 _MIN_Z = 3.0  # of a pattern in held-out cells; one noise metacluster in several hundred passes
+
+
+@dataclass(frozen=True)
+class MapComponents:
+    """The matrix of a low-rank map, and the cells × components on which its features were sorted."""
+
+    whitened: ScaledMatrix
+    basis: np.ndarray
+    own_basis: bool  # whether the components were made from these features
+
+    @classmethod
+    def of(cls, values: Values, basis: np.ndarray, *, own_basis: bool) -> Self:
+        """Scale the matrix about as training did. Loadings are compared by direction, so one pass is enough."""
+        return cls(biwhiten(values.matrix, values.summary, n_passes=1), basis, own_basis)
 
 
 @dataclass(frozen=True)
@@ -36,38 +50,24 @@ class HeldOut:
 
 def cell_folds(n_cells: int, samples: np.ndarray | None = None) -> np.ndarray:
     """Deal the cells into folds, the same way every time. Where samples are tested, each stays in one fold."""
-    if samples is None:
+    if samples is None or samples.max() < 1:
         return np.random.default_rng(0).permutation(n_cells) % N_FOLDS
     return np.maximum(samples, 0) % N_FOLDS
 
 
-def whitened_for_cross_fit(values: Values) -> ScaledMatrix:
-    """Scale the matrix about as training did. Loadings are compared by direction, so one pass is enough."""
-    return biwhiten(values.matrix, values.summary, n_passes=1)
-
-
 def cross_fit(
-    whitened: ScaledMatrix,
-    basis: np.ndarray,
-    codes: np.ndarray,
-    n_groups: int,
-    folds: np.ndarray,
-    *,
-    own_basis: bool,
-    counts: np.ndarray | None = None,
+    components: MapComponents, codes: np.ndarray, n_groups: int, folds: np.ndarray, counts: np.ndarray | None = None
 ) -> HeldOut:
-    """Assign the features again for each fold.
-
-    `own_basis` says that the components were made from these features. `counts` are the features' totals, if the
-    metaclusters will be measured by their sums.
-    """
+    """Assign the features again for each fold. `counts` are their totals, if metaclusters are measured by sums."""
+    whitened = components.whitened
+    basis = components.basis
     on_map = np.flatnonzero(codes >= 0)
     by_fold = whitened.tdot_by_fold(_without_level(whitened, basis, folds), folds)
     loadings = by_fold.sum(axis=0)[on_map]
 
     in_use = whitened.cell_scale > 0
     self_share = np.zeros(basis.shape[1])
-    if own_basis:
+    if components.own_basis:
         squares = np.square(loadings).sum(axis=0, dtype=np.float64) / np.square(basis).sum(axis=0).clip(1e-30)
         self_share = _self_share(squares, int(in_use.sum()), len(on_map))
 
@@ -76,7 +76,9 @@ def cross_fit(
     centroids = np.empty((len(by_fold), n_groups, basis.shape[1]), dtype=np.float32)
     for fold, held_out in enumerate(by_fold):
         training_share = np.mean(folds[in_use] != fold)
-        training = loadings * (1 - training_share * self_share).astype(np.float32) - held_out[on_map]
+        # The loadings in the other folds, less what the feature's own part in the components adds to them.
+        without_self = (1 - training_share * self_share).astype(np.float32)
+        training = loadings * without_self - held_out[on_map]
         refitted[fold, on_map], centroids[fold] = _nearest_groups(
             unit_length(training), codes[on_map], n_groups, counts
         )
@@ -87,7 +89,7 @@ def cross_fit(
 def _without_level(whitened: ScaledMatrix, basis: np.ndarray, folds: np.ndarray) -> np.ndarray:
     """Make the basis blind to the features' means in each fold. They were taken over all cells, held-out ones too."""
     level = whitened.cell_scale * (1 if whitened.offset is None else whitened.offset[0])
-    by_fold = membership(folds, int(folds.max()) + 1).multiply(level[:, None]).tocsr()
+    by_fold = indicators(folds, int(folds.max()) + 1).multiply(level[:, None]).tocsr()
     slopes = by_fold.T @ basis / by_fold.power(2).sum(axis=0).clip(1e-300)[:, None]
     return (basis - by_fold @ slopes).astype(np.float32)
 
@@ -107,14 +109,15 @@ def _turnover(codes: np.ndarray, weight: np.ndarray, n_groups: int) -> np.ndarra
     """Return the share of each group's weight, in an average fold, in features that the folds disagree on."""
     disputed = (codes != codes[0]).any(axis=0)
     total = np.bincount(codes.ravel(), np.tile(weight, len(codes)), n_groups)
-    return np.bincount(codes.ravel(), np.tile(weight * disputed, len(codes)), n_groups) / total.clip(1e-300)
+    in_dispute = np.bincount(codes.ravel(), np.tile(weight * disputed, len(codes)), n_groups)
+    return in_dispute / total.clip(1e-300)
 
 
 def _nearest_groups(
     points: np.ndarray, codes: np.ndarray, n_groups: int, counts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the group whose other members point most nearly each point's way, and the groups' directions."""
-    sums = (membership(codes, n_groups).T @ points).astype(np.float32)
+    sums = (indicators(codes, n_groups).T @ points).astype(np.float32)
     lengths = np.linalg.norm(sums, axis=1).clip(1e-12)
     sizes = np.bincount(codes, minlength=n_groups)
     room = np.where(sizes > 0, _MAX_NEWCOMER * np.bincount(codes, counts, n_groups), -1)
@@ -130,15 +133,20 @@ def _nearest_groups(
         cosines[row, own] = (products[row, own] - 1) / length_without
         return cosines.argmax(axis=1)
 
-    return np.concatenate(list(thread_map(nearest, slices(len(points), _FEATURES_AT_A_TIME)))), sums / lengths[:, None]
+    parts = thread_map(nearest, slices(len(points), _FEATURES_AT_A_TIME))
+    return np.concatenate(list(parts)), sums / lengths[:, None]
 
 
-def is_reproduced(whitened: ScaledMatrix, basis: np.ndarray, held_out: HeldOut) -> np.ndarray:
+def is_reproduced(components: MapComponents, codes: np.ndarray, n_groups: int) -> np.ndarray:
     """Whether held-out cells show each metacluster's pattern, as the other folds predict it."""
-    n_groups = held_out.centroids.shape[1]
-    agreement = np.zeros((len(basis), n_groups))
-    for fold, (codes, centroids) in enumerate(zip(held_out.codes, held_out.centroids, strict=True)):
+    n_cells = len(components.basis)
+    held_out = cross_fit(components, codes, n_groups, cell_folds(n_cells))
+    agreement = np.zeros((n_cells, n_groups))
+    for fold, centroids in enumerate(held_out.centroids):
         cells = held_out.folds == fold
-        observed = whitened.dot(membership(codes, n_groups).astype(np.float32).toarray())[cells]
-        agreement[cells] = observed * (basis[cells] @ centroids.T)
-    return agreement.sum(axis=0) > _MIN_Z * np.sqrt(np.square(agreement).sum(axis=0))
+        members = indicators(held_out.codes[fold], n_groups).astype(np.float32).toarray()
+        observed = components.whitened.dot(members)[cells]
+        predicted = components.basis[cells] @ centroids.T
+        agreement[cells] = observed * predicted
+    z = agreement.sum(axis=0) / np.sqrt(np.square(agreement).sum(axis=0)).clip(1e-300)
+    return z > _MIN_Z

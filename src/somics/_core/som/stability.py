@@ -1,8 +1,9 @@
 """How well a grouping of features is kept by another."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
+import pandas as pd
 
 from somics._core.matrix import Matrix, Values, indicators
 from somics._core.parallel import progress
@@ -44,6 +45,12 @@ def resampled_metaclusters(
             found = unit_metaclusters(trained.codebook, trained.density, lattice, [n_clusters])
             labels[space.on_map] = found.of_features(trained.unit)
         yield labels
+
+
+def mean_agreement(labels: np.ndarray, others: Iterable[np.ndarray], n_groups: int) -> pd.DataFrame:
+    """Return a row for each group of `labels`: the mean of its `agreement` with the other groupings."""
+    runs = [pd.DataFrame(agreement(labels, other, n_groups)) for other in others]
+    return pd.concat(runs).groupby(level=0).mean().reset_index(drop=True)
 
 
 def agreement(labels: np.ndarray, other: np.ndarray, n_groups: int) -> dict[str, np.ndarray]:

@@ -9,7 +9,6 @@ import pandas as pd
 import scipy.sparse as sp
 
 from somics._core.matrix import row_squares
-from somics._core.messages import check_choice
 from somics._core.parallel import progress, slices, thread_map
 from somics._core.som.batch import radius_schedule, train_batch
 from somics._core.som.lattice import Lattice
@@ -33,7 +32,6 @@ class Recipe:
     train_fraction: float
 
     def __post_init__(self) -> None:
-        check_choice("algorithm", self.algorithm, DEFAULT_EPOCHS)
         for name, count, limit in ("n_epochs", self.n_epochs, MAX_EPOCHS), ("n_trials", self.n_trials, MAX_TRIALS):
             if not (isinstance(count, int | np.integer) and 1 <= count <= limit):
                 raise ValueError(f"{name} must be a whole number from 1 to {limit:,}, not {count!r}.")

@@ -1,16 +1,17 @@
 """Groups of features against a trait."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from somics._core.matrix import ValueKind, Values
-from somics._core.som.cross_fit import HeldOut
+from somics._core.som.cross_fit import HeldOut, MapComponents, cell_folds, cross_fit
 from somics._core.stats.composition import against_reference, pairwise_contrasts, saturation_bias, stable_columns, votes
 from somics._core.stats.design import Design
+from somics._core.stats.fdr import benjamini_hochberg
 from somics._core.stats.profiles import Profiles, by_group, levels, shares
 from somics._core.stats.trait_tests import Scale, trait_tests
 
@@ -28,11 +29,25 @@ class FeatureGroups:
     n_groups: int
     as_levels: bool
     depth: np.ndarray | None = None
+    components: MapComponents | None = None  # those on which the groups were made, if any
+    _cross_fitted: dict[bytes, tuple[HeldOut, Profiles]] = field(default_factory=dict)  # by the cells' folds
 
     @cached_property
     def profiles(self) -> Profiles:
         """The groups as they are."""
         return self.measure(self.codes)
+
+    def cross_fitted(self, samples: np.ndarray | None) -> tuple[HeldOut, Profiles] | tuple[None, None]:
+        """Choose the members again without each fold's cells or `samples`, and measure those cells with them."""
+        if self.components is None:
+            return None, None
+        folds = cell_folds(self.values.matrix.shape[0], samples)
+        if folds.tobytes() not in self._cross_fitted:  # most traits share their folds
+            summary = self.values.summary
+            counts = summary.feature_sum if summary.kind.is_linear else None
+            held_out = cross_fit(self.components, self.codes, self.n_groups, folds, counts)
+            self._cross_fitted[folds.tobytes()] = held_out, self.measure(held_out.codes, folds)
+        return self._cross_fitted[folds.tobytes()]
 
     def measure(self, codes: np.ndarray, folds: np.ndarray | None = None) -> Profiles:
         """Return the profiles of any grouping of the features."""
@@ -50,10 +65,10 @@ class FeatureGroups:
         return "odds" if self.depth is None else "ratio"
 
 
-def group_tests(designs: Sequence[Design], groups: FeatureGroups, held_out: HeldOut | None) -> pd.DataFrame:
-    """Return the table of `trait_tests`, without `padj`. `held_out` is None for groups that need no cross-fitting."""
+def group_tests(designs: Sequence[Design], groups: FeatureGroups, samples: np.ndarray | None = None) -> pd.DataFrame:
+    """Return the table of `trait_tests`, without `padj`. `samples` holds each cell's replicate, if those are tested."""
     members = groups.profiles
-    refitted = None if held_out is None else groups.measure(held_out.codes, held_out.folds)
+    held_out, refitted = groups.cross_fitted(samples)
     weight = by_group(votes(groups.values.summary.feature_nonzero), groups.codes, groups.n_groups)[0]
     saturation = _saturation(groups) if groups.values.saturating and not groups.as_levels else 0
 
@@ -89,6 +104,15 @@ def overall_tests(designs: Sequence[Design], values: Values) -> pd.DataFrame:
     scale: Scale = "difference" if summary.kind is ValueKind.SIGNED else "ratio"
     table = trait_tests(designs, (summary.cell_sum / n_observed)[:, None], scale=scale)
     return table.drop(columns=["column", "padj"])
+
+
+def adjust_together(tables: Iterable[pd.DataFrame]) -> None:
+    """Add `padj` to each table, with all their tests as one family."""
+    tables = list(tables)
+    adjusted = benjamini_hochberg(np.concatenate([table["pval"] for table in tables]))
+    ends = np.cumsum([len(table) for table in tables])
+    for table, part in zip(tables, np.split(adjusted, ends[:-1]), strict=True):
+        table["padj"] = part
 
 
 def _reference(design: Design, shares: np.ndarray, weight: np.ndarray) -> np.ndarray:

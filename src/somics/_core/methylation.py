@@ -52,7 +52,8 @@ def holds_rates_and_nan(matrix: Any) -> bool:
     """Whether a dense or sparse matrix has NaN, and otherwise fractions or percentages that reach 100."""
     stored = _stored(matrix)
     lowest, highest = _range(stored)
-    return lowest >= 0 and (highest <= 1 or highest == 100) and bool(np.isnan(stored).any())
+    has_range_of_rates = lowest >= 0 and (highest <= 1 or highest == 100)
+    return has_range_of_rates and bool(np.isnan(stored).any())
 
 
 def signed_matrix(matrix: Any, names: pd.Index, what: str, scale: Scale | None, zeros: Zeros | None) -> sp.csr_matrix:

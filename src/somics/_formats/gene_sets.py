@@ -175,8 +175,8 @@ def _read_gmt(path: FilePath) -> dict[str, list[str]]:
     return sets
 
 
-def _unquoted(cell: str) -> str:
+def _unquoted(field: str) -> str:
     """Undo the quotes that a spreadsheet puts around a name with a comma."""
-    cell = cell.strip()
-    is_quoted = len(cell) > 2 and cell[0] == cell[-1] == '"'
-    return cell[1:-1].replace('""', '"') if is_quoted else cell
+    field = field.strip()
+    is_quoted = len(field) > 2 and field[0] == field[-1] == '"'
+    return field[1:-1].replace('""', '"') if is_quoted else field

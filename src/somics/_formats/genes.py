@@ -7,7 +7,7 @@ from somics._formats.builds import refuse_build_name
 from somics._formats.gff import is_gene_type, is_gff, read_gff
 from somics._formats.headers import ColumnMap, Only, find_first_row, find_header, missing_columns
 from somics._formats.intervals import CHROM, END, FROM_ONE, START, to_intervals
-from somics._formats.tables import TEXT, Table, no_header_error, read_cells, read_table, refuse_rows, to_integers
+from somics._formats.tables import TEXT, Table, no_header_error, read_fields, read_table, refuse_rows, to_integers
 from somics._formats.text_files import FilePath, head_lines, line_error
 
 _COLUMNS = ["gene_id", "gene_name", "chrom", "start", "end", "strand", "tss", "biotype"]
@@ -128,14 +128,14 @@ def _with_kind_of_rows(table: pd.DataFrame) -> pd.DataFrame:
 
 def _read_headerless(path: FilePath, lines: list[str]) -> pd.DataFrame:
     first = find_first_row(lines, 5)
-    cells = read_cells(path, *first) if first else pd.DataFrame()
+    fields = read_fields(path, *first) if first else pd.DataFrame()
     for (strand, width), layout in _LAYOUTS.items():
-        if cells.shape[1] < width:
+        if fields.shape[1] < width:
             continue
-        is_stranded = cells[strand].isin(["+", "-", "."])
+        is_stranded = fields[strand].isin(["+", "-", "."])
         if is_stranded.mean() > 0.5 and is_stranded.iloc[0]:  # else the first row is an unknown header
-            table = cells[[strand, *layout.values()]].set_axis(["strand", *layout], axis=1)
-            table = table[~cells[0].str.startswith("#")]
+            table = fields[[strand, *layout.values()]].set_axis(["strand", *layout], axis=1)
+            table = table[~fields[0].str.startswith("#")]
             return table.assign(is_gene=False) if "transcript" in layout else table
     needed = _REQUIRED | {column: _OPTIONAL[column] for column in ("gene_name", "start", "end", "strand")}
     raise ValueError(f"{no_header_error(path, needed)} Nor is it GTF, GFF3, refFlat or BED with a strand.")

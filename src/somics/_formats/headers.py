@@ -23,10 +23,10 @@ class Only(tuple[str, ...]):
 
 
 def split_line(line: str, delimiter: str) -> list[str]:
-    """Return the cells of one line."""
+    """Return the fields of one line."""
     try:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
-    except csv.Error:  # a cell too long to be a name or a number
+        return [field.strip() for field in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+    except csv.Error:  # a field too long to be a name or a number
         return []
 
 
@@ -45,16 +45,16 @@ def find_header(lines: Sequence[str], columns: Columns) -> tuple[int, str] | Non
     for delimiters in (_DELIMITERS[:-1], " "):  # spaces last, as a title can hold the same words
         for position, line in enumerate(lines):
             for delimiter in delimiters:
-                cells = split_line(line, delimiter)
-                if len(cells) >= len(columns) and len(find_columns(cells, columns)) == len(columns):
+                fields = split_line(line, delimiter)
+                if len(fields) >= len(columns) and len(find_columns(fields, columns)) == len(columns):
                     return position, delimiter
     return None
 
 
 def find_first_row(lines: Sequence[str], n_columns: int) -> tuple[int, str] | None:
-    """Return the position and the delimiter of the first line with so many cells, below any title."""
+    """Return the position and the delimiter of the first line with so many fields, below any title."""
     rows = {position: line for position, line in enumerate(lines) if line.strip(_DELIMITERS) and not is_comment(line)}
-    # A spreadsheet that writes decimal commas puts semicolons between the cells.
+    # A spreadsheet that writes decimal commas puts semicolons between the fields.
     delimiters = "\t;, " if all(";" in line for line in lines if line.strip()) else _DELIMITERS
     for delimiter in delimiters:
         filled = [position for position, line in rows.items() if _n_filled(line, delimiter) >= n_columns]
@@ -63,27 +63,27 @@ def find_first_row(lines: Sequence[str], n_columns: int) -> tuple[int, str] | No
     return None
 
 
-def starts_with_data(cells: pd.DataFrame, columns: Columns, n_needed: int) -> bool:
+def starts_with_data(fields: pd.DataFrame, columns: Columns, n_needed: int) -> bool:
     """Whether the first row shows that it is data. A row that could be an unknown header does not.
 
-    `columns` are all that the table may have, and the first `n_needed` of `cells` hold the names or coordinates.
+    `columns` are all that the table may have, and the first `n_needed` of `fields` hold the names or coordinates.
     """
-    if first_row_recurs(cells):
+    if first_row_recurs(fields):
         return True
-    first = cells.iloc[0].fillna("").tolist()
+    first = fields.iloc[0].fillna("").tolist()
     if find_columns(first, columns) or _are_numbered_headings(first):
         return False
-    is_number = cells.head(100).apply(lambda column: column.str.fullmatch(NUMBER)).to_numpy(dtype=bool)
-    if len(cells) > 1 and (is_number[1:].all(axis=0) & ~is_number[0]).any():  # a word above numbers
+    is_number = fields.head(100).apply(lambda column: column.str.fullmatch(NUMBER)).to_numpy(dtype=bool)
+    if len(fields) > 1 and (is_number[1:].all(axis=0) & ~is_number[0]).any():  # a word above numbers
         return False
     # Regions, ids and most gene symbols hold a digit; headings hardly ever do.
-    return bool(is_number[0].any()) or any(re.search(r"\d", cell) for cell in first[:n_needed])
+    return bool(is_number[0].any()) or any(re.search(r"\d", field) for field in first[:n_needed])
 
 
-def first_row_recurs(cells: pd.DataFrame) -> bool:
-    """Whether a cell of the first row comes again in its column, as no heading does."""
-    same = (cells == cells.iloc[0]).to_numpy(dtype=bool)
-    is_copy = (same | cells.isna().to_numpy()).all(axis=1)  # files that were joined repeat their header
+def first_row_recurs(fields: pd.DataFrame) -> bool:
+    """Whether a field of the first row comes again in its column, as no heading does."""
+    same = (fields == fields.iloc[0]).to_numpy(dtype=bool)
+    is_copy = (same | fields.isna().to_numpy()).all(axis=1)  # files that were joined repeat their header
     return bool(np.any(same[~is_copy]))
 
 
@@ -132,11 +132,11 @@ def _n_filled(line: str, delimiter: str) -> int:
     return sum(map(bool, split_line(line, delimiter)))
 
 
-def _are_numbered_headings(cells: list[str]) -> bool:
+def _are_numbered_headings(fields: list[str]) -> bool:
     """Whether these are like R's `V1, V2` or pandas' `0, 1`."""
-    cells = list(filter(None, cells))
-    stem = cells[0][:-1] if cells else ""
-    return any(cells == [f"{stem}{number}" for number in range(first, first + len(cells))] for first in (0, 1))
+    fields = list(filter(None, fields))
+    stem = fields[0][:-1] if fields else ""
+    return any(fields == [f"{stem}{number}" for number in range(first, first + len(fields))] for first in (0, 1))
 
 
 @lru_cache(maxsize=1024)

@@ -202,17 +202,19 @@ def _consensus_matrix(rows: list[_Line]) -> list[list[float]]:
         with np.errstate(over="ignore", invalid="ignore"):
             return np.allclose(np.sum(matrix, axis=axis), 1, atol=0.02)
 
-    has_a_row_per_base = sorted(line.text[0].upper() for line in rows) == list(BASES) and sums_to_one(axis=0)
+    letters = sorted(line.text[0].upper() for line in rows)
+    has_a_row_per_base = letters == list(BASES) and sums_to_one(axis=0)
     return matrix if sums_to_one(axis=1) and not has_a_row_per_base else []
 
 
 def _plain_matrix(rows: list[_Line], rows_are_positions: bool) -> list[np.ndarray]:
     labels = [_BASE_ROW.fullmatch(line.text) for line in rows]
     texts = [label[2] if label else line.text for label, line in zip(labels, rows, strict=True)]
-    cells = [re.sub(r"[\[\]|]", " ", text).split() for text in texts]
-    matrix = np.array([_numbers(line, fields, len(cells[0])) for line, fields in zip(rows, cells, strict=True)])
+    table = [re.sub(r"[\[\]|]", " ", text).split() for text in texts]
+    matrix = np.array([_numbers(line, fields, len(table[0])) for line, fields in zip(rows, table, strict=True)])
     if any(labels):
-        return list(matrix[_base_order(rows[0], [label[1] if label else "?" for label in labels])].T)
+        letters = [label[1] if label else "?" for label in labels]
+        return list(matrix[_base_order(rows[0], letters)].T)
     return list(matrix if rows_are_positions else positions_first(matrix))
 
 

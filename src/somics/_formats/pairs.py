@@ -37,7 +37,7 @@ _FEATURE_LINKAGE = (*_BEDPE, "strand1", "strand2", "significance", "distance", "
 def read_pairs(source: Table, columns: ColumnMap = None) -> pd.DataFrame:
     """Return `source` and `target` as text and, where the table has them, `distance` and `score` as numbers.
 
-    The source can also stand in the columns `chrom`, `start` and `end`. A cell of several genes gives a row each.
+    The source can also stand in the columns `chrom`, `start` and `end`. A field of several genes gives a row each.
     """
     users = checked_column_map(columns, {**_SOURCE, **_TARGET, **INTERVAL, **_NUMBERS})
     layout = _layout(first_row(source, 2))
@@ -65,10 +65,10 @@ def read_pairs(source: Table, columns: ColumnMap = None) -> pd.DataFrame:
 def _layout(row: list[str]) -> tuple[str, ...]:
     """Return what the columns are if this first row is data."""
 
-    def is_interval(cells: list[str]) -> bool:
-        if len(cells) != 3:
+    def is_interval(fields: list[str]) -> bool:
+        if len(fields) != 3:
             return False
-        _, start, end = cells
+        _, start, end = fields
         return start.isdigit() and end.isdigit() and int(start) <= int(end)
 
     if not is_interval(row[:3]) or len(row) == 3:

@@ -34,7 +34,8 @@ def read_sequences(genome: Genome, names: pd.Index, regions: pd.DataFrame | None
         # The best match is known only at the end of the file, so each candidate is cut as it passes.
         candidates = common_contigs(rows_of, batch, aliases)
         if regions is not None and candidates:
-            cut |= {pair: _cut(batch[pair[1]], regions.iloc[rows_of[pair[0]]]) for pair in candidates.items()}
+            for contig, name in candidates.items():
+                cut[contig, name] = _cut(batch[name], regions.iloc[rows_of[contig]])
         elif look_like_regions(pd.Index(batch.keys())) or names.isin(batch.keys()).any():
             whole |= {name: record.read(0, record.length) for name, record in batch.items() if record.length}
 
@@ -64,7 +65,9 @@ def _cut(record: Record, regions: pd.DataFrame) -> list[bytes]:
     ends = np.minimum(regions["end"].to_numpy(), record.length)
     letters = [b""] * len(regions)
     order = np.argsort(starts)
-    apart = (np.diff(starts[order]) > _READ_GAP) | (np.diff(starts[order] // _READ_WINDOW) > 0)
+    is_far = np.diff(starts[order]) > _READ_GAP
+    is_in_next_window = np.diff(starts[order] // _READ_WINDOW) > 0
+    apart = is_far | is_in_next_window
     for rows in np.split(order, np.flatnonzero(apart) + 1):
         first = int(starts[rows[0]])
         last = int(ends[rows].max())

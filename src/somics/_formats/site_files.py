@@ -20,7 +20,7 @@ from somics._formats.headers import (
     split_line,
 )
 from somics._formats.intervals import CHROM, END, START
-from somics._formats.tables import read_cells, refuse_rows, to_integers, to_numbers
+from somics._formats.tables import read_fields, refuse_rows, to_integers, to_numbers
 from somics._formats.text_files import head_lines, is_comment, line_error, open_text
 
 MAX_POSITION = 2**33
@@ -68,19 +68,19 @@ def read_site_file(
     rows = [split_line(line, delimiter) for line in lines[first:]]
     whole = [position for name, position in positions.items() if name not in ("chrom", "rate")]
     as_text = {position for position in whole for row in rows if position < len(row) and "." in row[position]}
-    for cells in _read_typed(path, first, delimiter, as_text):
-        cells = cells.reindex(columns=list(positions.values())).set_axis(list(positions), axis=1)
+    for fields in _read_typed(path, first, delimiter, as_text):
+        fields = fields.reindex(columns=list(positions.values())).set_axis(list(positions), axis=1)
         if not parts:
             # What the first rows show holds for the whole file.
-            counts_coverage = not has_header and _last_column_is_coverage(cells)
+            counts_coverage = not has_header and _last_column_is_coverage(fields)
             if zero_based is None:
-                zero_based = _is_zero_based(path, lines, cells)
-            pattern = _context_pattern(cells, context)
+                zero_based = _is_zero_based(path, lines, fields)
+            pattern = _context_pattern(fields, context)
         if counts_coverage:
-            cells = cells.rename(columns={"unmethylated": "coverage"})
+            fields = fields.rename(columns={"unmethylated": "coverage"})
         if pattern:
-            cells = cells[_in_context(cells, pattern)]
-        parts.append(_to_sites(cells, zero_based=bool(zero_based)).dropna())
+            fields = fields[_in_context(fields, pattern)]
+        parts.append(_to_sites(fields, zero_based=bool(zero_based)).dropna())
     if not parts:
         return None
     sites = pd.concat(parts).astype({"chrom": "category"})
@@ -138,7 +138,7 @@ def _headerless_layout(row: list[str], path: Path, line: int) -> dict[str, int]:
 
 
 def _read_typed(path: Path, first: int, delimiter: str, as_text: set[int]) -> Iterator[pd.DataFrame]:
-    """Read like `read_cells`, but in parts and with numbers parsed at once, which millions of rows need."""
+    """Read like `read_fields`, but in parts and with numbers parsed at once, which millions of rows need."""
     with open_text(path) as handle:
         list(islice(handle, first))
         start = next(((number, line) for number, line in enumerate(handle, first) if line.strip()), None)
@@ -149,43 +149,44 @@ def _read_typed(path: Path, first: int, delimiter: str, as_text: set[int]) -> It
     with open_text(path) as handle:
         list(islice(handle, first))
         try:
-            for cells in pd.read_csv(
+            for fields in pd.read_csv(
                 handle, sep=delimiter, header=None, dtype=types, chunksize=_ROWS_AT_A_TIME, low_memory=False,
                 keep_default_na=False, na_values=[""], skip_blank_lines=False, skipinitialspace=True,
             ):  # fmt: skip
-                cells = cells.set_axis(cells.index + first + 1).dropna(how="all")
-                cells.attrs["source"] = str(path)
-                yield cells
+                fields = fields.set_axis(fields.index + first + 1).dropna(how="all")
+                fields.attrs["source"] = str(path)
+                yield fields
         except pd.errors.ParserError as error:
-            read_cells(path, first, delimiter)  # names the line of a quote that is not closed
+            read_fields(path, first, delimiter)  # names the line of a quote that is not closed
             where = re.search(r"line (\d+)", str(error))
             raise line_error(
                 path, first + int(where[1] if where else 1), "this row has more cells than the first"
             ) from None
 
 
-def _last_column_is_coverage(cells: pd.DataFrame) -> bool:
+def _last_column_is_coverage(fields: pd.DataFrame) -> bool:
     """Whether the percentages show that a file in Bismark's layout ends in all reads, not the unmethylated ones."""
-    if not set(_COVERAGE) <= set(cells):
+    if not set(_COVERAGE) <= set(fields):
         return False
-    numbers = cells[["rate", "methylated", "unmethylated"]].apply(pd.to_numeric, errors="coerce").astype(float)
+    numbers = fields[["rate", "methylated", "unmethylated"]].apply(pd.to_numeric, errors="coerce").astype(float)
     numbers = numbers[numbers["methylated"] > 0]
     percent = numbers["rate"] * (100 if numbers["rate"].max() <= 1 else 1)
 
     def fits(total: pd.Series) -> bool:
-        return bool(((100 * numbers["methylated"] / total - percent).abs() <= 1).all())
+        implied = 100 * numbers["methylated"] / total
+        return bool(((implied - percent).abs() <= 1).all())
 
     return fits(numbers["unmethylated"]) and not fits(numbers["methylated"] + numbers["unmethylated"])
 
 
-def _is_zero_based(path: Path, lines: list[str], cells: pd.DataFrame) -> bool:
-    if "end" not in cells:
+def _is_zero_based(path: Path, lines: list[str], fields: pd.DataFrame) -> bool:
+    if "end" not in fields:
         return False
-    spans = to_integers(cells["end"]) - to_integers(cells["start"])
+    spans = to_integers(fields["end"]) - to_integers(fields["start"])
     if (spans == 0).all():
         return False
     name = path.name.casefold()
-    is_bedgraph = not _has_counts(cells) or ".bedgraph" in name or any(line.startswith("track") for line in lines)
+    is_bedgraph = not _has_counts(fields) or ".bedgraph" in name or any(line.startswith("track") for line in lines)
     if is_bedgraph or (spans == 2).all():  # a merged CpG spans two only if its end is left open
         return True
     if "merged_cpg_evidence" in name:
@@ -198,11 +199,11 @@ def _is_zero_based(path: Path, lines: list[str], cells: pd.DataFrame) -> bool:
     )
 
 
-def _context_pattern(cells: pd.DataFrame, context: str | None) -> str | None:
+def _context_pattern(fields: pd.DataFrame, context: str | None) -> str | None:
     """Return what the sequences of the wanted sites start with, or None to keep all sites."""
-    if "context" not in cells or ("class" in cells and (cells["class"] == "GC").any()):  # Bismark's report of GpCs
+    if "context" not in fields or ("class" in fields and (fields["class"] == "GC").any()):  # Bismark's report of GpCs
         return None
-    sequences = pd.Series(cells["context"].dropna().unique()).astype(str)
+    sequences = pd.Series(fields["context"].dropna().unique()).astype(str)
     # For NOMe-seq, allc files also give the base before the cytosine, as GCG is methylated for two reasons.
     has_base_before = not sequences.str.startswith("C").all()
     if context is None:
@@ -213,32 +214,34 @@ def _context_pattern(cells: pd.DataFrame, context: str | None) -> str | None:
         context = f"N{context}"
     if not has_base_before and not context.startswith("C"):
         problem = f"its contexts ({examples(sequences, 3)}) do not give the base before the cytosine"
-        raise ValueError(f"{cells.attrs['source']} cannot be read with context={context!r}: {problem}.")
+        raise ValueError(f"{fields.attrs['source']} cannot be read with context={context!r}: {problem}.")
     return "".join(_IUPAC[letter] for letter in context)
 
 
-def _in_context(cells: pd.DataFrame, pattern: str) -> pd.Series:
-    sequences = cells["context"].dropna().unique()
-    return cells["context"].isin([sequence for sequence in sequences if re.match(pattern, str(sequence))])
+def _in_context(fields: pd.DataFrame, pattern: str) -> pd.Series:
+    sequences = fields["context"].dropna().unique()
+    return fields["context"].isin([sequence for sequence in sequences if re.match(pattern, str(sequence))])
 
 
-def _to_sites(cells: pd.DataFrame, *, zero_based: bool) -> pd.DataFrame:
-    refuse_rows(cells["chrom"][cells["chrom"].isna()], "is not a chromosome")
-    start = to_integers(cells["start"]) - (0 if zero_based else 1)
-    end = to_integers(cells["end"]) if "end" in cells else start + 1
+def _to_sites(fields: pd.DataFrame, *, zero_based: bool) -> pd.DataFrame:
+    refuse_rows(fields["chrom"][fields["chrom"].isna()], "is not a chromosome")
+    start = to_integers(fields["start"]) - (0 if zero_based else 1)
+    end = to_integers(fields["end"]) if "end" in fields else start + 1
     convention = "0-based, half-open" if zero_based else "1-based"
-    refuse_rows(cells["start"][(start < 0) | (start >= end)], f"is not a {convention} start before its end")
-    refuse_rows(cells["start"][end >= MAX_POSITION], f"starts a site over the limit of {MAX_POSITION:,} bases")
-    chrom = cells["chrom"].astype("category").map(lambda contig: str(contig).strip(), na_action="ignore")
+    refuse_rows(fields["start"][(start < 0) | (start >= end)], f"is not a {convention} start before its end")
+    refuse_rows(fields["start"][end >= MAX_POSITION], f"starts a site over the limit of {MAX_POSITION:,} bases")
+    chrom = fields["chrom"].astype("category").map(lambda contig: str(contig).strip(), na_action="ignore")
     sites = pd.DataFrame({"chrom": chrom, "start": start, "end": end})
-    if not _has_counts(cells):
-        rate = to_numbers(cells["rate"])
-        return sites.assign(rate=rate.mask(_read_counts(cells["coverage"]) == 0) if "coverage" in cells else rate)
-    methylated = _read_counts(cells["methylated"])
-    if "unmethylated" in cells:
-        return sites.assign(fraction=methylated / (methylated + _read_counts(cells["unmethylated"])))
-    coverage = _read_counts(cells["coverage"])
-    refuse_rows(cells["coverage"][coverage < methylated], "is a coverage below the number of methylated reads")
+    if not _has_counts(fields):
+        rate = to_numbers(fields["rate"])
+        if "coverage" in fields:
+            rate = rate.mask(_read_counts(fields["coverage"]) == 0)
+        return sites.assign(rate=rate)
+    methylated = _read_counts(fields["methylated"])
+    if "unmethylated" in fields:
+        return sites.assign(fraction=methylated / (methylated + _read_counts(fields["unmethylated"])))
+    coverage = _read_counts(fields["coverage"])
+    refuse_rows(fields["coverage"][coverage < methylated], "is a coverage below the number of methylated reads")
     return sites.assign(fraction=methylated / coverage)
 
 

@@ -10,7 +10,7 @@ from somics._core.messages import examples, explain_other_names, warn
 from somics._core.som.lattice import MAX_UNITS, Lattice
 from somics._core.som.metaclusters import MAX_METACLUSTERS
 from somics._formats.headers import NUMBER, find_first_row, split_line
-from somics._formats.tables import MISSING, read_cells, refuse_rows, to_numbers
+from somics._formats.tables import MISSING, read_fields, refuse_rows, to_numbers
 from somics._formats.text_files import FilePath, head_lines, line_error, open_text
 
 _SHAPE = re.compile(r"#\s*(\d{1,9}) rows\s+(\d{1,9}) cols", re.ASCII)
@@ -29,7 +29,7 @@ class Rows:
 
     values: np.ndarray
     lines: list[int]
-    labels: list[str]  # the first cell of each, if they have labels
+    labels: list[str]  # the first field of each, if they have labels
     header: list[str] | None
 
 
@@ -40,16 +40,21 @@ def read_rows(path: FilePath, *, labelled: bool = False) -> Rows:
     lines = []
     labels = []
     header = None
+    first_number = 1 if labelled else 0
     with open_text(path) as handle:
         for number, line in enumerate(handle, 1):
-            cells = split_line(line.rstrip(f" \n{delimiter}"), delimiter)
-            if number <= first or line.startswith("#") or not cells:
+            fields = split_line(line.rstrip(f" \n{delimiter}"), delimiter)
+            if number <= first or line.startswith("#") or not fields:
                 continue
-            if not rows and not header and pd.to_numeric(pd.Series(cells[labelled:]), errors="coerce").isna().all():
-                header = cells
+            if (
+                not rows
+                and not header
+                and pd.to_numeric(pd.Series(fields[first_number:]), errors="coerce").isna().all()
+            ):
+                header = fields
                 continue
             try:
-                row = np.array(cells[labelled:], dtype=np.float64)
+                row = np.array(fields[first_number:], dtype=np.float64)
             except ValueError as error:
                 raise line_error(path, number, f"expected numbers, but {str(error)[:100]}") from None
             if not len(row) or not (np.abs(row) < _LARGEST_VALUE).all():
@@ -58,7 +63,7 @@ def read_rows(path: FilePath, *, labelled: bool = False) -> Rows:
                 raise line_error(path, number, f"this row has {len(row)} numbers, but the first has {len(rows[0])}")
             rows.append(row)
             lines.append(number)
-            labels.append(cells[0])
+            labels.append(fields[0])
     if not rows:
         raise line_error(path, 1, "there are no rows of numbers")
     return Rows(np.array(rows), lines, labels, header)
@@ -78,20 +83,21 @@ def read_traits(path: FilePath, samples: list[str] | None) -> pd.DataFrame:
     start = find_first_row(head_lines(path), 2)
     if start is None:
         raise line_error(path, 1, "expected a header of traits, then a sample's name and its values on each line")
-    cells = _names_first(read_cells(path, 0, start[1]), samples or [])
-    is_sample = cells[0].isin(samples).to_numpy() if samples else np.arange(len(cells)) > 0
+    fields = _names_first(read_fields(path, 0, start[1]), samples or [])
+    is_sample = fields[0].isin(samples).to_numpy() if samples else np.arange(len(fields)) > 0
     if not is_sample.any():
         raise ValueError(
-            f"{path} has none of the samples ({examples(samples or [], 3)}): {examples(cells[0], 3)}. "
-            f"{explain_other_names(samples or [], cells[0].dropna())}".strip()
+            f"{path} has none of the samples ({examples(samples or [], 3)}): {examples(fields[0], 3)}. "
+            f"{explain_other_names(samples or [], fields[0].dropna())}".strip()
         )
     if is_sample[0]:
-        raise line_error(path, cells.index[0], "the first line must name the traits")
-    header = _header(cells[: is_sample.argmax()], cells[is_sample])
-    rows = cells[is_sample].dropna(axis=1, how="all")
+        raise line_error(path, fields.index[0], "the first line must name the traits")
+    header = _header(fields[: is_sample.argmax()], fields[is_sample])
+    rows = fields[is_sample].dropna(axis=1, how="all")
     if pd.isna(header[rows.columns[-1]]):  # the names of the samples have no heading, not even an empty one
         header = header.shift()
-    refuse_rows(rows[0][rows[0].duplicated() | rows[0].isna()], "is not a sample of its own")
+    sample_names = rows[0]
+    refuse_rows(sample_names[sample_names.duplicated() | sample_names.isna()], "is not a sample of its own")
     names = header[rows.columns[1:]]
     if names.isna().any() or not (safe := names.astype(str).str.replace("/", "_")).is_unique:
         raise line_error(path, header.name, "each trait needs a name of its own")
@@ -100,7 +106,7 @@ def read_traits(path: FilePath, samples: list[str] | None) -> pd.DataFrame:
     traits = pd.DataFrame(
         {name: as_groups_if_labels(_typed(rows[column], path), name) for column, name in safe.items()}, index=rows.index
     )
-    return traits.set_axis(rows[0].rename(None))
+    return traits.set_axis(sample_names.rename(None))
 
 
 def as_groups_if_labels(column: pd.Series, name: str) -> pd.Series:
@@ -122,7 +128,8 @@ def read_map(path: FilePath, n_samples: int) -> tuple[Lattice, np.ndarray]:
         n_rows, n_cols = (int(last) + 1 for last in weights[-1, :2])
     else:
         raise line_error(path, 1, "a .som file starts like '# 20 rows 30 cols'")
-    if weights.shape[1] == n_samples + 2 and n_cols > 0 and (weights[:, 1] == np.arange(len(weights)) % n_cols).all():
+    has_positions = weights.shape[1] == n_samples + 2 and n_cols > 0
+    if has_positions and (weights[:, 1] == np.arange(len(weights)) % n_cols).all():
         weights = weights[:, 2:]
     if weights.shape != (n_rows * n_cols, n_samples) or min(n_rows, n_cols) < 1 or len(weights) > MAX_UNITS:
         raise ValueError(
@@ -143,7 +150,8 @@ def read_metaclusters(path: FilePath, lattice: Lattice) -> np.ndarray:
         raise line_error(path, rows.lines[0], "expected a row, a column and a metacluster")
     table = rows.values.astype(np.int64)
     units = table[:, 0] * lattice.cols + table[:, 1]
-    valid = ((table == rows.values) & (table >= 0) & (table < (lattice.rows, lattice.cols, MAX_METACLUSTERS))).all(1)
+    is_in_range = (table >= 0) & (table < (lattice.rows, lattice.cols, MAX_METACLUSTERS))
+    valid = (is_in_range & (table == rows.values)).all(axis=1)
     valid &= ~pd.Index(units).duplicated()
     if not valid.all():
         expected = f"a new unit of the {lattice.rows} × {lattice.cols} map and a metacluster below {MAX_METACLUSTERS:,}"
@@ -153,19 +161,20 @@ def read_metaclusters(path: FilePath, lattice: Lattice) -> np.ndarray:
     return table[units.argsort(), 2].astype(np.int32)
 
 
-def _names_first(cells: pd.DataFrame, samples: list[str]) -> pd.DataFrame:
+def _names_first(fields: pd.DataFrame, samples: list[str]) -> pd.DataFrame:
     """Move the column that names the most samples to the front."""
-    names = max(cells.columns, key=lambda column: cells[column].drop_duplicates().isin(samples).sum())
-    return cells[[names, *cells.columns.drop(names)]].set_axis(cells.columns, axis=1)
+    names = max(fields.columns, key=lambda column: fields[column].drop_duplicates().isin(samples).sum())
+    return fields[[names, *fields.columns.drop(names)]].set_axis(fields.columns, axis=1)
 
 
 def _header(above: pd.DataFrame, rows: pd.DataFrame) -> pd.Series:
     """Pick the header from the lines above the first sample, which can also be titles or samples of another run."""
-    full = above[above.notna().sum(axis=1) >= rows.notna().sum(axis=1).max() - 1]
+    n_columns = rows.notna().sum(axis=1).max()
+    full = above[above.notna().sum(axis=1) >= n_columns - 1]  # the samples' names may have no heading
     if full.empty:
         return above.iloc[-1]
-    wordy = full[~_hold_numbers(full)]
-    return wordy.iloc[-1] if len(wordy) and _hold_numbers(rows).any() else full.iloc[0]
+    without_numbers = full[~_hold_numbers(full)]
+    return without_numbers.iloc[-1] if len(without_numbers) and _hold_numbers(rows).any() else full.iloc[0]
 
 
 def _hold_numbers(rows: pd.DataFrame) -> np.ndarray:

@@ -68,26 +68,26 @@ def read_table(
     needed = {name: spellings for name, spellings in known.items() if name in columns or name in users}
 
     if isinstance(source, pd.DataFrame):
-        cells, header = _from_frame(source)
+        fields, header = _from_frame(source)
     elif _are_positions(users):
-        cells = _read_rows(source, needed)
+        fields = _read_rows(source, needed)
         header = None
     else:
-        cells, header = _read_file(source, needed, known, may_lack_header=bool(headerless) and not users)
-    name = cells.attrs["source"]
+        fields, header = _read_file(source, needed, known, may_lack_header=bool(headerless) and not users)
+    name = fields.attrs["source"]
 
     if header is not None:
         headings = header
     elif users:
-        headings = list(range(cells.shape[1]))
+        headings = list(range(fields.shape[1]))
     else:
-        headings = list(headerless or ())[: cells.shape[1]]
+        headings = list(headerless or ())[: fields.shape[1]]
     found = find_columns(headings, known)
     if not found.keys() >= needed.keys():
         raise ValueError(f"{name}: {missing_columns(headings, needed)}.")
     if repeated := [headings[positions[0]] for positions in found.values() if len(positions) > 1]:
         raise ValueError(f"{name} has more than one column called {examples(repeated)}. Keep one.")
-    table = cells.iloc[:, [positions[0] for positions in found.values()]].set_axis(list(found), axis=1)
+    table = fields.iloc[:, [positions[0] for positions in found.values()]].set_axis(list(found), axis=1)
     table.attrs = {"source": name, "header": header and "\t".join(map(str, header))}
     return table if keep_incomplete else without_incomplete(table, columns)
 
@@ -101,7 +101,7 @@ def has_columns(source: Table, columns: Columns, renamed: Mapping[str, str | int
 
 
 def first_row(source: Table, n_columns: int) -> list[str]:
-    """Return the cells of the first row that has at least so many, or none."""
+    """Return the fields of the first row that has at least so many, or none."""
     if isinstance(source, pd.DataFrame):
         return list(map(str, source.iloc[0])) if len(source) else []
     lines = head_lines(source)
@@ -118,14 +118,14 @@ def without_incomplete(table: pd.DataFrame, columns: Iterable[str]) -> pd.DataFr
     return table[~incomplete]
 
 
-def read_cells(path: FilePath, first: int, delimiter: str) -> pd.DataFrame:
+def read_fields(path: FilePath, first: int, delimiter: str) -> pd.DataFrame:
     """Read from line `first` (0-based) on, as stripped text indexed by line number. Blank rows are left out."""
     width = max(len(split_line(line, delimiter)) for line in head_lines(path)[first:])
     with open_text(path) as handle:
         for _ in range(first):
             handle.readline()
         try:
-            cells = pd.read_csv(
+            fields = pd.read_csv(
                 handle, sep=delimiter, names=range(width), dtype=object, na_filter=False,
                 skip_blank_lines=False, skipinitialspace=True,
             )  # fmt: skip
@@ -133,9 +133,10 @@ def read_cells(path: FilePath, first: int, delimiter: str) -> pd.DataFrame:
             where = re.search(r"(line|row) (\d+)", str(error))  # pandas counts lines from 1 and rows from 0
             line = first + (int(where[2]) + (where[1] == "row") if where else 1)
             raise line_error(path, line, "this row has too many cells, or a quote that is not closed") from None
-    cells = cells.set_axis(pd.RangeIndex(len(cells)) + first + 1).apply(_tidy).dropna(how="all")
-    cells.attrs["source"] = str(path)
-    return cells
+    line_numbers = pd.RangeIndex(len(fields)) + first + 1
+    fields = fields.set_axis(line_numbers).apply(_tidy).dropna(how="all")
+    fields.attrs["source"] = str(path)
+    return fields
 
 
 def to_numbers(column: pd.Series) -> pd.Series:
@@ -164,7 +165,8 @@ def to_integers(column: pd.Series) -> pd.Series:
             text = without_thousands_separators(text)
             refuse_rows(column[text.str.contains(r"[.,]\d+E\+")], "was rounded by a spreadsheet")
     numbers = pd.to_numeric(text, errors="coerce").astype(float)
-    refuse_rows(column[~(numbers.abs() < 2**53) | (numbers != numbers.round())], "is not a whole number")
+    is_whole = (numbers.abs() < 2**53) & (numbers == numbers.round())
+    refuse_rows(column[~is_whole], "is not a whole number")
     return numbers.astype(np.int64)
 
 
@@ -173,11 +175,11 @@ def without_thousands_separators(text: pd.Series) -> pd.Series:
     return text.mask(text.str.fullmatch(_GROUPED), text.str.replace(r"[^-\d]", "", regex=True))
 
 
-def refuse_rows(cells: pd.Series, problem: str) -> None:
-    """Raise for the first of these cells of a table, if there is one, with its file and line."""
-    if len(cells):
-        value = "an empty cell" if pd.isna(cells.iloc[0]) else repr(str(cells.iloc[0])[:80])
-        raise line_error(cells.attrs.get("source", "The table"), cells.index[0], f"{value} {problem}")
+def refuse_rows(fields: pd.Series, problem: str) -> None:
+    """Raise for the first of these fields of a table, if there is one, with its file and line."""
+    if len(fields):
+        value = "an empty cell" if pd.isna(fields.iloc[0]) else repr(str(fields.iloc[0])[:80])
+        raise line_error(fields.attrs.get("source", "The table"), fields.index[0], f"{value} {problem}")
 
 
 def write_table(table: pd.DataFrame, path: FilePath, *, header: bool = True) -> None:
@@ -205,10 +207,10 @@ def _are_positions(renamed: Mapping[str, str | int]) -> bool:
 
 
 def _from_frame(frame: pd.DataFrame) -> tuple[pd.DataFrame, list | None]:
-    cells = pd.DataFrame(frame).reset_index(drop=frame.index.name in [None, *frame.columns])
-    cells.attrs = {"source": "The table"}
-    is_unnamed = all(isinstance(name, int) for name in cells.columns)
-    return cells, None if is_unnamed else list(cells.columns)
+    fields = pd.DataFrame(frame).reset_index(drop=frame.index.name in [None, *frame.columns])
+    fields.attrs = {"source": "The table"}
+    is_unnamed = all(isinstance(name, int) for name in fields.columns)
+    return fields, None if is_unnamed else list(fields.columns)
 
 
 def _read_file(
@@ -218,22 +220,22 @@ def _read_file(
     if start := find_header(lines, needed):
         position, delimiter = start
         header = split_line(lines[position], delimiter)
-        rows = read_cells(path, position, delimiter).iloc[1:]
+        rows = read_fields(path, position, delimiter).iloc[1:]
         if len(header) == rows.shape[1] - 1 and rows.iloc[:, -1].notna().all():  # R gives row names no heading
             header = ["", *header]
         return rows, header
     if may_lack_header and find_first_row(lines, len(needed)):
-        cells = _read_rows(path, needed)
-        if starts_with_data(cells, known, len(needed)):
-            return cells, None
+        fields = _read_rows(path, needed)
+        if starts_with_data(fields, known, len(needed)):
+            return fields, None
     raise no_header_error(path, needed)
 
 
 def _read_rows(path: FilePath, needed: Columns) -> pd.DataFrame:
     start = find_first_row(head_lines(path), len(needed))
-    if start is None or (cells := read_cells(path, *start)).empty:
+    if start is None or (fields := read_fields(path, *start)).empty:
         raise no_header_error(path, needed)
-    return cells
+    return fields
 
 
 def no_header_error(path: FilePath, columns: Columns) -> ValueError:

@@ -139,7 +139,9 @@ def _are_ensembl_ids(names: pd.Index | np.ndarray) -> bool:
 
 def _coordinate_columns(adata: AnnData) -> list[str]:
     found = find_columns(list(adata.var.columns), INTERVAL)
-    return [adata.var.columns[positions[0]] for positions in found.values()] if len(found) == len(INTERVAL) else []
+    if len(found) < len(INTERVAL):
+        return []
+    return [adata.var.columns[positions[0]] for positions in found.values()]
 
 
 def _has_intervals(adata: AnnData) -> bool:

@@ -222,10 +222,10 @@ def _are_codes(column: pd.Series, *, is_covariate: bool = False) -> bool:
 def _codes_as_groups(column: pd.Series, notes: list[str], *, is_covariate: bool = False) -> pd.Series:
     if not _are_codes(column, is_covariate=is_covariate):
         return column
-    way_out = (
+    advice = (
         "Make it a float column, with a name that does not suggest groups," if is_covariate else "Pass trend='linear'"
     )
-    notes.append(f"The whole numbers in {column.name!r} are taken for groups. {way_out} to fit a slope.")
+    notes.append(f"The whole numbers in {column.name!r} are taken for groups. {advice} to fit a slope.")
     return _as_groups(column)
 
 

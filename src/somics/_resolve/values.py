@@ -77,9 +77,9 @@ def linear_values_for(adata: AnnData, own: Values, layer: str | None, *, declare
     if not (declared or have_no_depth or are_counts):
         place, chosen = _best_source(adata, own, layer)
     if chosen.encoding in _WHY_UNTESTABLE:
-        reason, way_out = _WHY_UNTESTABLE[chosen.encoding]
+        reason, advice = _WHY_UNTESTABLE[chosen.encoding]
         keep_counts = "" if have_no_depth else "Put the raw counts in layers['counts']. "
-        raise ValueError(f"The values of {describe(mod)} cannot be tested: they {reason}. {keep_counts}{way_out}")
+        raise ValueError(f"The values of {describe(mod)} cannot be tested: they {reason}. {keep_counts}{advice}")
     if chosen.encoding is Encoding.UNKNOWN:
         logger.warning(
             f"It cannot be told how the values of {describe(mod)} were made from counts, so tests are conservative and "

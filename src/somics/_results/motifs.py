@@ -167,7 +167,8 @@ def scanned_gc(data: Data, mod: str) -> np.ndarray:
     adata = modalities(data)[mod]
     if not has_run(data, STEP, mod, KEY):
         return np.full(adata.n_vars, np.nan)
-    return adata.varm[_REGIONS]["gc"].where(adata.varm[_REGIONS]["length"] > 0).to_numpy()
+    regions = adata.varm[_REGIONS]
+    return regions["gc"].where(regions["length"] > 0).to_numpy()
 
 
 def scan_draft(

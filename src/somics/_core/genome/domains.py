@@ -28,7 +28,8 @@ def assign_regions(regions: pd.DataFrame, genes: pd.DataFrame, rule: str, max_di
         pairs = regions_within(domains, regions)
         region = pairs["region"].to_numpy()
         gene = domains.index.to_numpy()[pairs["interval"]]
-    offset = midpoints(regions).to_numpy(np.int64)[region] - genes["tss"].to_numpy(np.int64)[gene]
+    middle = midpoints(regions).to_numpy(np.int64)
+    offset = middle[region] - genes["tss"].to_numpy(np.int64)[gene]
     downstream = np.where(genes["strand"] == "+", 1, -1)
     found = pd.DataFrame({"region": region, "gene": gene, "distance": offset * downstream[gene]})
     if rule == "scored":  # already in order
@@ -38,7 +39,8 @@ def assign_regions(regions: pd.DataFrame, genes: pd.DataFrame, rule: str, max_di
 
 def share_near_tss(regions: pd.DataFrame, genes: pd.DataFrame, shift: int = 0) -> float:
     """Return the share of regions, moved by `shift`, whose midpoint is within 1 kb of a TSS."""
-    promoters = genes.assign(start=genes["tss"] - shift - 1_000, end=genes["tss"] - shift + 1_001)
+    tss = genes["tss"] - shift
+    promoters = genes.assign(start=tss - 1_000, end=tss + 1_001)
     return regions_within(promoters, regions)["region"].nunique() / len(regions)
 
 

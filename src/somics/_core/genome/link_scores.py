@@ -24,7 +24,8 @@ def link_terms(region: np.ndarray, gene: np.ndarray, distance: np.ndarray, openn
     """Return the terms of the model for links that are sorted by region, nearest first. `openness` is by region."""
     distance = np.abs(distance)
     first_link = np.flatnonzero(np.diff(region, prepend=-1))
-    rank = 1 + np.arange(len(region)) - np.repeat(first_link, np.diff(first_link, append=len(region)))
+    n_links = np.diff(first_link, append=len(region))
+    rank = 1 + np.arange(len(region)) - np.repeat(first_link, n_links)
     # Half a cell stands in for none, so that the logarithm is finite.
     contact = np.maximum(openness[region], 0.5) / (distance + _CONTACT)
     gene_total = np.bincount(gene, contact)

@@ -84,7 +84,8 @@ def link_by_table(
     links = best_first.drop_duplicates(["source", "target"]).sort_index()
     if not best_only:
         return links.assign(accepted=True)
-    return links.assign(accepted=is_best(links["source"].to_numpy(), links["score"].fillna(-np.inf).to_numpy()))
+    score = links["score"].fillna(-np.inf).to_numpy()
+    return links.assign(accepted=is_best(links["source"].to_numpy(), score))
 
 
 def check_assembly(regions: pd.DataFrame, genes: pd.DataFrame, what: str) -> None:

@@ -89,18 +89,26 @@ def _balance(
         start = uint64(indptr[row])
         end = uint64(indptr[row + 1])
         twice_level = 2 * cell_level[row]
-        # (x − level)² = level² + x (x − 2 level), of which only the first term is left where x is 0.
+        # Start as if the cell were all zeros.
         total = level_energy * cell_level[row] ** 2
         seen = False
         for entry in range(start, end):
             column = uint64(indices[entry])
             value = np.float64(data[entry])
-            total += value * (value * (1 + _VARIANCE_FLOOR) - twice_level * features[column, 0]) * features[column, 1]
-            seen |= features[column, 1] > 0
+            level = features[column, 0]
+            feature_weight = features[column, 1]
+            total += _beyond_level(value, twice_level * level) * feature_weight
+            seen |= feature_weight > 0
         if seen:
             weight = 1 / total
             cell_weight[row] = weight
             for entry in range(start, end):
                 column = uint64(indices[entry])
                 value = np.float64(data[entry])
-                variance[column] += value * (value * (1 + _VARIANCE_FLOOR) - twice_level * features[column, 0]) * weight
+                variance[column] += _beyond_level(value, twice_level * features[column, 0]) * weight
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _beyond_level(value: float, twice_level: float) -> float:
+    """Return what a stored value adds to the squared residual: (x − level)² − level²."""
+    return value * (value * (1 + _VARIANCE_FLOOR) - twice_level)

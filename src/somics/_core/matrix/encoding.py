@@ -204,7 +204,9 @@ def _rare_features_are_high(summary: Summary) -> bool:
 def _crowd_the_top(sample: Block, summary: Summary) -> bool:
     """Whether values end at 1 or 100 with many near there, as rates do. Counts thin out toward their largest."""
     top = 1 if summary.highest <= 1 else 100
-    return bool(0.95 * top <= summary.highest <= top and np.mean(sample.data >= 0.8 * top) > 0.05)
+    ends_at_top = 0.95 * top <= summary.highest <= top
+    share_near_top = np.mean(sample.data >= 0.8 * top)
+    return bool(ends_at_top and share_near_top > 0.05)
 
 
 def _has_negative_values(sample: Block, summary: Summary) -> bool:

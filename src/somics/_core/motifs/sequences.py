@@ -61,7 +61,8 @@ class Sequences:
 
     def base_frequencies(self) -> np.ndarray:
         """Return the frequencies of A, C, G and T over both strands. One count each is added, so none is 0."""
-        gc = (np.rint(self.gc * self.lengths).sum() + 2) / (self.lengths.sum() + 4)
+        n_gc = np.rint(self.gc * self.lengths).sum()
+        gc = (n_gc + 2) / (self.lengths.sum() + 4)
         return np.array([1 - gc, gc, gc, 1 - gc]) / 2
 
 

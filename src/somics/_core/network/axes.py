@@ -44,7 +44,8 @@ class Pairing:
     @property
     def is_paired(self) -> bool:
         """Whether most cells of the smaller modality are in the other too."""
-        return 2 * int(np.count_nonzero(self.partner >= 0)) > min(len(self.region_groups), len(self.gene_groups))
+        n_paired = int(np.count_nonzero(self.partner >= 0))
+        return 2 * n_paired > min(len(self.region_groups), len(self.gene_groups))
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,8 @@ def with_genes(
     `regulates` is the link's score, lowered if the gene is all but silent and raised if it follows the activity.
     """
     # In shallow data the median gene is seen in a few cells, and a gene that is seen in none is not yet silent.
-    expressed = (n_detected + 1) / (n_detected + 1 + _SILENT * np.median(n_detected[n_detected > 0]))
+    half_silent = _SILENT * np.median(n_detected[n_detected > 0])
+    expressed = (n_detected + 1) / (n_detected + 1 + half_silent)
     links = links[["region", "gene", "score"]].reset_index(names="link")
     links["regulates"] = with_evidence(links.pop("score").to_numpy(), expressed[links["gene"]])
     if one_gene_per_site:

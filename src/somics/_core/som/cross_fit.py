@@ -129,7 +129,8 @@ def _nearest_groups(
         # A point's own group was chosen with all cells, so the point must not pull that group toward itself.
         row = np.flatnonzero(sizes[codes[rows]] >= _MIN_MEMBERS)
         own = codes[rows][row]
-        length_without = np.sqrt(np.maximum(lengths[own] ** 2 - 2 * products[row, own] + 1, 1e-12))
+        squared_length_without = lengths[own] ** 2 - 2 * products[row, own] + 1  # |sum − point|²
+        length_without = np.sqrt(np.maximum(squared_length_without, 1e-12))
         cosines[row, own] = (products[row, own] - 1) / length_without
         return cosines.argmax(axis=1)
 

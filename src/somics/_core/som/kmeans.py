@@ -51,7 +51,8 @@ def best_partitions(
                 return
             partition = lloyd(points, weights, _merge_cheapest_pair(partition), _ROUNDS_AFTER_MERGING)
 
-    n_start = min(sizes[-1] + max(sizes[-1] // 4, 20), len(points))
+    n_spare = max(sizes[-1] // 4, 20)
+    n_start = min(sizes[-1] + n_spare, len(points))
     start = points[rng.choice(len(points), n_start, replace=False, p=weights / weights.sum())]
     merge_down(lloyd(points, weights, start, _ROUNDS_AFTER_ADDING), sizes[0])
 

@@ -20,7 +20,8 @@ def first_radius(lattice: Lattice) -> float:
 
 def steps_per_call(codebook: np.ndarray) -> int:
     """Return how many steps `train_online` takes between two yields."""
-    return int(np.clip(_VALUES_PER_CALL // codebook.size, 1, 2**22 // codebook.shape[1] + 1))
+    most_in_memory = 2**22 // codebook.shape[1] + 1  # the points of a call are made dense
+    return int(np.clip(_VALUES_PER_CALL // codebook.size, 1, most_in_memory))
 
 
 def train_online(

@@ -14,12 +14,12 @@ from somics._core.som.lattice import Lattice
 MAX_WEIGHTS = 2**29
 
 
-def check_weights_fit(n_cells: int, n_units: int, way_out: str) -> None:
+def check_weights_fit(n_cells: int, n_units: int, advice: str) -> None:
     """Refuse a dense cells × units matrix past the limit."""
     if n_cells * n_units > MAX_WEIGHTS:
         raise ValueError(
             f"Weights of {n_cells:,} cells × {n_units:,} units would take {n_cells * n_units * 4 / 2**30:.1f} GiB, "
-            f"over the limit of {MAX_WEIGHTS * 4 / 2**30:.0f} GiB. {way_out}"
+            f"over the limit of {MAX_WEIGHTS * 4 / 2**30:.0f} GiB. {advice}"
         )
 
 

@@ -1,13 +1,14 @@
 """The space that a map is trained in: what each metric makes of the features."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import eigh
 from scipy.special import stdtrit
 
-from somics._core.matrix import Matrix, ScaledMatrix, Summary, ValueKind, biwhiten, denoise, normalize
+from somics._core.matrix import Matrix, ScaledMatrix, Summary, ValueKind, biwhiten, denoise, normalize, row_squares
 from somics._core.som.points import Points, unit_length
 
 METRICS = ("denoised", "euclidean", "cosine", "correlation")
@@ -51,47 +52,73 @@ def feature_space(matrix: Matrix, metric: str, representation: np.ndarray | None
     return _denoised_space(matrix, summary, representation)
 
 
+class _Components(NamedTuple):
+    """The axes that features are placed on."""
+
+    basis: np.ndarray  # cells × components
+    loadings: np.ndarray  # the features on the map × components
+    n_signal: int
+    shrinkage: np.ndarray  # of each component: 1 for pure signal, and 0 for pure noise
+    noise: np.ndarray  # the mean squared loading of a feature without signal
+
+
 def _denoised_space(matrix: Matrix, summary: Summary, representation: np.ndarray | None) -> Space:
     """Place features by their loadings on the components above the noise, or on a given cells × k representation."""
     whitened = biwhiten(matrix, summary)
-    on_map = whitened.feature_scale > 0
-    n_cells = np.count_nonzero(whitened.cell_scale)
-    n_features = np.count_nonzero(on_map)
-    if representation is None:
-        denoised = denoise(whitened, _MAX_COMPONENTS, min_comps=_MIN_COMPONENTS)
-        basis = denoised.cells
-        n_signal = denoised.n_signal
-        shrinkage = denoised.shrinkage
-        loadings = _loadings(whitened, basis)[on_map]
-        noise = denoised.values**2 * (1 - denoised.reliability) / (n_features * denoised.noise_variance)
-    else:
-        basis = _orthonormal(representation, whitened.cell_scale > 0)
-        loadings = _loadings(whitened, basis)[on_map]
-        # Turn the basis to this modality's own axes, so that those with its signal can be told from the rest.
-        squares, axes = _principal_axes(loadings)
-        by_chance = _squares_by_chance(whitened, basis)
-        basis = basis @ axes
-        loadings = loadings @ axes
-        n_signal = int(np.count_nonzero(squares > _chance_limit(by_chance[:, 0])))
-        variance = max((n_cells - squares.sum()) / max(n_cells - len(squares), 1), 1e-6)
-        shrinkage = 1 - variance / np.maximum(squares, variance)
-        noise = by_chance.mean(axis=0)
+    components = _own_components(whitened) if representation is None else _given_components(whitened, representation)
+    basis, loadings, n_signal, shrinkage, noise = components
 
-    weights = np.sqrt(shrinkage / shrinkage.max()).clip(_MIN_WEIGHT) if shrinkage.any() else np.ones(len(shrinkage))
+    weights = np.ones(len(shrinkage))
+    if shrinkage.any():
+        weights = np.sqrt(shrinkage / shrinkage.max()).clip(_MIN_WEIGHT)
     # Each feature's squares add up to the number of cells, so what the components leave is its own noise.
-    own_noise = (n_cells - np.einsum("ij,ij->i", loadings, loadings)).clip(0) / max(n_cells - len(weights), 1)
+    n_cells = np.count_nonzero(whitened.cell_scale)
+    unexplained = (n_cells - row_squares(loadings)).clip(0)
+    own_noise = unexplained / max(n_cells - len(weights), 1)
+
     loadings *= weights.astype(np.float32)
-    energy = np.einsum("ij,ij->i", loadings, loadings).clip(np.finfo(np.float32).tiny)
-    strength = (1 - own_noise * (noise @ weights**2) / energy).clip(0, 1)
+    squared_length = row_squares(loadings).clip(np.finfo(np.float32).tiny)
+    squared_length_of_noise = own_noise * (noise @ weights**2)
+    strength = (1 - squared_length_of_noise / squared_length).clip(0, 1)
     if representation is not None and n_signal == 0:
         strength[:] = 0
-    return Space(Points(unit_length(loadings)), on_map, np.ones(n_features), 0.0, basis, strength, n_signal)
+    return Space(
+        Points(unit_length(loadings)),
+        on_map=whitened.feature_scale > 0,
+        variation=np.ones(len(loadings)),
+        basis=basis,
+        strength=strength,
+        n_signal=n_signal,
+    )
+
+
+def _own_components(whitened: ScaledMatrix) -> _Components:
+    denoised = denoise(whitened, _MAX_COMPONENTS, min_comps=_MIN_COMPONENTS)
+    loadings = _loadings(whitened, denoised.cells)
+    mean_squares = denoised.values**2 / len(loadings)
+    noise = mean_squares * (1 - denoised.reliability) / denoised.noise_variance
+    return _Components(denoised.cells, loadings, denoised.n_signal, denoised.shrinkage, noise)
+
+
+def _given_components(whitened: ScaledMatrix, representation: np.ndarray) -> _Components:
+    """Turn the representation to this modality's own axes, so that those with its signal can be told from the rest."""
+    basis = _orthonormal(representation, whitened.cell_scale > 0)
+    loadings = _loadings(whitened, basis)
+    squares, axes = _principal_axes(loadings)
+    by_chance = _squares_by_chance(whitened, basis)
+    n_signal = int(np.count_nonzero(squares > _chance_limit(by_chance[:, 0])))
+
+    n_cells = np.count_nonzero(whitened.cell_scale)
+    residual_df = max(n_cells - len(squares), 1)
+    noise_variance = max((n_cells - squares.sum()) / residual_df, 1e-6)
+    shrinkage = 1 - noise_variance / np.maximum(squares, noise_variance)
+    return _Components(basis @ axes, loadings @ axes, n_signal, shrinkage, by_chance.mean(axis=0))
 
 
 def _loadings(whitened: ScaledMatrix, basis: np.ndarray) -> np.ndarray:
     if not basis.shape[1]:
         raise ValueError("Nothing varies between the cells, apart from their depth.")
-    return whitened.tdot(basis)
+    return whitened.tdot(basis)[whitened.feature_scale > 0]
 
 
 def _principal_axes(loadings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -111,7 +138,8 @@ def _squares_by_chance(whitened: ScaledMatrix, basis: np.ndarray) -> np.ndarray:
     for _ in range(_N_SHUFFLES):
         shuffled = np.zeros_like(basis)
         shuffled[cells] = basis[random.permutation(cells)]
-        squares.append(_principal_axes(whitened.tdot(shuffled)[whitened.feature_scale > 0])[0])
+        along_axes, _ = _principal_axes(_loadings(whitened, shuffled))
+        squares.append(along_axes)
     return np.maximum(squares, 1e-6)
 
 
@@ -143,7 +171,8 @@ def _plain_space(matrix: Matrix, summary: Summary, metric: str) -> Space:
     sums = summary.feature_sum[on_map]
     squares = summary.feature_squares[on_map]
     means = sums / n_cells if metric == "correlation" else np.zeros(len(sums))
-    scale = np.ones(len(sums)) if metric == "euclidean" else (squares - n_cells * means**2) ** -0.5
+    squared_length = squares - n_cells * means**2
+    scale = np.ones(len(sums)) if metric == "euclidean" else squared_length**-0.5
     variation = (squares - sums**2 / n_cells) * scale**2
     values = matrix.columns(on_map).to_csr()
 
@@ -151,7 +180,7 @@ def _plain_space(matrix: Matrix, summary: Summary, metric: str) -> Space:
         values = sp.csr_array(values.T)
         values.data *= np.repeat(scale.astype(np.float32), np.diff(values.indptr))
         centre = (means * scale).astype(np.float32) if metric == "correlation" else None
-        return Space(Points(values, metric != "euclidean", centre), on_map, variation)
+        return Space(Points(values, spherical=metric != "euclidean", means=centre), on_map, variation)
     dense = values.T.toarray(order="C")
     if metric == "euclidean":
         origin = dense.mean(axis=0, dtype=np.float64).astype(np.float32)  # far from it, float32 products lose digits

@@ -144,7 +144,8 @@ def _logistic(design: np.ndarray, counts: np.ndarray, sizes: np.ndarray) -> np.n
     def likelihood(coefficients: np.ndarray, rows: np.ndarray) -> np.ndarray:
         odds = coefficients @ design.T
         softplus = np.maximum(odds, 0) + np.log1p(np.exp(-np.abs(odds)))  # log(1 + exp(odds)), without overflow
-        return ((moments[rows] - ridge * coefficients / 2) * coefficients).sum(axis=1) - softplus @ sizes
+        penalised = (moments[rows] - ridge * coefficients / 2) * coefficients
+        return penalised.sum(axis=1) - softplus @ sizes
 
     coefficients = np.zeros((len(counts), n_terms))
     coefficients[:, 0] = logit(counts.sum(axis=1) / sizes.sum())

@@ -65,7 +65,8 @@ def levels(
 
 def by_group(of_features: np.ndarray, group: np.ndarray, n_groups: int) -> np.ndarray:
     """Return folds × (groups + 1): the sums of a number that each feature has."""
-    return np.array([np.bincount(codes % (n_groups + 1), of_features, n_groups + 1) for codes in np.atleast_2d(group)])
+    columns_by_fold = np.atleast_2d(group) % (n_groups + 1)
+    return np.array([np.bincount(columns, of_features, n_groups + 1) for columns in columns_by_fold])
 
 
 def _stored(block: Block) -> Block:

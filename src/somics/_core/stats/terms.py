@@ -65,7 +65,8 @@ class Term:
         numbers = self.column.to_numpy(float)
         if self.knots is not None:
             return sp.csr_array(CubicSpline(self.knots, np.eye(len(self.knots)), bc_type="natural")(numbers))
-        return sp.csr_array((numbers[:, None] - numbers.mean()) / (2 * numbers.std() or 1))
+        centred = numbers - numbers.mean()
+        return sp.csr_array(centred[:, None] / (2 * numbers.std() or 1))
 
     def parts(self, sample: np.ndarray) -> np.ndarray:
         """Return a code for each cell, so that the cells of a sample with the same code can be averaged."""

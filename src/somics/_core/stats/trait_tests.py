@@ -119,7 +119,8 @@ def _table(design: Design, tests: ContrastTests, scale: Scale) -> pd.DataFrame:
 def _curves(knots: pd.DataFrame) -> pd.DataFrame:
     """Sum up the rows of each curve: the rise from its lowest knot to its highest, and Simes's p-value of them all."""
     curves = knots.groupby(["column", "group"], sort=False)
-    simes = knots["pval"] * curves["pval"].transform("size") / curves["pval"].rank(method="max")
+    n_knots = curves["pval"].transform("size")
+    simes = knots["pval"] * n_knots / curves["pval"].rank(method="max")
     lowest = knots.loc[curves["difference"].idxmin()].reset_index(drop=True)
     highest = knots.loc[curves["difference"].idxmax()].reset_index(drop=True)
     return lowest[["column", "group"]].assign(

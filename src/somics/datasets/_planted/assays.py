@@ -13,6 +13,7 @@ from somics._core.parallel import slices
 from somics.datasets._planted.circuit import NONE, ROOT, Circuit
 
 CELLS_PER_BLOCK = 500
+_BURST = 0.2  # the extra transcripts that each one brings
 
 
 def rna_counts(circuit: Circuit, activity: np.ndarray, depth: np.ndarray, rng: np.random.Generator) -> sp.csr_matrix:
@@ -20,7 +21,8 @@ def rna_counts(circuit: Circuit, activity: np.ndarray, depth: np.ndarray, rng: n
     tfs = circuit.tfs
     drivers = circuit.drivers
     level = rng.lognormal(0, 1.1, len(circuit.gene_program))
-    level[tfs["gene"]] = np.where(tfs["role"] == "silent twin", 0, rng.lognormal(0.2, 0.5, len(tfs)))
+    tf_level = rng.lognormal(0.2, 0.5, len(tfs))
+    level[tfs["gene"]] = np.where(tfs["role"] == "silent twin", 0, tf_level)
     program = circuit.gene_program.copy()
     own_program = len(drivers) + np.arange(len(drivers))
     program[drivers["gene"]] = np.where(drivers["name"] == ROOT, NONE, own_program)
@@ -29,8 +31,8 @@ def rna_counts(circuit: Circuit, activity: np.ndarray, depth: np.ndarray, rng: n
     profiles = _profiles(np.hstack([activity * drivers["sign"].to_numpy(), activity]))
     loadings = _loadings(program, level * (1 - second_share), profiles.shape[1], rng)
     loadings += _loadings(circuit.gene_second_program, level * second_share, profiles.shape[1], rng)
-    counts = _reads(profiles, loadings, depth / 1.2, rng)
-    counts.data += rng.poisson(0.2 * counts.data)
+    counts = _reads(profiles, loadings, depth / (1 + _BURST), rng)
+    counts.data += rng.poisson(_BURST * counts.data)
     return counts
 
 
@@ -41,7 +43,8 @@ def atac_counts(
     length = (regions["end"] - regions["start"]).to_numpy()
     level = length * rng.lognormal(4 * regions["gc"].to_numpy(), 0.6)
     profiles = _profiles(activity)
-    return _reads(profiles, _loadings(circuit.regions["program"].to_numpy(), level, profiles.shape[1], rng), depth, rng)
+    loadings = _loadings(circuit.regions["program"].to_numpy(), level, profiles.shape[1], rng)
+    return _reads(profiles, loadings, depth, rng)
 
 
 def methylation_calls(
@@ -49,15 +52,19 @@ def methylation_calls(
 ) -> sp.csr_matrix:
     """Call one CpG of each region as +1 or -1 where a read covers it. Methylation falls as a region opens."""
     program = circuit.regions["program"].to_numpy()
-    calls = _reads(np.ones((len(activity), 1)), rng.gamma(5, size=(1, len(program))), coverage * len(program), rng)
+    flat_profile = np.ones((len(activity), 1))
+    site_coverage = rng.gamma(5, size=(1, len(program)))
+    calls = _reads(flat_profile, site_coverage, coverage * len(program), rng)
     opening = activity - activity.mean(axis=0)
     baseline = rng.normal(0.5, np.where(program == NONE, 2, 0.7))
     slope = np.where(program == NONE, 0, rng.uniform(1, 2.5, len(program)))
     for block in slices(len(activity), CELLS_PER_BLOCK):
         observed = calls[block].tocoo()
         site = observed.col
-        rate = expit(baseline[site] - slope[site] * opening[block][observed.row, program[site]])
-        calls.data[calls.indptr[block.start] : calls.indptr[block.stop]] = np.where(rng.random(len(site)) < rate, 1, -1)
+        openness = opening[block][observed.row, program[site]]
+        rate = expit(baseline[site] - slope[site] * openness)
+        entries = slice(calls.indptr[block.start], calls.indptr[block.stop])
+        calls.data[entries] = np.where(rng.random(len(site)) < rate, 1, -1)
     return calls
 
 

@@ -41,11 +41,14 @@ def plant_circuit(
     """Draw a cascade of TFs, the genes that follow each, and the regions that they act through."""
     tfs = _tfs(n_tfs, n_twins, n_decoys, rng)
     tfs["gene"] = rng.choice(n_genes, len(tfs), replace=False)
+    # The first TF has three times as many genes as the last.
     share = np.linspace(3, 1, n_tfs) / (2 * n_tfs) if n_tfs > 1 else np.ones(1)
 
-    program = np.where(rng.random(n_genes) < 0.6, rng.choice(n_tfs, n_genes, p=share), NONE)
+    is_regulated = rng.random(n_genes) < 0.6
+    program = np.where(is_regulated, rng.choice(n_tfs, n_genes, p=share), NONE)
     second = rng.choice(n_tfs, n_genes, p=share)
-    second[(program == NONE) | (second == program) | (rng.random(n_genes) > 0.1)] = NONE
+    has_one_tf = rng.random(n_genes) > 0.1
+    second[has_one_tf | ~is_regulated | (second == program)] = NONE
     direct = rng.random(n_genes) < 0.8  # the others follow their program without a site of its TF
     planted = tfs[tfs["role"] != "decoy"]
     program[planted["gene"]] = planted["parent"]
@@ -57,28 +60,36 @@ def plant_circuit(
     gene = regions["gene"].to_numpy()
     luck = rng.random(n_regions)
     near = gene != NONE
-    follows = np.where((second[gene] != NONE) & (luck < 0.25), second[gene], program[gene])
+    # A region follows its gene's second TF, or its first, or, in 40 % of cases, none.
+    follows_second = (second[gene] != NONE) & (luck < 0.25)
+    follows = np.where(follows_second, second[gene], program[gene])
     follows[~near | ((luck > 0.6) & ~regions["promoter_of_tf"])] = NONE
     # Bystanders open with some program whatever their gene does, and few of those near a gene are bound.
     bystander = (follows == NONE) & (rng.random(n_regions) < np.where(near, 0.05, 0.4))
     regions["program"] = np.where(bystander, rng.choice(n_tfs, n_regions, p=share), follows)
-    bound = np.where(bystander, np.where(near, 0.1, 0.6), np.where((follows != NONE) & direct[gene], 0.85, 0))
-    regions["bound"] = (rng.random(n_regions) < bound) | (regions.pop("promoter_of_tf") & (follows != NONE))
+    is_direct = (follows != NONE) & direct[gene]
+    chance_bound = np.select([bystander & near, bystander, is_direct], [0.1, 0.6, 0.85], default=0)
+    carries_cascade = regions.pop("promoter_of_tf") & (follows != NONE)
+    regions["bound"] = (rng.random(n_regions) < chance_bound) | carries_cascade
     return Circuit(tfs, program, second, slots_per_gene, regions)
 
 
 def activities(drivers: pd.DataFrame, cells: pd.DataFrame, sample_seed: int, rng: np.random.Generator) -> np.ndarray:
     """Return cells × drivers on a log scale: a course in time, a sample's offset and each cell's own fluctuation."""
     n_samples = len(cells["sample"].cat.categories)
-    progress = cells["hours"].to_numpy() / cells["hours"].max() + rng.normal(0, 0.07, len(cells))
+    hours = cells["hours"].to_numpy()
+    progress = hours / hours.max() + rng.normal(0, 0.07, len(cells))
     since_onset = progress[:, None] - drivers["onset"].to_numpy()
-    course = np.where(drivers["pulse"], np.exp(-((since_onset / 0.22) ** 2)), expit(since_onset / 0.08))
+    pulse = np.exp(-((since_onset / 0.22) ** 2))
+    switch = expit(since_onset / 0.08)
+    course = np.where(drivers["pulse"], pulse, switch)
     fluctuation = rng.normal(0, np.where(drivers["dynamic"], 0.5, 0.8), course.shape)
     for child, parent in enumerate(drivers["parent"]):
         if parent != NONE:
             fluctuation[:, child] += 0.3 * drivers["sign"].iloc[parent] * fluctuation[:, parent]
     offsets = np.random.default_rng(sample_seed).normal(0, 0.1, (n_samples, len(drivers)))
-    return 1.8 * drivers["direction"].to_numpy() * course + offsets[cells["sample"].cat.codes] + fluctuation
+    trend = 1.8 * drivers["direction"].to_numpy() * course
+    return trend + offsets[cells["sample"].cat.codes] + fluctuation
 
 
 def _tfs(n_tfs: int, n_twins: int, n_decoys: int, rng: np.random.Generator) -> pd.DataFrame:
@@ -90,7 +101,7 @@ def _tfs(n_tfs: int, n_twins: int, n_decoys: int, rng: np.random.Generator) -> p
     parent = np.full(n_tfs, NONE)
     direction = dynamic.astype(int)
     onset = np.zeros(n_tfs)
-    parent[cascade[1:]] = cascade[np.arange(len(cascade) - 1) // 2]
+    parent[cascade[1:]] = np.repeat(cascade, 2)[: len(cascade) - 1]  # a binary tree
     onset[cascade] = np.linspace(0.15, 0.8, len(cascade)) + rng.normal(0, 0.02, len(cascade))
     for child in cascade[1:]:
         direction[child] = direction[parent[child]] * sign[parent[child]]
@@ -117,7 +128,9 @@ def _region_slots(
     weight = np.repeat(rng.gamma(4, size=(n_genes, 1)), slots_per_gene, axis=1)
     weight[:, slots_per_gene // 2] *= 3
     weight[tf_genes, slots_per_gene // 2] = np.inf
-    near = np.sort(np.argsort(rng.exponential(size=weight.size) / weight.ravel())[: n_regions - n_far])
+    # A weighted draw without replacement: the slots whose exponential clocks ring first.
+    waiting_time = rng.exponential(size=weight.size) / weight.ravel()
+    near = np.sort(np.argsort(waiting_time)[: n_regions - n_far])
     return pd.DataFrame(
         {
             "slot": np.concatenate([near, weight.size + np.arange(n_far)]),

@@ -4,6 +4,7 @@ The genome is a row of slots that each hold at most one region. Every gene has t
 in the middle, so a region's gene is the one with the nearest TSS. The last contig has no genes.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,9 +32,11 @@ def build_genome(circuit: Circuit, rng: np.random.Generator) -> Genome:
     slots_per_gene = circuit.slots_per_gene
     slot = circuit.regions["slot"].to_numpy()
     program = circuit.regions["program"].to_numpy()
-    n_contigs = max(2, -(-n_genes // GENES_PER_CONTIG))
+    n_contigs = max(2, math.ceil(n_genes / GENES_PER_CONTIG))
     bounds = np.linspace(0, n_genes, n_contigs + 1).astype(int) * slots_per_gene
-    bounds = np.unique(np.append(bounds, slot[-1] + 1) if slot[-1] >= bounds[-1] else bounds)
+    if slot[-1] >= bounds[-1]:  # the regions that are far from any gene
+        bounds = np.append(bounds, slot[-1] + 1)
+    bounds = np.unique(bounds)
     names = np.array([f"chr{number}" for number in range(1, len(bounds))])
 
     def locate(position: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -59,8 +62,9 @@ def build_genome(circuit: Circuit, rng: np.random.Generator) -> Genome:
     regions.index = pd.Index([f"{c}-{s}-{e}" for c, s, e in zip(chrom, start, start + length, strict=True)])
     half = slots_per_gene * SLOT // 2
     parts = np.split(sequence, bounds[1:-1] * SLOT)
+    gene_contig, tss = locate((2 * np.arange(n_genes) + 1) * half)
     return Genome(
-        genes=_genes(circuit.tfs, *locate((2 * np.arange(n_genes) + 1) * half), half, rng),
+        genes=_genes(circuit.tfs, gene_contig, tss, half, rng),
         regions=regions,
         contigs={str(name): _LETTERS[part].tobytes().decode() for name, part in zip(names, parts, strict=True)},
         motifs={
@@ -92,6 +96,7 @@ def _genes(
 def _random_bases(gc: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Return the codes 0-3 (ACGT) of consecutive slots."""
     draw = rng.integers(256, size=(len(gc), SLOT), dtype=np.uint8)
+    # Seven bits of each draw choose between GC and AT, and the last one between the two bases.
     strong = (draw >> 1) < (128 * gc).astype(np.uint8)[:, None]
     return np.where(strong, 1 + (draw & 1), 3 * (draw & 1)).ravel()
 
@@ -102,8 +107,10 @@ def _random_motif(rng: np.random.Generator) -> np.ndarray:
     conservation = rng.beta(14, 1, width)
     conservation[[0, -1]] = rng.uniform(0.2, 0.6, 2)
     gc = rng.uniform(0.3, 0.75)
-    consensus = np.eye(4)[rng.choice(4, width, p=np.array([1 - gc, gc, gc, 1 - gc]) / 2)]
-    frequencies = conservation[:, None] * consensus + (1 - conservation[:, None]) * rng.dirichlet([1] * 4, width)
+    base_frequencies = np.array([1 - gc, gc, gc, 1 - gc]) / 2
+    consensus = np.eye(4)[rng.choice(4, width, p=base_frequencies)]
+    others = rng.dirichlet([1] * 4, width)
+    frequencies = conservation[:, None] * consensus + (1 - conservation[:, None]) * others
     return rng.multinomial(100, frequencies).astype(float)
 
 
@@ -115,5 +122,6 @@ def _plant_sites(
     cumulative = counts.cumsum(axis=1)[:, :3] / counts.sum(axis=1, keepdims=True)
     sites = (rng.random((len(start), width, 1)) >= cumulative).sum(axis=2)
     reverse = rng.random(len(start)) < 0.5
-    sites[reverse] = 3 - sites[reverse, ::-1]
-    sequence[(start + rng.integers(0, length - width))[:, None] + np.arange(width)] = sites
+    sites[reverse] = 3 - sites[reverse, ::-1]  # the reverse complement
+    site_start = start + rng.integers(0, length - width)
+    sequence[site_start[:, None] + np.arange(width)] = sites

@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_mutual_info_score, roc_auc_score
 
 import somics as som
 from support import reproducibility
-from support.programs import recovery
+from support.programs import programs, recovery
 
 WORKLOADS = {"droplet": (15_000, 3_000, 30, 0.06), "paper RNA": (11_702, 127, 30, 0.6)}
 
@@ -31,6 +31,16 @@ def test_planted_programs_are_recovered(planted, workload, target, seed):
         print(workload, layer, f"ARI {recovery(adata):.3f}, k {n_metaclusters(adata)}, strength AUC {auc:.3f}")
         assert recovery(adata) >= target
         assert auc > 0.9
+
+
+def test_sparse_programs_are_recovered_among_features_without_one():
+    adata = programs(6000, 1500, 20, mean_count=0.05, n_without=2000)
+    som.tl.train(adata)
+    som.tl.metacluster(adata)
+    is_noise = adata.var["som_metacluster"].isin(som.get.metaclusters(adata).query("noise")["metacluster"])
+    assert recovery(adata) > 0.9
+    assert 20 < n_metaclusters(adata) <= 25
+    assert is_noise[adata.var["program"] < 0].mean() > 0.7
 
 
 @pytest.mark.slow

@@ -6,10 +6,13 @@ import scipy.sparse as sp
 from sklearn.metrics import adjusted_rand_score
 
 
-def programs(n_features=400, n_cells=150, n_programs=6, *, mean_count=2.0, seed=0):
+def programs(n_features=400, n_cells=150, n_programs=6, *, mean_count=2.0, n_without=0, seed=0):
+    """Poisson counts. The last `n_without` features have the program -1, which is flat."""
     rng = np.random.default_rng(seed)
     program = np.arange(n_features) % n_programs
     activity = np.exp(rng.normal(0, 0.9, (n_cells, n_programs)))
+    program[n_features - n_without :] = -1
+    activity = np.column_stack([activity, np.ones(n_cells)])
     level, depth = np.exp(rng.normal(np.log(mean_count), 0.7, n_features)), np.exp(rng.normal(0, 0.3, (n_cells, 1)))
     adata = ad.AnnData(sp.csr_matrix(rng.poisson(level * depth * activity[:, program]).astype(np.float32)))
     adata.obs_names, adata.var_names = [f"cell{i}" for i in range(n_cells)], [f"gene{i}" for i in range(n_features)]

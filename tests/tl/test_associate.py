@@ -184,3 +184,24 @@ def test_bad_input_is_named(adata):
     adata.X[0, 7] = np.inf
     with pytest.raises(ValueError, match="infinite values: '7'"):
         run(adata)
+
+
+@pytest.mark.filterwarnings("ignore:The features of|In the data")
+def test_noise_that_the_map_sorted_along_the_trait_is_called_only_without_cross_fitting():
+    rng = np.random.default_rng(0)
+    treated = np.arange(400) % 2 == 0
+    rate = np.ones((400, 900))
+    rate[treated, :60] = 2
+    adata = AnnData(rng.poisson(rate).astype(np.float32))
+    adata.obs["treated"] = treated
+    adata.obsm["X_other"] = np.column_stack([treated, rng.normal(size=(400, 3))])
+    som.tl.train(adata, use_rep="X_other")
+    som.tl.metacluster(adata, n_clusters=8)
+    codes = adata.var["som_metacluster"].cat.codes.to_numpy()
+    is_noise = ~np.isin(np.arange(8), codes[:60])
+    same_groups = give_metaclusters(AnnData(adata.X, obs=adata.obs), "", codes)
+
+    called = run(adata)["padj"].to_numpy() < 0.05
+    assert called[codes[0]]
+    assert not called[is_noise].any()
+    assert (run(same_groups)["padj"] < 0.05)[is_noise].sum() >= 3

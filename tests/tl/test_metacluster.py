@@ -23,6 +23,22 @@ def test_the_lowest_aic_is_chosen_and_finds_the_programs(adata):
     assert recovery(adata) > 0.9
 
 
+def test_the_aic_agrees_with_a_plain_calculation(adata):
+    som.tl.metacluster(adata, n_clusters=range(5, 8), dimensionality=7)
+    features = pd.DataFrame(adata.varm["som_coordinates"], index=adata.var_names)
+    weight = 0.06 + 0.94 * adata.varm["som"]["strength"] ** 2
+
+    def sum_of_squares(members):
+        centred = members - np.average(members, axis=0, weights=weight[members.index])
+        return weight[members.index] @ (centred**2).sum(axis=1)
+
+    within = sum(sum_of_squares(members) for _, members in features.groupby(adata.var["program"]))
+    rank = 10  # the least that is assumed
+    expected = 64 * rank**2 * within / sum_of_squares(features) + 4 * 6 * 7
+    curve = adata.uns["som"]["steps"]["metacluster"]["aic"].set_index("k")["aic"]
+    assert curve[6] == pytest.approx(expected, rel=0.01)
+
+
 def test_k_on_the_edge_of_its_range_says_what_to_try(adata):
     with pytest.warns(UserWarning, match=r"try n_clusters=range\(4, 8\)"):
         som.tl.metacluster(adata, n_clusters=range(2, 5))
@@ -111,6 +127,8 @@ def test_programs_are_stable_and_noise_is_not(adata):
         som.tl.stability(each, n_runs=3)
     assert som.get.stability(adata)["stability"].min() > 0.9
     assert som.get.stability(noise)["stability"].mean() < 0.5
+    som.tl.stability(noise, n_runs=1, cell_fraction=1)  # the same cells give the same groups
+    assert som.get.stability(noise)["stability"].min() == 1
 
 
 def test_features_without_a_program_are_flagged_as_noise():

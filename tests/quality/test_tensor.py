@@ -82,11 +82,7 @@ def test_joint_factors_are_as_good_as_the_best_modality(data_dir, path, trait):
     som.tl.tensor(mdata)
     joint = knn_accuracy(mdata.obsm["X_tensor"], mdata.obs[trait])
     print(f"\n{path}: {joint:.3f} in {mdata.obsm['X_tensor'].shape[1]} factors; alone", np.round([*alone.values()], 3))
-    loss = max(alone.values()) - joint
-    assert loss <= 0.01
-    if loss > 0.005 and path in (CELLMIX, SCMT):
-        pytest.xfail(f"The joint factors lose {loss:.3f}, and the aim is 0.005.")
-    assert loss <= 0.005
+    assert joint >= max(alone.values()) - 0.005
 
 
 @pytest.mark.parametrize("signed", [False, True])

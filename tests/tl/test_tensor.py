@@ -108,6 +108,21 @@ def test_modalities_that_tell_different_groups_add_up():
     assert max(accuracy["rna"], accuracy["atac"]) < 0.5
 
 
+def test_a_noisy_copy_of_a_modality_is_not_counted_again():
+    rng = np.random.default_rng(0)
+    shared = rng.normal(size=(300, 2))
+    own = rng.normal(size=(300, 1))
+    mods = {}
+    for name, programs in {"clear": 3 * shared, "copy": 2 * shared, "again": 2 * shared, "other": 3 * own}.items():
+        weights = np.linalg.qr(rng.normal(size=(400, programs.shape[1]))).Q.T * 20
+        mods[name] = AnnData(programs @ weights / 3 + rng.normal(size=(300, 400)))
+        mods[name].var_names = name + mods[name].var_names
+    embedding = som.tl.tensor(MuData(mods), copy=True).obsm["X_tensor"]
+    slopes = np.linalg.lstsq(np.hstack([shared, own]), embedding)[0]
+    *of_shared, of_own = np.linalg.norm(slopes, axis=1)
+    np.testing.assert_allclose(of_shared, of_own, rtol=0.15)  # summed over the copies, they would be 1.3 times as large
+
+
 def test_a_modality_does_not_weigh_more_for_having_more_features():
     rng = np.random.default_rng(0)
     mods = {}

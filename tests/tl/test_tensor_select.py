@@ -83,6 +83,18 @@ def test_up_and_down_genes_are_tested_apart_against_all_genes(mdata):
     assert np.log(calls["pval"]["up"]) == pytest.approx(np.log(expected), rel=1e-3)
 
 
+@pytest.mark.parametrize("groupby", ["tensor_selected", "tensor_direction"])
+def test_a_new_selection_drops_the_enrichment_of_the_old_one(mdata, groupby):
+    mdata["rna"].var["own"] = mdata["rna"].var["trait"] == "dose"
+    som.tl.tensor_select(mdata, "dose", mod="rna")
+    for column in groupby, "own":
+        som.tl.enrich_gene_sets(mdata, DOSE_SETS, groupby=column, mod="rna")
+    som.tl.tensor_select(mdata, "stage", mod="atac")
+    assert set(som.get.gene_set_enrichment(mdata, genes=True)["groupby"]) == {groupby, "own"}
+    som.tl.tensor_select(mdata, "stage", mod="rna")
+    assert set(som.get.gene_set_enrichment(mdata)["groupby"]) == {"own"}
+
+
 def test_both_ends_of_a_factor_are_tested_until_the_tensor_is_replaced(mdata):
     correlations = pd.DataFrame(mdata.obsm["tensor_factors"], mdata.obs_names).corrwith(mdata.obs["dose"])
     factor = correlations.abs().idxmax()

@@ -121,8 +121,8 @@ def gene_sets_draft(
     params: Mapping[str, Any],
 ) -> Draft:
     """Wrap the tests of `genes` for `store`. `set_members` has a column for each gene of their universe."""
-    if genes.built_on:
-        background = {"gene_ids": stored_maps(data, key)[genes.mod].ids[genes.universe]}
+    if genes.map is not None:
+        background = {"gene_ids": genes.map.ids[genes.universe]}
     else:
         background = {"gene_names": genes.adata.var_names[genes.universe]}
     names = present_names(data, key, genes.label)

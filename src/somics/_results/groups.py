@@ -13,7 +13,7 @@ from somics._core.tensor.factor_ends import factor_ends
 from somics._resolve.arguments import DETECTED, LONE, Data, Mods, describe, feature_mask, modalities
 from somics._results.links import StoredLinks, stored_links
 from somics._results.maps import StoredMap, StoredMetaclusters, stored_maps, stored_metaclusters
-from somics._results.tensor import StoredReduction, reduction_with_loadings
+from somics._results.tensor import StoredReduction, reduction_with_loadings, selection_behind
 from somics._store.results import MissingStepError, Result, find
 
 LINKED, METACLUSTER, UNIT = "linked", "metacluster", "unit"
@@ -33,6 +33,7 @@ class Groups:
     holder: str  # where a result on these groups is stored
     built_on: tuple[Result, ...]
     label: dict[str, str]  # `groupby` and `mod`, and `target_mod` for "linked"
+    map: StoredMap | None = None  # the map whose ids identify the features, if the groups rest on one
     parents: "Groups | None" = None  # for "linked": the metaclusters of this side
     parent_codes: np.ndarray | None = None  # for "linked": each group's row in `parents`
     links: StoredLinks | None = None
@@ -65,6 +66,7 @@ class Groups:
             self,
             mod=target.mod,
             adata=target.adata,
+            map=target,
             members=self.members @ pairs,
             universe=self.universe @ pairs,
             n_links=self.universe.astype(np.int64) @ pairs,
@@ -95,7 +97,7 @@ def feature_groups(
         found = [_metaclusters(stored) for stored in stored_metaclusters(data, key, mod).values()]
     elif groupby == UNIT:
         found = [_units(stored) for stored in stored_maps(data, key, mod).values()]
-    elif parts := {name: part for name in chosen if (part := reduction_with_loadings(modalities(data)[name], groupby))}:
+    elif parts := {name: part for name in chosen if (part := reduction_with_loadings(data, name, groupby))}:
         found = [_factor_ends(name, groupby, part) for name, part in parts.items()]
     else:
         columns = {name: _var_column(data, name, groupby) for name in chosen}
@@ -140,12 +142,13 @@ def _partition(mod: str, adata: AnnData, groupby: str, names: pd.Index, codes: n
 
 def _units(stored: StoredMap) -> Groups:
     names = pd.RangeIndex(stored.lattice.n_units)
-    return _partition(stored.mod, stored.adata, UNIT, names, stored.units, stored.result)
+    groups = _partition(stored.mod, stored.adata, UNIT, names, stored.units, stored.result)
+    return replace(groups, map=stored)
 
 
 def _metaclusters(stored: StoredMetaclusters) -> Groups:
     groups = _partition(stored.map.mod, stored.map.adata, METACLUSTER, stored.names, stored.of_feature, stored.result)
-    return replace(groups, noise=stored.noise)
+    return replace(groups, noise=stored.noise, map=stored.map)
 
 
 def _factor_ends(mod: str, groupby: str, part: StoredReduction) -> Groups:
@@ -160,7 +163,7 @@ def _factor_ends(mod: str, groupby: str, part: StoredReduction) -> Groups:
         universe=loadings.any(axis=1),
         noise=np.zeros(len(names), dtype=bool),
         holder=mod,
-        built_on=(),  # no map; `tl.tensor` drops what was tested on the factors that it replaces
+        built_on=(part.result,),
         label={"groupby": groupby, "mod": mod},
     )
 
@@ -181,6 +184,7 @@ def linked_groups(links: StoredLinks, side: str) -> Groups:
         holder=LONE,
         built_on=(links.result,),
         label={"groupby": LINKED, "mod": links.source.map.mod, "target_mod": links.target.map.mod},
+        map=stored.map,
         parents=_metaclusters(stored),
         parent_codes=codes,
         links=links,
@@ -199,17 +203,21 @@ def _var_column(data: Data, mod: str, name: str) -> pd.Series | None:
 
 
 def _by_column(data: Data, mod: str, column: pd.Series) -> Groups:
-    adata, groupby = modalities(data)[mod], str(column.name)
+    adata = modalities(data)[mod]
+    groupby = str(column.name)
+    # A new selection rewrites its columns, and must take along what was tested on them.
+    selection = selection_behind(data, mod, groupby)
+    built_on = [] if selection is None else [selection]
     values = column.astype(object).convert_dtypes()
     if pd.api.types.is_float_dtype(values):
         raise ValueError(f"var[{groupby!r}] holds continuous values. Group by a boolean or categorical column.")
     if not pd.api.types.is_bool_dtype(values):
         labels = pd.Categorical(column if column.dtype == "category" else values).remove_unused_categories()
-        groups = _partition(mod, adata, groupby, labels.categories, labels.codes)
+        groups = _partition(mod, adata, groupby, labels.categories, labels.codes, *built_on)
         tested = _tested(adata, groupby)
         return groups if tested is None else replace(groups, universe=groups.universe | tested)
     selected = values.to_numpy(dtype=bool, na_value=False)
-    groups = _partition(mod, adata, groupby, pd.Index([True]), np.where(selected, 0, -1))
+    groups = _partition(mod, adata, groupby, pd.Index([True]), np.where(selected, 0, -1), *built_on)
     return replace(groups, universe=values.notna().to_numpy() & _candidates(adata, groupby, selected))
 
 

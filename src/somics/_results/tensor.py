@@ -7,20 +7,18 @@ AnnData holds both parts in one result.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from somics._core.matrix import Values
 from somics._core.messages import examples
-from somics._core.stats.fdr import benjamini_hochberg
 from somics._core.tensor.feature_scores import FeatureScores
 from somics._core.tensor.joint import JointFactors
-from somics._core.tensor.reduction import FactorFit, Reduction
 from somics._resolve.arguments import LONE, Data, Mods, modalities
-from somics._results.inputs import StoredInput
+from somics._results.inputs import StoredInput, input_content
 from somics._store.results import Draft, MissingStepError, Result, find, require, require_by_modality
 from somics._store.storable import escape, short_hash
 
@@ -101,7 +99,7 @@ class StoredReduction(StoredInput):
 class StoredTensor:
     """A decomposition. Factors and components are numbered from 0, strongest first.
 
-    `result` also holds `component_factors` (components × components) and `modality_factors` (modalities × modalities).
+    `result` also holds `modality_factors` (modalities × modalities).
     """
 
     data: Data
@@ -127,6 +125,11 @@ class StoredTensor:
     def core(self) -> np.ndarray:
         """Component factors × cell factors × modality factors."""
         return self.result["core"]
+
+    @property
+    def component_factors(self) -> np.ndarray:
+        """Components × component factors."""
+        return self.result["component_factors"]
 
     @property
     def variance_ratio(self) -> np.ndarray:
@@ -164,7 +167,7 @@ class StoredTensor:
 
 @dataclass(frozen=True)
 class StoredSelection:
-    """The selection for one trait. With `method="core"`, `result` holds the chosen `component_factor`."""
+    """The selection for one trait."""
 
     tensor: StoredTensor
     result: Result
@@ -181,6 +184,16 @@ class StoredSelection:
         return self.result.label["trait"]
 
     @property
+    def alpha(self) -> float:
+        """The false discovery rate among each modality's features."""
+        return self.result.params["alpha"]
+
+    @property
+    def component_factor(self) -> int | None:
+        """The component factor that `method="core"` chose, if it did."""
+        return self.result.content.get("component_factor")
+
+    @property
     def tests(self) -> pd.DataFrame:
         """`statistic` (F), `r2`, `pval`, `padj` and `selected` of each cell factor."""
         return self.result["tests"].reset_index(drop=True).rename_axis("factor")
@@ -192,16 +205,16 @@ class StoredSelection:
         scores = np.asarray(adata.varm[scores_key])
         table = pd.DataFrame(scores, index=adata.var_names, columns=SCORE_COLUMNS[: scores.shape[1]])
         contrast = table.pop("contrast").to_numpy() if "contrast" in table else np.zeros(len(table))
-        table["selected"] = table["padj"] < self.result.params["alpha"]
+        table["selected"] = table["padj"] < self.alpha
         return table.assign(**_name_contrasts(contrast, self.parts[mod].content.get("groups", [])))
 
 
 def _name_contrasts(contrast: np.ndarray, groups: Sequence[str]) -> dict[str, np.ndarray]:
     """Return the `group` and the `direction` of each `FeatureScores.contrast`; both are empty where it is not known."""
-    codes = contrast.astype(int)
+    codes = contrast.astype(int)  # the size is 1 + the group's position, and the sign is the direction
     return {
         "group": np.array(["", *groups], dtype=object)[np.abs(codes)],
-        "direction": np.array(["down", "", "up"], dtype=object)[np.sign(codes) + 1],
+        "direction": np.select([codes > 0, codes < 0], ["up", "down"], default="").astype(object),
     }
 
 
@@ -219,6 +232,11 @@ def stored_tensor(data: Data, key: str) -> StoredTensor:
     return StoredTensor(data, joint[0], reductions)
 
 
+def tested_selections(data: Data, key: str) -> dict[str, StoredSelection]:
+    """Return the selections by trait, which are none until `tensor_select` has run."""
+    return stored_selections(data, key) if find(data, "tensor_select", key) else {}
+
+
 def stored_selections(data: Data, key: str, trait: str | None = None, mod: Mods = None) -> dict[str, StoredSelection]:
     """Return the selections by trait; by default, all of them."""
     tensor = stored_tensor(data, key)
@@ -233,36 +251,68 @@ def stored_selections(data: Data, key: str, trait: str | None = None, mod: Mods 
     return selections
 
 
-def reduction_with_loadings(adata: AnnData, name: str) -> StoredReduction | None:
-    """Return the modality's part of the tensor whose `loadings_key` is `name`, if there is one."""
-    results = (result for result in find(adata, "tensor") if loadings_key(result.key) == name)
-    return next((StoredReduction(adata, result) for result in results), None)
+def reduction_with_loadings(data: Data, mod: str, name: str) -> StoredReduction | None:
+    """Return a modality's part of the tensor whose `loadings_key` is `name`, if there is one."""
+    for result in find(data, "tensor"):
+        if result.holder == mod and loadings_key(result.key) == name:
+            return StoredReduction(modalities(data)[mod], result)
+    return None
+
+
+def selection_behind(data: Data, mod: str, column: str) -> Result | None:
+    """Return the selection that wrote a `var` column of a modality, if one did."""
+    for result in find(data, LATEST):
+        if result.holder == mod and column in result.owns["var"]:
+            return result
+    return None
 
 
 def selected_for(adata: AnnData, column: object) -> str | None:
     """Return the trait that a `var` column of a modality was selected for, or None if it is no tensor selection."""
-    if not isinstance(column, str):
-        return None
-    latest = (result for result in find(adata, LATEST) if selected_key(result.key) == column)
-    return next((result.params["trait"] for result in latest), None)
+    selection = selection_behind(adata, LONE, column) if isinstance(column, str) else None
+    return None if selection is None else selection.params["trait"]
 
 
-def reduction_draft(
-    key: str,
-    mod: str,
-    params: Mapping[str, Any],
-    reduction: Reduction,
-    fit: FactorFit,
-    mask: np.ndarray,
-    of_input: Mapping[str, Any],
-) -> Draft:
-    """Build the record of a modality's part of a decomposition."""
-    varm = {mask_key(key): mask[:, None]}
-    for name, loadings in {key: reduction.loadings, loadings_key(key): fit.loadings}.items():
+@dataclass(frozen=True)
+class TensorInput:
+    """What one modality gave to a decomposition."""
+
+    params: Mapping[str, Any]
+    mask: np.ndarray
+    layer: Values  # of all features
+
+
+def decomposition_drafts(
+    key: str, params: Mapping[str, Any], inputs: Mapping[str, TensorInput], joint: JointFactors
+) -> list[Draft]:
+    """Build the records of a decomposition and of each modality's part in it."""
+    decomposition = joint.decomposition
+    content = {
+        "core": decomposition.core,
+        "component_factors": decomposition.component_factors,
+        "modality_factors": decomposition.modality_factors,
+        "singular_values": decomposition.singular_values,
+        "shares": decomposition.shares,
+        "r2": np.column_stack([fit.r2 for fit in joint.fits.values()]),
+        "n_reliable": joint.n_reliable,
+        "modalities": list(inputs),
+    }
+    obsm = {
+        embedding_key(key): joint.embedding.astype(np.float32),
+        factors_key(key): decomposition.cell_factors.astype(np.float32),
+    }
+    parts = [_reduction_draft(key, mod, given, joint) for mod, given in inputs.items()]
+    return _with_parts(Draft(step="tensor", key=key, params=params, content=content, obsm=obsm), parts)
+
+
+def _reduction_draft(key: str, mod: str, given: TensorInput, joint: JointFactors) -> Draft:
+    reduction = joint.reductions[mod]
+    varm = {mask_key(key): given.mask[:, None]}
+    for name, loadings in {key: reduction.loadings, loadings_key(key): joint.fits[mod].loadings}.items():
         if loadings is not None:
-            varm[name] = _for_all_features(loadings, mask)
-    content = {"component_values": reduction.values, **of_input}
-    return Draft(step="tensor", key=key, holder=mod, params=params, content=content, varm=varm)
+            varm[name] = _for_all_features(loadings, given.mask)
+    content = {"component_values": reduction.values, **input_content(given.layer)}
+    return Draft(step="tensor", key=key, holder=mod, params=given.params, content=content, varm=varm)
 
 
 def _for_all_features(loadings: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -274,55 +324,48 @@ def _for_all_features(loadings: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return padded
 
 
-def decomposition_drafts(
-    parts: Sequence[Draft], params: Mapping[str, Any], factors: JointFactors, fits: Sequence[FactorFit]
-) -> list[Draft]:
-    """Build the records of a decomposition, together with the modalities' parts."""
-    key = parts[0].key
-    r2 = np.column_stack([fit.r2 for fit in fits])
-    content = {**vars(factors.decomposition), "r2": r2, "n_reliable": factors.n_reliable}
-    cells = {embedding_key(key): factors.embedding, factors_key(key): content.pop("cell_factors")}
-    joint = Draft(
-        step="tensor",
-        key=key,
-        params=params,
-        content=content | {"modalities": [part.holder for part in parts]},
-        obsm={name: values.astype(np.float32) for name, values in cells.items()},
-    )
-    return _with_parts(joint, parts)
-
-
 def selection_drafts(
-    tensor: StoredTensor, params: Mapping[str, Any], content: Mapping[str, Any], scores: Mapping[str, FeatureScores]
+    tensor: StoredTensor,
+    params: Mapping[str, Any],
+    tests: pd.DataFrame,
+    component_factor: int | None,
+    scores: Mapping[str, FeatureScores],
 ) -> list[Draft]:
-    """Build the records of a selection, given each modality's scores."""
+    """Build the records of a selection, given the tests of the factors and each modality's scores."""
     key = tensor.result.key
     trait = params["trait"]
-    draft = partial(Draft, step="tensor_select", key=key, label={"trait": trait}, params=params)
+    content: dict[str, Any] = {"tests": tests}
+    if component_factor is not None:
+        content["component_factor"] = component_factor
+    joint = Draft(
+        step="tensor_select", key=key, label={"trait": trait}, params=params, content=content, built_on=[tensor.result]
+    )
+
     parts = []
-    latest = []
-    for mod, one in scores.items():
-        # Both p-values are 1 for a feature that was not tested.
-        padj = np.nan_to_num(benjamini_hochberg(one.pval), nan=1)
-        table = np.column_stack([one.score, np.nan_to_num(one.pval, nan=1), padj, one.contrast])
-        parts.append(
-            draft(
-                holder=mod,
-                built_on=[tensor.reductions[mod].result],
-                content={"groups": one.groups} if one.groups else {},
-                varm={feature_scores_key(key, trait): table},
-            )
+    var_columns = []
+    for mod, own in scores.items():
+        padj = own.adjusted_pvalues()
+        pval = np.nan_to_num(own.pval, nan=1)
+        part = replace(
+            joint,
+            holder=mod,
+            built_on=[tensor.reductions[mod].result],
+            content={"groups": own.groups} if own.groups else {},
+            varm={feature_scores_key(key, trait): np.column_stack([own.score, pval, padj, own.contrast])},
         )
+        parts.append(part)
         selected = padj < params["alpha"]
         var: dict[str, Any] = {selected_key(key): selected, padj_key(key): padj}
         if params["method"] == "trait":
-            var[direction_key(key)] = _directions(one, selected)
-        latest.append(var)
-    drafts = _with_parts(draft(content=content, built_on=[tensor.result]), parts)
-    return drafts + [
+            var[direction_key(key)] = _directions(own, selected)
+        var_columns.append(var)
+
+    drafts = _with_parts(joint, parts)
+    latest = [
         Draft(step=LATEST, key=key, holder=part.holder, params={"trait": trait}, built_on=[part], var=var)
-        for part, var in zip(drafts[: len(parts)], latest, strict=True)
+        for part, var in zip(drafts[: len(parts)], var_columns, strict=True)
     ]
+    return drafts + latest
 
 
 def _directions(scores: FeatureScores, selected: np.ndarray) -> pd.Categorical:
@@ -330,11 +373,13 @@ def _directions(scores: FeatureScores, selected: np.ndarray) -> pd.Categorical:
     is_down = scores.contrast < 0
     if len(set(scores.groups)) > 1:
         labels = [f"{group} {direction}" for group in scores.groups for direction in ("up", "down")]
-        codes = 2 * (np.abs(scores.contrast).astype(int) - 1) + is_down
+        group = np.abs(scores.contrast).astype(int) - 1
+        codes = 2 * group + is_down
     else:
         labels = ["up", "down"]
         codes = is_down.astype(int)
-    return pd.Categorical.from_codes(np.where(selected & (scores.contrast != 0), codes, -1), labels)
+    is_labelled = selected & (scores.contrast != 0)
+    return pd.Categorical.from_codes(np.where(is_labelled, codes, -1), labels)
 
 
 def _with_parts(joint: Draft, parts: Sequence[Draft]) -> list[Draft]:

@@ -1,17 +1,16 @@
 """Joint cell factors of several modalities."""
 
-from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 from anndata import AnnData
 
-from somics._core.messages import check_choice, examples, explain_other_names, logger, warn
+from somics._core.matrix import Values
+from somics._core.messages import check_choice, examples, logger, warn
 from somics._core.parallel import threads
 from somics._core.tensor.joint import joint_factors
-from somics._core.tensor.missing import joining_order
-from somics._core.tensor.reduction import SCALINGS, Reduction, Scaling, reduce_modality
+from somics._core.tensor.missing import check_joined, presence
+from somics._core.tensor.reduction import SCALINGS, Modality, Scaling
 from somics._resolve.arguments import (
     Data,
     Mask,
@@ -27,12 +26,10 @@ from somics._resolve.arguments import (
 )
 from somics._resolve.features import feature_modalities
 from somics._resolve.values import AUTO, check_values_argument, layer_values
-from somics._results import tensor as slots
-from somics._results.inputs import input_content
+from somics._results.tensor import TensorInput, decomposition_drafts, selected_for
 from somics._store.results import find, store
 
 MAX_COMPS = 500
-FEW_SHARED_CELLS = 20
 
 
 def tensor[D: Data](
@@ -99,8 +96,8 @@ def tensor[D: Data](
     The copy, or None. Read the factors' sizes and shares with :func:`somics.get.tensor_factors`.
 
     `obsm["X_tensor"]`
-        Cell factors for neighbour search: weighted by their singular values, with each modality's depth evened out.
-        If no modality is denoised they are left orthonormal, as published.
+        Cell factors for neighbour search: weighted by their singular values, with each modality's depth evened out
+        and what modalities share counted once. If no modality is denoised they are left orthonormal, as published.
     `obsm["tensor_factors"]`
         The orthonormal cell factors.
     `uns["tensor"]`
@@ -119,65 +116,53 @@ def tensor[D: Data](
     check_choice("missing", missing, (None, "impute", "zero"))
     mdata = copied(mdata) if copy else mdata
     chosen = feature_modalities(mdata, mod)
-    params = {
-        name: _checked(
-            n_comps=for_modality(mdata, n_comps, name),
-            scaling=for_modality(mdata, scaling, name, "denoised"),
-            layer=for_modality(mdata, layer, name),
-            values=for_modality(mdata, values, name, AUTO),
-        )
-        for name in chosen
-    }
+    cells = {name: _cell_positions(mdata, adata, name) for name, adata in chosen.items()}
+    check_joined(presence(list(cells.values()), mdata.n_obs), list(chosen), mdata.obs_names)
+
+    params = {}
     masks = {}
     for name, adata in chosen.items():
         own_mask = for_modality(mdata, mask_var, name)
         masks[name] = feature_mask(adata, own_mask)
-        params[name]["selected_for"] = slots.selected_for(adata, own_mask)
-    positions = {name: _positions(mdata, adata, name) for name, adata in chosen.items()}
-    _presence(mdata.obs_names, positions)  # refuses unpaired data before the long work
-    denoised = any(one["scaling"] == "denoised" for one in params.values())
-    missing = missing or ("impute" if denoised else "zero")
+        if not masks[name].any():
+            raise ValueError(f"mask_var leaves no feature of {describe(name)}. Leave it out with `mod=`.")
+        params[name] = {
+            "n_comps": for_modality(mdata, n_comps, name),
+            "scaling": for_modality(mdata, scaling, name, "denoised"),
+            "layer": for_modality(mdata, layer, name),
+            "values": for_modality(mdata, values, name, AUTO),
+            "selected_for": selected_for(adata, own_mask),
+        }
+        _check(params[name])
+    if missing is None:
+        missing = "impute" if any(own["scaling"] == "denoised" for own in params.values()) else "zero"
     rng = seed(rng)
 
     with threads(n_jobs):
-        reductions = {}
         inputs = {}
+        modalities = {}
         for name, adata in chosen.items():
-            reductions[name], inputs[name] = _reduce(adata, name, masks[name], params[name], loadings=loadings)
-        measured = {name: positions[name][one.has_values] for name, one in reductions.items()}
-        present = _presence(mdata.obs_names, measured)
-        if missing == "impute":
-            _warn_about_few_shared_cells(present, list(chosen))
-        joint = joint_factors(
-            list(reductions.values()),
-            list(positions.values()),
-            present,
-            impute=missing == "impute",
-            rng=np.random.default_rng(rng),
-        )
-        fits = {name: one.fit(joint.decomposition.cell_factors[positions[name]]) for name, one in reductions.items()}
+            inputs[name] = TensorInput(params[name], masks[name], _read_layer(adata, name, params[name]))
+            modalities[name] = _modality(adata, name, inputs[name], cells[name])
+        joint = joint_factors(modalities, mdata.n_obs, impute=missing == "impute", loadings=loadings, seed=rng)
 
-    if len(empty := mdata.obs_names[~present.any(axis=1)]):
-        warn(f"These cells have no values in the chosen modalities, so their factors are 0: {examples(empty)}.")
-    parts = [
-        slots.reduction_draft(key_added, name, params[name], reductions[name], fits[name], masks[name], inputs[name])
-        for name in chosen
-    ]
-    drafts = slots.decomposition_drafts(parts, {"missing": missing, "rng": rng}, joint, list(fits.values()))
-    enrichments = find(mdata, groupby=slots.loadings_key(key_added))  # of the factors that are replaced
-    store(mdata, drafts, drop=[*find(mdata, "tensor", key_added), *enrichments])
+    if not joint.has_values.all():
+        empty = examples(mdata.obs_names[~joint.has_values])
+        warn(f"These cells have no values in the chosen modalities, so their factors are 0: {empty}.")
+    drafts = decomposition_drafts(key_added, {"missing": missing, "rng": rng}, inputs, joint)
+    store(mdata, drafts, drop=find(mdata, "tensor", key_added))
     return mdata if copy else None
 
 
-def _checked(n_comps: int | None, scaling: Scaling, layer: str | None, values: str) -> dict:
-    check_values_argument(values)
-    check_choice("scaling", scaling, SCALINGS)
+def _check(params: dict[str, Any]) -> None:
+    check_values_argument(params["values"])
+    check_choice("scaling", params["scaling"], SCALINGS)
+    n_comps = params["n_comps"]
     if n_comps is not None and not (isinstance(n_comps, int | np.integer) and 1 <= n_comps <= MAX_COMPS):
         raise ValueError(f"n_comps must be a whole number from 1 to {MAX_COMPS}, not {n_comps!r}.")
-    return {"n_comps": n_comps, "scaling": scaling, "layer": layer, "values": values}
 
 
-def _positions(mdata: Data, adata: AnnData, name: str) -> np.ndarray:
+def _cell_positions(mdata: Data, adata: AnnData, name: str) -> np.ndarray:
     positions = cell_positions(adata.obs_names, mdata.obs_names)
     if (positions < 0).any():
         unknown = examples(adata.obs_names[positions < 0])
@@ -185,45 +170,21 @@ def _positions(mdata: Data, adata: AnnData, name: str) -> np.ndarray:
     return positions
 
 
-def _presence(cells: pd.Index, positions: Mapping[str, np.ndarray]) -> np.ndarray:
-    """Mark cells × modalities, and refuse modalities that no shared cells join."""
-    present = np.zeros((len(cells), len(positions)), dtype=bool)
-    for column, rows in zip(present.T, positions.values(), strict=True):
-        column[rows] = True
-    names = list(positions)
-    joined = [names[index] for index in joining_order(present)]
-    if apart := [name for name in names if name not in joined]:
-        hint = explain_other_names(cells[positions[apart[0]]], cells[positions[joined[0]]])
-        raise ValueError(
-            f"The modalities {examples(apart)} and {examples(joined)} have no cell in common, and a tensor needs the "
-            "same cells. If they are the same, give them the same obs_names. For unpaired data use linked maps: "
-            f"`som.tl.train`, `som.tl.metacluster` and `som.tl.link`. {hint}".rstrip()
-        )
-    return present
-
-
-def _warn_about_few_shared_cells(present: np.ndarray, names: list[str]) -> None:
-    for column, name in zip(present.T, names, strict=True):
-        shared = np.count_nonzero(present[column].sum(axis=1) > 1)
-        if len(names) > 1 and shared < min(FEW_SHARED_CELLS, column.sum() / 2):
-            warn(f"Only {shared} cells of {describe(name)} are in another modality, which is too few to impute from.")
-
-
-def _reduce(
-    adata: AnnData, name: str, mask: np.ndarray, params: Mapping[str, Any], *, loadings: bool
-) -> tuple[Reduction, dict[str, Any]]:
-    """Return a modality's components, and what is kept of its input."""
-    if not mask.any():
-        raise ValueError(f"mask_var leaves no feature of {describe(name)}. Leave it out with `mod=`.")
+def _read_layer(adata: AnnData, name: str, params: dict[str, Any]) -> Values:
     layer = layer_values(adata, params["layer"], params["values"])
     logger.info("The values of %s are read as %s.", describe(name), layer.encoding)
-    chosen = layer.columns(mask)
-    matrix, summary = chosen.matrix, chosen.summary
-    if params["scaling"] != "denoised":  # the published scalings read NaN as 0
-        matrix, summary = chosen.with_gaps, chosen.stored
+    return layer
+
+
+def _modality(adata: AnnData, name: str, given: TensorInput, cells: np.ndarray) -> Modality:
+    """Return the masked features as the core takes them."""
+    masked = given.layer.columns(given.mask)
+    is_denoised = given.params["scaling"] == "denoised"
+    # The published scalings take the values as they are stored, and read NaN as 0.
+    matrix = masked.matrix if is_denoised else masked.with_gaps
+    summary = masked.summary if is_denoised else masked.stored
     try:
-        summary.check_finite(adata.var_names if mask.all() else adata.var_names[mask])
-        reduction = reduce_modality(matrix, summary, params["scaling"], params["n_comps"], loadings=loadings)
+        summary.check_finite(adata.var_names if given.mask.all() else adata.var_names[given.mask])
     except ValueError as error:
         raise ValueError(f"Cannot decompose {describe(name)}. {error}") from None
-    return reduction, input_content(layer)
+    return Modality(describe(name), matrix, summary, cells, given.params["scaling"], given.params["n_comps"])

@@ -9,7 +9,7 @@ from somics._core.parallel import threads
 from somics._core.stats.design import Design
 from somics._core.tensor.comparable import Comparable
 from somics._core.tensor.core_scores import CoreNorm, core_scores, leading_component_factor
-from somics._core.tensor.factor_tests import factor_tests, r2_by_chance
+from somics._core.tensor.factor_tests import factor_tests
 from somics._core.tensor.feature_scores import FeatureScores
 from somics._core.tensor.trait_scores import trait_scores
 from somics._resolve.arguments import (
@@ -26,7 +26,7 @@ from somics._resolve.arguments import (
 )
 from somics._resolve.traits import Covariates, SampleKey, Trend, trait_design, trait_model
 from somics._resolve.values import AUTO
-from somics._results import tensor as slots
+from somics._results.tensor import StoredTensor, selection_drafts, stored_tensor
 from somics._store.results import find, store
 
 DEFAULT_ALPHA = {"trait": 0.05, "core": 0.01}
@@ -126,7 +126,7 @@ def tensor_select[D: Data](
         raise ValueError(f"alpha and factor_alpha must be above 0 and at most 1, not {alpha!r} and {factor_alpha!r}.")
     mdata = copied(mdata) if copy else mdata
     rng = seed(rng)
-    tensor = slots.stored_tensor(mdata, key)
+    tensor = stored_tensor(mdata, key)
     chosen = tensor.chosen_reductions(mod)
     if any(part.result.params["selected_for"] == trait for part in tensor.reductions.values()):
         warn(f"This tensor is made of features that were selected for {trait!r}, so testing it again is circular.")
@@ -134,35 +134,33 @@ def tensor_select[D: Data](
     model = trait_model(mdata, mdata, trait, sample_key=sample_key, usable=tensor.factors.any(axis=1), **options)
     design_for = partial(trait_design, mdata, trait=trait, sample_key=model.params["sample_key"] or False, **options)
 
+    component_factor = None
+    scores = {}
     with threads(n_jobs):
-        design = model.designs[0].weighted_for(tensor.factors)
-        tests = factor_tests(design, tensor.factors, factor_alpha)
-        if method == "trait" and tests["selected"].any():
-            tests["selected"] &= tests["r2"] >= r2_by_chance(design, tensor.factors, factor_alpha, rng)
-        content: dict = {"tests": tests}
+        tests = factor_tests(model.designs[0], tensor.factors, factor_alpha, permute=method == "trait", seed=rng)
         if not tests["selected"].any():
             warn(f"No cell factor follows {trait!r}, so no feature is selected.")
             scores = {name: FeatureScores.untested(part.adata.n_vars) for name, part in chosen.items()}
         elif method == "core":
-            content["component_factor"] = best = leading_component_factor(tensor.core, tests["selected"], core_norm)
-            weights = tensor.result["component_factors"][:, best]
+            component_factor = leading_component_factor(tensor.core, tests["selected"], core_norm)
+            weights = tensor.component_factors[:, component_factor]
             scores = {name: core_scores(part.require_loadings(), part.mask, weights) for name, part in chosen.items()}
         else:
-            scores = {
-                name: _trait_scores(tensor, name, trait, design_for, for_modality(mdata, values, name, AUTO))
-                for name in chosen
-            }
+            for name in chosen:
+                scores[name] = _trait_scores(tensor, name, trait, design_for, for_modality(mdata, values, name, AUTO))
 
     params = {"trait": trait, "method": method, "alpha": alpha, "factor_alpha": factor_alpha, "core_norm": core_norm}
-    params |= {name: model.params[name] for name in ("covariates", "sample_key", "trend")} | {"rng": rng}
-    drafts = slots.selection_drafts(tensor, params, content, scores)
+    params |= {name: model.params[name] for name in ("covariates", "sample_key", "trend")}
+    params["rng"] = rng
+    drafts = selection_drafts(tensor, params, tests, component_factor, scores)
     store(mdata, drafts, drop=find(mdata, "tensor_select", key, trait=trait))
     return mdata if copy else None
 
 
 def _trait_scores(
-    tensor: slots.StoredTensor, name: str, trait: str, design_for: Callable[..., Design], values: str
+    tensor: StoredTensor, name: str, trait: str, design_for: Callable[..., Design], values: str
 ) -> FeatureScores:
+    """Score one modality, over those of its cells that have values and factors."""
     part = tensor.reductions[name]
     part.warn_if_changed()
     features = Comparable.of(part.linear_values(values), part.mask)

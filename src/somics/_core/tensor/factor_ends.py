@@ -11,6 +11,7 @@ def factor_ends(loadings: np.ndarray) -> sp.csr_array:
     n_features = max(int(np.count_nonzero(loadings.any(axis=1))), 1)
     ends = []
     for weights in loadings.T:
-        threshold = _LEAST_SIZE * np.linalg.norm(weights) / np.sqrt(n_features)
+        root_mean_square = np.linalg.norm(weights) / np.sqrt(n_features)
+        threshold = _LEAST_SIZE * root_mean_square
         ends.append(sp.csr_array(np.array([weights > threshold, weights < -threshold])))
     return sp.vstack(ends, format="csr")

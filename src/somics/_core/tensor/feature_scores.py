@@ -5,6 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from somics._core.stats.fdr import benjamini_hochberg
+
 
 @dataclass(frozen=True)
 class FeatureScores:
@@ -16,6 +18,10 @@ class FeatureScores:
     # lower there, and 0 if that is not known.
     contrast: np.ndarray
     groups: list[str]
+
+    def adjusted_pvalues(self) -> np.ndarray:
+        """Return the Benjamini–Hochberg adjustment over the tested features, and 1 for the others."""
+        return np.nan_to_num(benjamini_hochberg(self.pval), nan=1)
 
     @classmethod
     def without_groups(cls, score: np.ndarray, pval: np.ndarray) -> Self:

@@ -25,19 +25,20 @@ class Decomposition:
 def hosvd(scores: np.ndarray) -> Decomposition:
     """Decompose cells × modalities × components. Only cell factors that carry something are kept."""
     n_cells, n_modalities, n_comps = scores.shape
-    cell_factors, singular_values, right = scipy.linalg.svd(scores.reshape(n_cells, -1), full_matrices=False)
+    left, singular_values, right = scipy.linalg.svd(scores.reshape(n_cells, -1), full_matrices=False)
     rank = np.count_nonzero(singular_values > RANK_TOLERANCE * singular_values[0])
-    cell_factors[~scores.any(axis=(1, 2))] = 0  # rather than rounding error
-    signs = largest_entry_signs(cell_factors[:, :rank])
+    left[~scores.any(axis=(1, 2))] = 0  # rather than rounding error
+    signs = largest_entry_signs(left[:, :rank])
     right = (right[:rank] * signs[:, None]).reshape(rank, n_modalities, n_comps)
 
-    # The cell factors are orthonormal, so the other modes can be read from this small tensor.
-    small = right * singular_values[:rank, None, None]
-    component_factors, modality_factors = _mode_factors(small, axis=2), _mode_factors(small, axis=1)
+    # Projecting the cells on their orthonormal factors loses nothing, so the other modes are read from S Vᵀ.
+    projected = right * singular_values[:rank, None, None]  # cell factors × modalities × components
+    component_factors = _mode_factors(projected, axis=2)
+    modality_factors = _mode_factors(projected, axis=1)
     return Decomposition(
-        core=np.einsum("bkl,la,kc->abc", small, component_factors, modality_factors, optimize=True),
+        core=np.einsum("bkl,la,kc->abc", projected, component_factors, modality_factors, optimize=True),
         component_factors=component_factors,
-        cell_factors=cell_factors[:, :rank] * signs,
+        cell_factors=left[:, :rank] * signs,
         modality_factors=modality_factors,
         singular_values=singular_values[:rank],
         shares=np.square(right).sum(axis=2),
@@ -45,6 +46,7 @@ def hosvd(scores: np.ndarray) -> Decomposition:
 
 
 def _mode_factors(tensor: np.ndarray, axis: int) -> np.ndarray:
+    """Return the square matrix of left singular vectors of the tensor, unfolded along one mode."""
     unfolded = np.moveaxis(tensor, axis, 0).reshape(tensor.shape[axis], -1)
     factors = scipy.linalg.svd(unfolded, full_matrices=len(unfolded) > unfolded.shape[1])[0]
     return factors * largest_entry_signs(factors)

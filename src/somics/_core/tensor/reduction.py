@@ -1,7 +1,7 @@
 """One modality, scaled and reduced to a few components."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from numba import njit
@@ -18,6 +18,18 @@ N_COMPS = 20  # of a modality whose noise is not modelled
 MIN_CHOSEN_COMPS = 3
 MAX_CHOSEN_COMPS = 50
 _MIN_WEIGHT = 0.05  # of a component that does not stand above the noise
+
+
+@dataclass(frozen=True)
+class Modality:
+    """One matrix of cells × features, and how to reduce it."""
+
+    title: str  # what messages call it
+    matrix: Matrix
+    summary: Summary
+    cells: np.ndarray  # the position of each row among the cells of all modalities
+    scaling: Scaling
+    n_comps: int | None  # None keeps the components above the noise, or `N_COMPS` where that is not modelled
 
 
 @dataclass(frozen=True)
@@ -52,7 +64,9 @@ class Reduction:
         factors = factors * self.has_values[:, None]
         factors /= np.linalg.norm(factors, axis=0).clip(1e-30)
         explained = np.zeros(factors.shape[1])
-        loadings = None if self.loadings is None else np.empty((len(self.loadings), len(explained)), dtype=np.float32)
+        loadings = None
+        if self.loadings is not None:
+            loadings = np.empty((len(self.loadings), factors.shape[1]), dtype=np.float32)
         for columns in self.scaled.column_chunks:
             products = self.scaled.tdot(factors, columns)
             explained += row_squares(products.T)
@@ -61,59 +75,85 @@ class Reduction:
         return FactorFit(explained / self.total_squares, loadings)
 
 
-def reduce_modality(
-    matrix: Matrix, summary: Summary, scaling: Scaling, n_comps: int | None, *, loadings: bool
-) -> Reduction:
-    """Scale a matrix and take its SVD. Denoised scores are shrunk where they are near the noise.
+def reduce_modality(modality: Modality, *, loadings: bool) -> Reduction:
+    """Scale a matrix and take its SVD, A = U S Vᵀ. The scores are U S, and the loadings V."""
+    try:
+        svd = _denoised_svd(modality) if modality.scaling == "denoised" else _plain_svd(modality)
+        if not len(svd.values):
+            raise ValueError("Nothing varies between the cells, apart from their depth.")
+    except ValueError as error:
+        raise ValueError(f"Cannot decompose {modality.title}. {error}") from None
 
-    Without `n_comps`, a denoised matrix keeps the components that stand above its noise.
-    """
-    noise_edge = None
-    if scaling == "denoised":
-        scaled = biwhiten(matrix, summary)
-        denoised = denoise(scaled, n_comps or MAX_CHOSEN_COMPS, min_comps=n_comps or MIN_CHOSEN_COMPS)
-        n_cells = float(np.count_nonzero(scaled.cell_scale))
-        n_features = float(np.count_nonzero(scaled.feature_scale))
-        total_squares = n_cells * n_features
-        noise_edge = np.sqrt(denoised.noise_variance) * (np.sqrt(n_cells) + np.sqrt(n_features))  # Marchenko–Pastur
-        cells, values = denoised.cells, denoised.values
-        weights = values * np.sqrt(denoised.shrinkage).clip(_MIN_WEIGHT)
-    else:
-        scaled, total_squares = _scale_cells(matrix, summary, scaling)
-        svd = truncated_svd(scaled, n_comps or N_COMPS)
-        cells, values = svd.cells, svd.values
-        weights = values
-    if not len(values):
-        raise ValueError("Nothing varies between the cells, apart from their depth.")
-    padding = ((0, 0), (0, n_comps - len(values) if n_comps else 0))
+    n_beyond_rank = modality.n_comps - len(svd.values) if modality.n_comps else 0
+    padding = ((0, 0), (0, n_beyond_rank))
     return Reduction(
-        scaled=scaled,
-        total_squares=total_squares,
-        scores=np.pad(cells * weights, padding),
-        loadings=scaled.tdot(np.pad(cells / values, padding)) if loadings else None,
-        values=values,
-        noise_edge=noise_edge,
+        scaled=svd.scaled,
+        total_squares=svd.total_squares,
+        scores=np.pad(svd.cells * svd.weights, padding),
+        loadings=svd.scaled.tdot(np.pad(svd.cells / svd.values, padding)) if loadings else None,  # V = Aᵀ U / S
+        values=svd.values,
+        noise_edge=svd.noise_edge,
     )
 
 
-def _scale_cells(matrix: Matrix, summary: Summary, scaling: Scaling) -> tuple[ScaledMatrix, float]:
-    """Return the matrix with each cell scaled, and its sum of squares."""
-    matrix = (matrix.transform(without_missing) if summary.feature_missing.any() else matrix).cached()
-    n_features, ones = matrix.shape[1], np.ones(matrix.shape[1], dtype=np.float32)
-    (sizes, squares), _ = matrix.scan(_cell_norms)
-    means = summary.cell_sum / n_features
-    match scaling:
+class _ScaledSVD(NamedTuple):
+    scaled: ScaledMatrix
+    total_squares: float
+    cells: np.ndarray  # U
+    values: np.ndarray  # S
+    weights: np.ndarray  # S, shrunk where it is near the noise
+    noise_edge: float | None
+
+
+def _denoised_svd(modality: Modality) -> _ScaledSVD:
+    scaled = biwhiten(modality.matrix, modality.summary)
+    denoised = denoise(scaled, modality.n_comps or MAX_CHOSEN_COMPS, min_comps=modality.n_comps or MIN_CHOSEN_COMPS)
+    n_cells = float(np.count_nonzero(scaled.cell_scale))
+    n_features = float(np.count_nonzero(scaled.feature_scale))
+    return _ScaledSVD(
+        scaled=scaled,
+        total_squares=n_cells * n_features,  # biwhitened entries have a mean square of 1
+        cells=denoised.cells,
+        values=denoised.values,
+        weights=denoised.values * np.sqrt(denoised.shrinkage).clip(_MIN_WEIGHT),
+        noise_edge=np.sqrt(denoised.noise_variance) * (np.sqrt(n_cells) + np.sqrt(n_features)),  # Marchenko–Pastur
+    )
+
+
+def _plain_svd(modality: Modality) -> _ScaledSVD:
+    """Scale each cell as published, with NaN read as 0."""
+    matrix = modality.matrix
+    if modality.summary.feature_missing.any():
+        matrix = matrix.transform(without_missing)
+    matrix = matrix.cached()
+    n_features = matrix.shape[1]
+    ones = np.ones(n_features, dtype=np.float32)
+    (absolute_sums, squares), _ = matrix.scan(_cell_norms)
+
+    offset = None
+    match modality.scaling:
         case "standardize":
-            deviations = squares - n_features * means**2
-            divisor = np.sqrt(deviations * (deviations > 1e-12 * squares) / max(n_features - 1, 1))
+            means = modality.summary.cell_sum / n_features
+            offset = (means, ones)
+            centred_squares = squares - n_features * means**2
+            squares = np.where(centred_squares > 1e-12 * squares, centred_squares, 0)  # else it is rounding error
+            divisor = np.sqrt(squares / max(n_features - 1, 1))
         case "l1":
-            divisor = sizes
+            divisor = absolute_sums
         case _:
-            divisor = 1.0 * (sizes > 0)
-    scale = np.divide(1, divisor, out=np.zeros(len(divisor)), where=divisor > 0)
-    if scaling == "standardize":
-        return ScaledMatrix(matrix, scale, ones, (means, ones)), float(scale**2 @ deviations)
-    return ScaledMatrix(matrix, scale, ones), float(scale**2 @ squares)
+            divisor = np.where(absolute_sums > 0, 1.0, 0.0)
+    cell_scale = np.divide(1, divisor, out=np.zeros(len(divisor)), where=divisor > 0)
+
+    scaled = ScaledMatrix(matrix, cell_scale, ones, offset)
+    svd = truncated_svd(scaled, modality.n_comps or N_COMPS)
+    return _ScaledSVD(
+        scaled=scaled,
+        total_squares=float(cell_scale**2 @ squares),
+        cells=svd.cells,
+        values=svd.values,
+        weights=svd.values,
+        noise_edge=None,
+    )
 
 
 def _cell_norms(block: Block) -> Parts:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from anndata import AnnData
 
 import somics as som
 from support.analysis import analysed, simulation, steps, through_h5mu
@@ -38,7 +39,7 @@ def test_a_planted_program_is_described_by_its_truth(complete):
         assert genes == list(som.get.features(complete, row.name).index[:5])
         assert row["tfs"].split(", ")[0] == row["terms"].split("; ")[0] == tf
         assert row["linked"].split(", ")[0] == home_of(complete["atac"], tf)
-        assert row["label"].startswith(groups[0]) and genes[0] in row["label"] and tf in row["label"]
+        assert means.idxmax() in row["label"].partition(":")[0] and genes[0] in row["label"] and tf in row["label"]
 
         regions = table.loc[home_of(complete["atac"], tf)]
         assert regions["tfs"].split(", ")[0] == tf
@@ -65,6 +66,31 @@ def test_a_shuffled_trait_names_no_group_and_is_not_the_default(complete):
     som.tl.associate(rna, "batch")
     assert (som.get.metaclusters(rna, trait="batch")["groups"] == "").all()
     pd.testing.assert_frame_equal(som.get.metaclusters(rna), before)
+
+
+def test_labels_tell_a_course_or_a_dip():
+    hours = np.repeat([0, 4, 8, 12, 16, 24], 40)
+    courses = {
+        "rises to hours 24": [0, 0, 0, 2.6, 2.8, 3.2],
+        "falls from hours 0": [3.2, 2.8, 2.6, 0, 0, 0],
+        "peaks at hours 8": [0, 0, 3.2, 2.8, 0, 0],
+        "dips at hours 12": [3, 3, 3, 0, 3, 3],
+        "hours 4": [0, 3, 0, 0, 0, 0],
+    }
+    means = np.repeat(np.array(list(courses.values())).T, 40, axis=0).repeat(30, axis=1)
+    adata = AnnData(means - means.mean(axis=0) + np.random.default_rng(0).normal(0, 0.5, means.shape))
+    adata.var["program"] = np.repeat(list(courses), 30)
+    adata.obs["hours"] = hours
+    adata.obs["kind"] = [f"type{hour}" for hour in hours]
+    som.tl.train(adata, shape=(6, 6))
+    som.tl.metacluster(adata, n_clusters=5)
+
+    def beginning(trait, program):
+        labels = som.get.metaclusters(adata, trait=trait).set_index("metacluster")["label"]
+        return labels[home_of(adata, program)].partition(":")[0]
+
+    assert [beginning("hours", program) for program in courses] == list(courses)
+    assert beginning("kind", "dips at hours 12") == "low in type12"
 
 
 def test_near_synonyms_are_collapsed(complete):

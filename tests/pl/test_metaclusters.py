@@ -8,6 +8,7 @@ import somics as som
 from somics._results.maps import stored_metaclusters
 from somics.pl._colors import GREY
 from support.plots import marked_cells, overlapping, tick_names, tiles
+from support.tensor import knn_accuracy
 
 
 def test_training_and_aic_curves(analysed):
@@ -164,3 +165,32 @@ def test_near_synonymous_terms_take_one_row(analysed):
     som.tl.enrich_gene_sets(rna, {"whole": genes[:20], "part": genes[:15]}, library="nested")
     assert tick_names(som.pl.enrichment(rna, library="nested", show=False).yaxis) == ["whole"]
     assert tick_names(som.pl.enrichment(rna, library="nested", collapse=False, show=False).yaxis) == ["whole", "part"]
+
+
+@pytest.mark.slow  # UMAP is compiled on first use
+def test_features_of_a_program_lie_together_in_their_umap(analysed):
+    by_metacluster, by_program = som.pl.embedding(
+        analysed, ["metacluster", "program"], of="features", mod="rna", show=False
+    )
+    planted = by_program.collections[-1]
+    programs = [to_hex(color) for color in planted.get_facecolors()]
+    assert len(programs) == analysed["rna"].var["program"].notna().sum()
+    assert knn_accuracy(np.asarray(planted.get_offsets()), programs) > 0.8
+    on_map = tiles(som.pl.map(analysed, "metacluster", mod="rna", show=False)).cmap.colors
+    expected = [on_map[code] for code in analysed["rna"].var["som_metacluster"].cat.codes if code >= 0]
+    assert sorted(to_hex(color) for color in by_metacluster.collections[0].get_facecolors()) == sorted(expected)
+
+
+def test_what_goes_with_cells_is_refused_for_features(analysed):
+    with pytest.raises(KeyError, match="not by 'time'"):
+        som.pl.embedding(analysed, "time", of="features")
+    with pytest.raises(ValueError, match="go with of='cells'"):
+        som.pl.embedding(analysed, basis="tensor", of="features")
+
+
+def test_each_groups_name_stands_at_a_band_of_its_colour(analysed):
+    ax = som.pl.metacluster(analysed, groupby="time", show=False)
+    assert tick_names(ax.xaxis) == list(analysed.obs["time"].cat.categories)
+    np.testing.assert_allclose([band.get_center()[0] for band in ax.patches], ax.get_xticks())
+    profile = ax.child_axes[0]
+    assert [band.get_facecolor() for band in ax.patches] == [steps.get_facecolor() for steps in profile.patches]

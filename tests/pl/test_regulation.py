@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.collections import LineCollection
+from matplotlib.colors import to_hex
 from matplotlib.patches import ConnectionStyle, FancyArrowPatch
 from scipy.spatial.distance import pdist
 
@@ -45,6 +46,17 @@ def test_a_locus_has_regions_sites_and_the_tss_at_their_coordinates(analysed):
     heights = -np.array([bars.datavalues for bars in ax.containers[1:]])
     uncut = (heights > 0) & (heights < heights.max())
     np.testing.assert_allclose(heights[uncut] / shares[uncut], np.mean(heights[uncut] / shares[uncut]), rtol=1e-4)
+
+
+def test_a_locus_colours_its_regions_as_the_map_does(analysed):
+    mdata = analysed.copy()
+    names = mdata["atac"].var["som_metacluster"].cat.categories
+    chosen = {name: f"#0000{10 + number}" for number, name in enumerate(names)}
+    mdata["atac"].uns["som_metacluster_colors"] = list(chosen.values())
+    gene = som.get.network(mdata)["target"].iloc[0]
+    regions = som.get.links(mdata, correlation=False).query("target == @gene and score >= 0.1")["source"]
+    drawn = [to_hex(bar.get_facecolor()) for bar in som.pl.locus(mdata, gene, show=False).containers[0]]
+    assert drawn == [chosen[name] for name in mdata["atac"].var.loc[regions, "som_metacluster"]]
 
 
 def test_a_locus_has_the_genes_expression_and_the_peaks_in_sight(analysed):

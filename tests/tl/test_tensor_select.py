@@ -11,7 +11,7 @@ from statsmodels.stats.anova import anova_lm
 
 import somics as som
 from somics._results.tensor import selected_for
-from support.analysis import simulation
+from support.analysis import simulation, through_h5mu
 from support.tensor import precision_recall, two_traits
 
 
@@ -120,6 +120,53 @@ def test_motifs_are_found_without_maps(groupby):
     best = som.get.motif_enrichment(mdata).sort_values("pval").iloc[0]
     assert best["significant"]
     assert best["tfs"] in set(truth["tfs"].query("role == 'driver'")["name"])
+
+
+@pytest.fixture(scope="module")
+def linked():
+    mdata = simulation(n_cells=300)
+    som.tl.tensor(mdata)
+    som.tl.tensor_select(mdata, "time")
+    return som.tl.link(mdata, mdata.uns["simulation"]["genes"], rule="nearest", copy=True)
+
+
+@pytest.mark.filterwarnings("ignore:There is little structure")
+def test_selected_regions_are_linked_and_enriched_without_maps(linked):
+    mdata = linked.copy()
+    links = som.get.links(mdata, correlation=False)
+    with_maps = som.tl.metacluster(som.tl.train(mdata, copy=True), n_clusters=3, copy=True)
+    som.tl.link(with_maps, mdata.uns["simulation"]["genes"], rule="nearest")
+    ends = ["source", "target", "distance"]
+    pd.testing.assert_frame_equal(links[ends], som.get.links(with_maps, correlation=False)[ends])
+
+    selected = som.get.tensor_features(mdata, mod="atac", selected_only=True).set_index("feature")
+    of_selected = links[links["source"].isin(selected.index)].set_index("source")["target"]
+    assert selected["linked_genes"][of_selected.index].tolist() == of_selected.tolist()
+    genes = set(of_selected)
+    sets = {"near": sorted(genes), "far": sorted(set(links["target"]) - genes)}
+    som.tl.enrich_gene_sets(mdata, sets, groupby="tensor_selected", mod="atac")
+    tests = som.get.gene_set_enrichment(mdata, genes=True).set_index("term")
+    assert set(tests.loc["near", "genes"].split(", ")) == genes
+    assert tests.loc["far", "count"] == 0
+
+    som.tl.link(mdata, mdata.uns["simulation"]["genes"])  # the tests under the maps' key do not pass for a map
+    som.tl.enrich_gene_sets(mdata, sets, groupby="tensor_selected", mod="atac")
+    som.tl.tensor_select(mdata, "time", alpha=0.01)
+    with pytest.raises(KeyError, match="enrich_gene_sets"):
+        som.get.gene_set_enrichment(mdata)
+
+
+def test_links_without_maps_follow_files_and_subsets_and_go_with_the_tensor(linked, tmp_path):
+    links = som.get.links(linked, correlation=False)
+    mdata = through_h5mu(linked.copy(), tmp_path)
+    mdata = mdata[:, np.arange(mdata.n_vars) % 3 > 0].copy()
+    kept = links[links["source"].isin(mdata.var_names) & links["target"].isin(mdata.var_names)]
+    pd.testing.assert_frame_equal(som.get.links(mdata, correlation=False), kept.reset_index(drop=True))
+    with pytest.raises(KeyError, match="made without maps"):
+        som.get.linked_metaclusters(mdata)
+    som.tl.tensor(mdata, n_comps=2)
+    with pytest.raises(KeyError, match=r"som\.tl\.link"):
+        som.get.links(mdata)
 
 
 def test_log_normalised_values_select_what_counts_do(mdata):

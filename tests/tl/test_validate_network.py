@@ -56,6 +56,39 @@ def test_a_signal_level_from_a_bedgraph_or_a_column(mdata, tmp_path):
         run(mdata, chip={"Tf1": "rpkm"})
 
 
+def test_regions_that_change_twofold_between_two_times_are_counted(mdata, tmp_path):
+    var = mdata["atac"].var
+    # Too low, just twofold, up, up from nothing, down, and flat.
+    levels = np.array([[0.1, 0.9], [1, 2], [1, 2.5], [0, 3], [6, 2], [4, 4]])
+    kind = pd.Series(np.arange(len(var)) % len(levels), var.index)
+    for time, signal in zip(["0h", "24h"], levels[kind].T, strict=True):
+        var[time] = signal
+        track = parse_regions(var.index).assign(value=signal).query("value > 0")
+        shoulders = track.assign(end=track["start"] + 1, value=0.05)
+        pd.concat([track, shoulders]).to_csv(tmp_path / f"{time}.bedgraph", sep="\t", header=False, index=False)
+    n = np.bincount(kind[som.get.network(mdata, level="cre").query("source == 'Tf1'")["region"].unique()])
+    assert n.all()
+    counted = ["n_supported", "n_changed", "n_up", "n_down"]
+    for times in {"0h": "0h", "24h": "24h"}, {time: tmp_path / f"{time}.bedgraph" for time in ("0h", "24h")}:
+        table = run(mdata, chip={"Tf1": times, "Tf2": "0h"}, min_signal=1)
+        assert table.loc["Tf1", counted].tolist() == [n[1:].sum(), n[2:5].sum(), n[2:4].sum(), n[4]]
+        assert np.isnan(table.loc["Tf2", "n_changed"])
+    assert run(mdata, chip={"Tf1": times}, min_fold=4).loc["Tf1", "n_changed"] == n[0] + n[3]
+
+
+def test_known_edges_are_told_from_new_ones(mdata):
+    known = mdata.uns["simulation"]["network"].iloc[::2]
+    assert "known" not in som.get.network(mdata)
+    som.tl.validate_network(mdata, known=known)
+    mdata = mdata[:, np.arange(mdata.n_vars) % 7 != 6].copy()
+    edges = som.get.network(mdata)
+    assert pairs(edges[edges["known"]]) == pairs(edges) & pairs(known) != set()
+    ax = som.pl.network(mdata, show=False)
+    arrows = {tuple(patch.get_gid().split("→")): bool(patch.get_path_effects()) for patch in ax.patches}
+    assert {pair for pair, is_marked in arrows.items() if is_marked} == set(arrows) & pairs(known)
+    assert f"known ({sum(arrows.values())})" in [text.get_text() for text in ax.get_legend().get_texts()]
+
+
 def test_known_edges_are_counted_over_the_factors_that_the_list_covers(mdata):
     known = mdata.uns["simulation"]["network"].query("source in ['Tf1', 'Tf2']")
     edges = som.get.network(mdata).query("source in ['Tf1', 'Tf2']")
@@ -103,5 +136,11 @@ def test_bad_evidence_is_named(mdata):
         run(mdata, chip={"Nope": ["chr1:1-500"]})
     with pytest.raises(ValueError, match="No contig is in both"):
         run(mdata, chip={"Tf1": ["NC_000001.11:1-500"]})
+    with pytest.raises(ValueError, match="two times to compare"):
+        run(mdata, chip={"Tf1": {"0h": ["chr1:1-500"]}})
+    with pytest.raises(ValueError, match="has no signal"):
+        run(mdata, chip={"Tf1": {"0h": ["chr1:1-500"], "24h": ["chr1:1-500"]}})
+    with pytest.raises(ValueError, match="`min_fold` goes with two times"):
+        run(mdata, chip={"Tf1": ["chr1:1-500"]}, min_fold=3)
     with pytest.raises(ValueError, match="No known edge joins"):
         run(mdata, known=pd.DataFrame({"source": ["a"], "target": ["b"]}))

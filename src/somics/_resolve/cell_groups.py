@@ -23,6 +23,12 @@ def as_groups(column: pd.Series, *, cut_numbers: bool = True) -> pd.Categorical:
     )
 
 
+def group_label(column: str, group: str) -> str:
+    """Name a group where its column is not in sight: a bare number or truth value says nothing."""
+    is_word = any(character.isalpha() for character in group) and group not in ("True", "False")
+    return group if is_word else f"{column} {group}"
+
+
 def check_groups(wanted: Sequence[str], known: Sequence[str] | pd.Index, column: str) -> None:
     """Refuse names that are not groups of a column."""
     if unknown := [name for name in wanted if name not in known]:

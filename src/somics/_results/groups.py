@@ -11,7 +11,7 @@ from anndata import AnnData
 from somics._core.messages import examples
 from somics._core.tensor.factor_ends import factor_ends
 from somics._resolve.arguments import DETECTED, LONE, Data, Mods, describe, feature_mask, modalities
-from somics._results.links import StoredLinks, stored_links
+from somics._results.links import FeatureLinks, StoredLinks, stored_links
 from somics._results.maps import StoredMap, StoredMetaclusters, stored_maps, stored_metaclusters
 from somics._results.tensor import StoredReduction, reduction_with_loadings, selection_behind
 from somics._store.results import MissingStepError, Result, find
@@ -58,15 +58,15 @@ class Groups:
             raise ValueError(f"Only linked metaclusters have a target side, not groupby={self.groupby!r}.")
         return linked_groups(self.links, "target")
 
-    def through(self, links: StoredLinks) -> "Groups":
+    def through(self, links: FeatureLinks) -> "Groups":
         """Return the groups of the targets that the members are linked to, each target once."""
-        target = links.target.map
+        target = links.target_end
         pairs = _membership(links.pairs["source"], links.pairs["target"], (self.adata.n_vars, target.adata.n_vars))
         return replace(
             self,
             mod=target.mod,
             adata=target.adata,
-            map=target,
+            map=target if isinstance(target, StoredMap) else None,
             members=self.members @ pairs,
             universe=self.universe @ pairs,
             n_links=self.universe.astype(np.int64) @ pairs,

@@ -11,7 +11,7 @@ from somics._core.matrix import Matrix, Summary, Values
 from somics._core.messages import warn
 from somics._resolve import arguments
 from somics._resolve.arguments import describe
-from somics._resolve.values import AUTO, decide_values, linear_values_for
+from somics._resolve.values import AUTO, before_scaling, decide_values, linear_values_for
 from somics._store.results import Result
 
 
@@ -33,6 +33,11 @@ class StoredInput:
 
     adata: AnnData
     result: Result
+
+    @property
+    def mod(self) -> str:
+        """The modality's name."""
+        return self.result.holder
 
     @cached_property
     def _layer(self) -> tuple[Matrix, Summary]:
@@ -58,6 +63,12 @@ class StoredInput:
     def values(self) -> Values:
         """The layer in its present encoding."""
         return decide_values(self.adata, *self._layer, self._declared())
+
+    @cached_property
+    def unscaled(self) -> Values:
+        """The present values or, if they were scaled so that their zeros are lost, those that were kept from before."""
+        self.summary()  # refuses infinities
+        return before_scaling(self.adata, self.values, self.result.params["layer"])
 
     def linear_values(self, values: str = AUTO) -> Values:
         """Return what tests read, as `_resolve.values.linear_values` does."""

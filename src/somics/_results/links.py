@@ -1,31 +1,41 @@
-"""Links between the features of two modalities, read back for the features that are present now."""
+"""Links between the features of two modalities, read back for the features that are present now.
 
+Links between two maps are stored under the maps' key, and make up linked metaclusters. Links between the modalities of
+a tensor need no map, and are stored under the tensor's key.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from somics._resolve.arguments import Data
 from somics._resolve.features import gene_labels
-from somics._results.maps import StoredMetaclusters, stored_metaclusters
-from somics._store.results import Draft, Result, find, require
+from somics._results.maps import StoredMap, StoredMetaclusters, stored_metaclusters
+from somics._results.tensor import StoredReduction, StoredTensor, stored_tensor
+from somics._store.results import Draft, MissingStepError, Result, find, require
+
+type LinkEnd = StoredMap | StoredReduction
 
 LOCUS_COLUMNS = ["chrom", "start", "end", "strand", "tss"]
 MIN_DYNAMIC_LINKS = 5
+_MAP_KEY = "som"
+_TENSOR_KEY = "tensor"
 _MIN_COSINE = 0.7  # between the two sides' effects, which then share half of their variance
 
 
 @dataclass(frozen=True)
-class StoredLinks:
-    """The links of one pair of modalities. A linked metacluster's code is its position in `names`.
+class FeatureLinks:
+    """The links of one pair of modalities, with or without maps.
 
     `result["modelled"]` says whether the scores come from `link_scores`, and so can be adjusted to a group of cells.
     """
 
-    source: StoredMetaclusters
-    target: StoredMetaclusters
+    source_end: LinkEnd
+    target_end: LinkEnd
     result: Result
 
     @property
@@ -42,7 +52,8 @@ class StoredLinks:
     def candidates(self) -> pd.DataFrame:
         """A row per link: `source` and `target` (positions in `var`), `distance`, `score`, and `linked`.
 
-        `linked` is the code of its linked metacluster, or -1 if it is in none.
+        `linked` is the code of its linked metacluster, or -1 if it is in none. Without maps it is 0 for the links
+        that would be in one.
         """
         return self._present(self.result["pairs"])
 
@@ -54,10 +65,19 @@ class StoredLinks:
 
     def _present(self, stored: pd.DataFrame) -> pd.DataFrame:
         links = stored.assign(
-            source=self.source.map.positions(stored["source"].to_numpy()),
-            target=self.target.map.positions(stored["target"].to_numpy()),
+            source=self._positions("source", stored["source"].to_numpy()),
+            target=self._positions("target", stored["target"].to_numpy()),
         )
         return links[(links["source"] >= 0) & (links["target"] >= 0)].reset_index(drop=True)
+
+    def _positions(self, side: Literal["source", "target"], ids: np.ndarray) -> np.ndarray:
+        """Return where stored features stand in `var` now, or -1. Without a map, they are found by name."""
+        end = self.source_end if side == "source" else self.target_end
+        if isinstance(end, StoredMap):
+            return end.positions(ids)
+        names = end.adata.var_names
+        position_of = pd.Series(np.arange(len(names)), names)[~names.duplicated()]
+        return position_of.reindex(self.result[f"{side}_names"], fill_value=-1).to_numpy()[ids]
 
     def probabilities(self) -> pd.DataFrame:
         """Return the `candidates` as `region`, `gene`, `distance` and a `score` from 0 to 1, on any table's scale."""
@@ -65,6 +85,24 @@ class StoredLinks:
         score = (size / max(size.max(), 1)).fillna(size.median()).fillna(1)
         links = self.candidates.rename(columns={"source": "region", "target": "gene"})
         return links[["region", "gene", "distance"]].assign(score=score)
+
+    @cached_property
+    def loci(self) -> pd.DataFrame:
+        """The loci of the genes: `target` (a position in `var`), `chrom`, `start`, `end`, `strand`, `tss`.
+
+        Contigs are spelled as in the regions. Links that were given as pairs have no loci.
+        """
+        stored = self.result["loci"].astype({"chrom": str, "strand": str})
+        loci = stored.assign(target=self._positions("target", stored["target"].to_numpy()))
+        return loci[loci["target"] >= 0].reset_index(drop=True)
+
+
+@dataclass(frozen=True)
+class StoredLinks(FeatureLinks):
+    """Links between two maps. A linked metacluster's code is its position in `names`."""
+
+    source: StoredMetaclusters
+    target: StoredMetaclusters
 
     def names_of(self, codes: np.ndarray | pd.Series) -> pd.Index:
         """Return the names of linked metaclusters, missing for the code -1."""
@@ -120,27 +158,72 @@ class StoredLinks:
         is_noise = self.noise | self.source.noise[self.source_codes]
         return together & is_large & ~is_noise
 
-    @cached_property
-    def loci(self) -> pd.DataFrame:
-        """The loci of the genes: `target` (a position in `var`), `chrom`, `start`, `end`, `strand`, `tss`.
-
-        Contigs are spelled as in the regions. Links that were given as pairs have no loci.
-        """
-        stored = self.result["loci"].astype({"chrom": str, "strand": str})
-        loci = stored.assign(target=self.target.map.positions(stored["target"].to_numpy()))
-        return loci[loci["target"] >= 0].reset_index(drop=True)
-
 
 def stored_links(
     data: Data, key: str, source_mod: str | None = None, target_mod: str | None = None
 ) -> list[StoredLinks]:
-    """Return the links of each pair of modalities, or name the step to run."""
-    results = require(data, "link", key, source_mod=source_mod, target_mod=target_mod)
+    """Return the links of each pair of maps, or name the step to run."""
+    if _are_of_tensor(data, _links_key(data, key)):
+        raise MissingStepError(
+            "The links were made without maps, and this needs their metaclusters. "
+            "Run `som.tl.train`, `som.tl.metacluster` and `som.tl.link` first."
+        )
+    results = _require_links(data, key, source_mod, target_mod)
     metaclusters = stored_metaclusters(data, key)
+    links = []
+    for result in results:
+        source = metaclusters[result.label["source_mod"]]
+        target = metaclusters[result.label["target_mod"]]
+        links.append(StoredLinks(source.map, target.map, result, source, target))
+    return links
+
+
+def feature_links(
+    data: Data, key: str, source_mod: str | None = None, target_mod: str | None = None
+) -> Sequence[FeatureLinks]:
+    """Return the links of each pair of modalities, whether of maps or of a tensor, or name the step to run."""
+    key = _links_key(data, key)
+    if not _are_of_tensor(data, key):
+        return stored_links(data, key, source_mod, target_mod)
+    parts = stored_tensor(data, key).reductions
     return [
-        StoredLinks(metaclusters[result.label["source_mod"]], metaclusters[result.label["target_mod"]], result)
-        for result in sorted(results, key=lambda result: tuple(result.label.values()))
+        FeatureLinks(parts[result.label["source_mod"]], parts[result.label["target_mod"]], result)
+        for result in _require_links(data, key, source_mod, target_mod)
     ]
+
+
+def links_from(data: Data, key: str, source_mod: str) -> Sequence[FeatureLinks]:
+    """Return the `feature_links` of a modality's features, which may be none."""
+    has_links = find(data, "link", _links_key(data, key), source_mod=source_mod)
+    return feature_links(data, key, source_mod) if has_links else []
+
+
+def takes_part(end: LinkEnd) -> np.ndarray:
+    """Mark the features that are on the map, or in the tensor."""
+    return end.units >= 0 if isinstance(end, StoredMap) else end.mask
+
+
+def tensor_to_link(data: Data, key: str) -> StoredTensor | None:
+    """Return the tensor that `key` names or, if the default key holds no map, the default tensor."""
+    if key == _MAP_KEY and not find(data, "train", key):
+        key = _TENSOR_KEY
+    return stored_tensor(data, key) if find(data, "tensor", key) else None
+
+
+def _links_key(data: Data, key: str) -> str:
+    """Return where the links are. If the default key has none, the default tensor's stand in."""
+    if key == _MAP_KEY and not find(data, "link", key) and find(data, "link", _TENSOR_KEY):
+        return _TENSOR_KEY
+    return key
+
+
+def _are_of_tensor(data: Data, key: str) -> bool:
+    return bool(find(data, "link", key) and find(data, "tensor", key))
+
+
+def _require_links(data: Data, key: str, source_mod: str | None, target_mod: str | None) -> list[Result]:
+    results = require(data, "link", key, source_mod=source_mod, target_mod=target_mod)
+    return sorted(results, key=lambda result: tuple(result.label.values()))
 
 
 def linked_genes(data: Data, key: str, mod: str, gene_symbols: str | None = None) -> pd.Series | None:
@@ -148,51 +231,76 @@ def linked_genes(data: Data, key: str, mod: str, gene_symbols: str | None = None
 
     A feature without links has an empty text. None means that the modality is the source of no links.
     """
-    if not find(data, "link", key, source_mod=mod):
+    all_links = links_from(data, key, mod)
+    if not all_links:
         return None
-    all_links = stored_links(data, key, source_mod=mod)
-    genes: list[list[str]] = [[] for _ in range(all_links[0].source.map.adata.n_vars)]
+    genes: list[list[str]] = [[] for _ in range(all_links[0].source_end.adata.n_vars)]
     for links in all_links:
-        labels = gene_labels(links.target.map.adata, gene_symbols)[links.pairs["target"]]
+        labels = gene_labels(links.target_end.adata, gene_symbols)[links.pairs["target"]]
         for source, label in zip(links.pairs["source"].tolist(), labels.tolist(), strict=True):
             genes[source].append(label)
     return pd.Series(map(", ".join, genes), dtype=str)
 
 
-def links_draft(
-    source: StoredMetaclusters,
-    target: StoredMetaclusters,
-    pairs: pd.DataFrame,
-    loci: pd.DataFrame | None,
-    params: dict[str, Any],
-) -> Draft:
-    """Prepare links, as `link_by_rule` returns them, and `loci`, as `StoredLinks` does, for storing."""
+@dataclass(frozen=True)
+class NewLinks:
+    """`pairs` are as `link_by_rule` returns them, and `loci` as `FeatureLinks` does."""
+
+    source: LinkEnd
+    target: LinkEnd
+    pairs: pd.DataFrame
+    loci: pd.DataFrame | None = None
+
+
+def links_draft(data: Data, new: NewLinks, params: dict[str, Any]) -> Draft:
+    """Build the record of the links of one pair of modalities."""
+    key = new.source.result.key
+    label = {"source_mod": new.source.mod, "target_mod": new.target.mod}
+    sources = new.pairs["source"].to_numpy()
+    targets = new.pairs["target"].to_numpy()
+    accepted = new.pairs["accepted"].to_numpy()
+    loci = pd.DataFrame(columns=["target", *LOCUS_COLUMNS], dtype=np.int64) if new.loci is None else new.loci
+
+    content: dict[str, Any] = {"modelled": params["rule"] != "pairs"}
+    if isinstance(new.source, StoredMap) and isinstance(new.target, StoredMap):
+        metaclusters = stored_metaclusters(data, key)
+        source_clusters = metaclusters[new.source.mod]
+        target_clusters = metaclusters[new.target.mod]
+        built_on = [source_clusters.result, target_clusters.result]
+        source_ids = new.source.ids[sources]
+        target_ids = new.target.ids
+        linked, content["linked"] = _linked_metaclusters(source_clusters, target_clusters, new.pairs)
+    else:  # a feature's id is its position among the stored names
+        built_on = [new.source.result, new.target.result]
+        distinct_sources, source_ids = np.unique(sources, return_inverse=True)
+        target_ids = np.arange(new.target.adata.n_vars)
+        content["source_names"] = new.source.adata.var_names[distinct_sources]
+        content["target_names"] = new.target.adata.var_names
+        is_member = accepted & takes_part(new.source)[sources] & takes_part(new.target)[targets]
+        linked = np.where(is_member, 0, -1).astype(np.int32)
+
+    content["pairs"] = pd.DataFrame(
+        {
+            "source": source_ids,
+            "target": target_ids[targets],
+            "distance": new.pairs["distance"].to_numpy(),
+            "score": new.pairs["score"].to_numpy(),
+            "linked": linked,
+        }
+    )
+    content["loci"] = loci[LOCUS_COLUMNS].reset_index(drop=True).assign(target=target_ids[loci["target"]])
+    return Draft(step="link", key=key, label=label, params=params, built_on=built_on, content=content)
+
+
+def _linked_metaclusters(
+    source: StoredMetaclusters, target: StoredMetaclusters, pairs: pd.DataFrame
+) -> tuple[np.ndarray, pd.DataFrame]:
+    """Return each link's linked metacluster or -1, and each linked metacluster's `source` and `target` codes."""
     source_code = source.of_feature[pairs["source"]].astype(np.int64)
     target_code = target.of_feature[pairs["target"]]
-    member = pairs["accepted"].to_numpy() & (source_code >= 0) & (target_code >= 0)
+    is_member = pairs["accepted"].to_numpy() & (source_code >= 0) & (target_code >= 0)
     n_targets = len(target.names)
+    grid_position = source_code * n_targets + target_code
     linked = np.full(len(pairs), -1, dtype=np.int32)
-    occupied, linked[member] = np.unique((source_code * n_targets + target_code)[member], return_inverse=True)
-    if loci is None:
-        loci = pd.DataFrame(columns=["target", *LOCUS_COLUMNS], dtype=np.int64)
-    return Draft(
-        step="link",
-        key=source.map.key,
-        label={"source_mod": source.map.mod, "target_mod": target.map.mod},
-        params=params,
-        built_on=[source.result, target.result],
-        content={
-            "pairs": pd.DataFrame(
-                {
-                    "source": source.map.ids[pairs["source"]],
-                    "target": target.map.ids[pairs["target"]],
-                    "distance": pairs["distance"].to_numpy(),
-                    "score": pairs["score"].to_numpy(),
-                    "linked": linked,
-                }
-            ),
-            "modelled": params["rule"] != "pairs",
-            "linked": pd.DataFrame({"source": occupied // n_targets, "target": occupied % n_targets}),
-            "loci": loci[LOCUS_COLUMNS].reset_index(drop=True).assign(target=target.map.ids[loci["target"]]),
-        },
-    )
+    occupied, linked[is_member] = np.unique(grid_position[is_member], return_inverse=True)
+    return linked, pd.DataFrame({"source": occupied // n_targets, "target": occupied % n_targets})

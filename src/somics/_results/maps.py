@@ -12,7 +12,6 @@ from somics._core.matrix import Encoding, ValueKind, Values
 from somics._core.som.lattice import Lattice
 from somics._core.som.metaclusters import feature_codes
 from somics._resolve.arguments import Data, Mods, modalities
-from somics._resolve.values import before_scaling
 from somics._results.inputs import StoredInput
 from somics._store.results import Result, require_by_modality
 
@@ -45,11 +44,6 @@ class StoredMap(StoredInput):
     `epoch`, `radius`, `quantization_error`), `trial_errors`, `value_kind`, `n_signal_components` (None where the metric
     has no model of noise) and `little_structure`.
     """
-
-    @property
-    def mod(self) -> str:
-        """The modality's name."""
-        return self.result.holder
 
     @property
     def key(self) -> str:
@@ -104,12 +98,6 @@ class StoredMap(StoredInput):
     def value_kind(self) -> ValueKind:
         """What the input was when the map was trained."""
         return Encoding(self.result["value_kind"]).kind
-
-    @cached_property
-    def unscaled(self) -> Values:
-        """The present values or, if they were scaled so that their zeros are lost, those that were kept from before."""
-        self.summary()  # refuses infinities
-        return before_scaling(self.adata, self.values, self.result.params["layer"])
 
     @property
     def training_values(self) -> Values:

@@ -16,7 +16,7 @@ from somics._resolve.arguments import Data
 from somics._results.links import StoredLinks, stored_links
 from somics._results.maps import StoredMap
 from somics._results.motifs import StoredScan, stored_scans
-from somics._store.results import Draft, Result, require
+from somics._store.results import Draft, Result, find, require
 
 STEP, VALIDATION = "network", "validate_network"
 EDGE_TYPES = {
@@ -86,17 +86,40 @@ def network_draft(
     )
 
 
-def validation_draft(network: StoredNetwork, evidence: str, table: pd.DataFrame, params: Mapping[str, Any]) -> Draft:
-    """Prepare one kind of evidence for storing. `table["source"]` is a position in `var`, or -1 for all factors."""
+def validation_draft(
+    network: StoredNetwork,
+    evidence: str,
+    table: pd.DataFrame,
+    params: Mapping[str, Any],
+    known: pd.DataFrame | None = None,
+) -> Draft:
+    """Prepare one kind of evidence for storing. `table["source"]` is a position in `var`, or -1 for all factors.
+
+    `known` has the `source` and `target` of listed edges, as positions. Those that the network has are kept.
+    """
     ids = np.append(network.links.target.map.ids, -1)
+    content = {"table": table.assign(source=ids[table["source"]])}
+    if known is not None:
+        found = network.edges[["source", "target"]].drop_duplicates().merge(known)
+        content["known_edges"] = pd.DataFrame({end: ids[found[end]] for end in ("source", "target")})
     return Draft(
         step=VALIDATION,
         key=network.result.key,
         label={**network.links.label, "evidence": evidence},
         params=params,
         built_on=[network.result],
-        content={"table": table.assign(source=ids[table["source"]])},
+        content=content,
     )
+
+
+def are_known(data: Data, network: StoredNetwork, edges: pd.DataFrame) -> np.ndarray | None:
+    """Whether the latest list of known edges has each of the network's `edges`. None if no list was given."""
+    for result in find(data, VALIDATION, network.result.key, evidence="known", **network.links.label):
+        if "known_edges" in result.content:  # format 1 kept only the counts
+            ids = network.links.target.map.ids
+            pairs = pd.MultiIndex.from_arrays([ids[edges["source"]], ids[edges["target"]]])
+            return pairs.isin(pd.MultiIndex.from_frame(result["known_edges"][["source", "target"]]))
+    return None
 
 
 def validation_tables(data: Data, key: str, mod: str | None, evidence: str | None) -> Sequence[pd.DataFrame]:

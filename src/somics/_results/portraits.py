@@ -3,14 +3,17 @@
 Each function returns a list of names for each metacluster, the best first. It is empty where a step has not run.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
 from somics._core.motifs.families import alike_motifs, family_heads
-from somics._core.som.portraits import excess_weight, high_groups
+from somics._core.som.portraits import course, excess_weight, high_groups
+from somics._core.stats.design import is_numeric
 from somics._resolve.arguments import Data, has_obs_column, obs_column
-from somics._resolve.cell_groups import as_groups
+from somics._resolve.cell_groups import as_groups, group_label
 from somics._resolve.features import feature_labels, holds_regions
 from somics._results import enrichment, gene_sets, network
 from somics._results.associations import ALPHA, association_table, is_called, tested_traits
@@ -26,6 +29,7 @@ type Lists = list[list[str]]
 
 _MOTIFS_COMPARED = 30  # of each metacluster, to find a few families among them
 _MIN_LINK_Z = 3
+_COURSES = {"rises": "rises to", "falls": "falls from", "peaks": "peaks at", "dips": "dips at"}
 
 
 def leading_trait(data: Data, key: str) -> str | None:
@@ -51,6 +55,39 @@ def groups_where_high(data: Data, clusters: StoredMetaclusters, trait: str | Non
         effects = _largest_effects(association_table(data, stored.key, mod=stored.mod or None, trait=trait))
         excess.loc[:, effects.reindex(clusters.names).to_numpy() == 0] = 0
     return _ranked(excess.to_numpy(), excess.index)
+
+
+class Pattern(NamedTuple):
+    """Where a metacluster is active, for its label: such as `low in` and `["Oligo"]`."""
+
+    lead: str
+    groups: list[str]
+
+
+def patterns(data: Data, clusters: StoredMetaclusters, trait: str | None, high: Lists) -> list[Pattern]:
+    """Put the `high` groups briefly. Several become a course if the trait is ordered, or else the fewer low ones."""
+    if trait is None or not any(high):
+        return [Pattern("", []) for _ in high]
+    column = obs_column(data, clusters.map.adata, trait)
+    groups = as_groups(column)
+    means = clusters.scores.groupby(groups, observed=True).mean()
+    is_ordered = is_numeric(column) or groups.ordered
+    deficit = high_groups(-clusters.scores, groups)
+    low = _ranked(deficit.to_numpy(), deficit.index)
+
+    found = []
+    for name, own_high, own_low in zip(clusters.names, high, low, strict=True):
+        lead = ""
+        named = own_high
+        if is_ordered and len(own_high) > 1:
+            own_course = course(means[name])
+            lead = _COURSES[own_course.shape]
+            named = [own_course.group]
+        elif len(own_high) > 2 and 0 < len(own_low) < len(own_high):
+            lead = "low in"
+            named = own_low
+        found.append(Pattern(lead, [group_label(trait, group) for group in named]))
+    return found
 
 
 def best_genes(data: Data, clusters: StoredMetaclusters, gene_symbols: str | None, n_genes: int) -> Lists:

@@ -9,7 +9,7 @@ from somics._core.stats.specificity import group_signal
 from somics._resolve.arguments import cell_positions, describe
 from somics._resolve.cell_groups import Group, cells_of_group
 from somics._results.associations import ALPHA, MIN_EFFECT, association_table, called_effects, tested_traits
-from somics._results.links import StoredLinks, stored_links
+from somics._results.links import FeatureLinks, StoredLinks, feature_links, stored_links
 from somics._store.results import MissingStepError
 
 _MIN_SHARED_CELLS = 3
@@ -43,7 +43,7 @@ def links(
     correlation
         Whether to correlate the two ends of each link, which reads both matrices three times.
     key
-        The key of the maps.
+        The key of the maps, or of the tensor that was linked.
     n_jobs
         Threads; all usable cores by default.
 
@@ -58,7 +58,7 @@ def links(
     ``score``
         How likely the region is to regulate the gene, from 0 to 1. Pairs that were given keep their scores, or have 1.
     ``linked_metacluster``
-        Such as ``atac_7|rna_3``. Missing for a link that is in none.
+        Such as ``atac_7|rna_3``. Missing for a link that is in none, and without maps.
     ``source_mod``, ``target_mod``
         The modalities.
     ``correlation``
@@ -72,17 +72,18 @@ def links(
     if trait is not None and group is None:
         raise ValueError(f"trait={trait!r} needs `group=`, the cells to score the links for.")
     tables = []
-    for stored in stored_links(mdata, key, source_mod, target_mod):
+    for stored in feature_links(mdata, key, source_mod, target_mod):
         pairs = stored.pairs if linked_only else stored.candidates
+        linked = stored.names_of(pairs["linked"]) if isinstance(stored, StoredLinks) else None
         with threads(n_jobs):
             score = pairs["score"] if group is None else _in_group(mdata, stored, pairs, trait, group)
             table = pd.DataFrame(
                 {
-                    "source": stored.source.map.adata.var_names[pairs["source"]],
-                    "target": stored.target.map.adata.var_names[pairs["target"]],
+                    "source": stored.source_end.adata.var_names[pairs["source"]],
+                    "target": stored.target_end.adata.var_names[pairs["target"]],
                     "distance": pairs["distance"],
                     "score": score.astype(float),
-                    "linked_metacluster": stored.names_of(pairs["linked"]),
+                    "linked_metacluster": pd.Series(linked, pairs.index, dtype=str),
                     **stored.label,
                 }
             )
@@ -148,16 +149,16 @@ def linked_metaclusters(
     return pd.concat(tables, ignore_index=True)
 
 
-def _in_group(mdata: MuData, stored: StoredLinks, pairs: pd.DataFrame, trait: str | None, group: Group) -> np.ndarray:
+def _in_group(mdata: MuData, stored: FeatureLinks, pairs: pd.DataFrame, trait: str | None, group: Group) -> np.ndarray:
     if not stored.result["modelled"]:
         raise ValueError("These links have no scores for a group. Run `som.tl.link` with an annotation first.")
-    regions = stored.source.map
+    regions = stored.source_end
     signal = group_signal(regions.unscaled.matrix, cells_of_group(mdata, regions.adata, trait, group))
     return scores_in_group(pairs["score"].to_numpy(), signal.enrichment[pairs["source"]])
 
 
-def _with_correlation(table: pd.DataFrame, stored: StoredLinks, pairs: pd.DataFrame) -> pd.DataFrame:
-    source, target = stored.source.map, stored.target.map
+def _with_correlation(table: pd.DataFrame, stored: FeatureLinks, pairs: pd.DataFrame) -> pd.DataFrame:
+    source, target = stored.source_end, stored.target_end
     if source.adata.obs_names.isin(target.adata.obs_names).sum() < _MIN_SHARED_CELLS:
         return table
     if table.empty:

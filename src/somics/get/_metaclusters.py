@@ -11,7 +11,6 @@ from somics._results.maps import StoredMetaclusters, check_gene_symbols, stored_
 
 _N_NAMED = 3  # TFs, terms and linked metaclusters
 _LABEL_LENGTH = 50
-_MAX_GROUPS = 4  # a metacluster that is high in more marks none of them
 _TERM_ID = re.compile(r"\s*\(GO:\d+\)$")
 
 
@@ -52,7 +51,8 @@ def metaclusters(
     ``mod``, ``metacluster``, ``n_features``, ``strength``, ``noise``
         Its name, size and mean strength, and whether it holds mostly features without signal.
     ``label``
-        Such as ``Oligo: Plp1, Mbp (Sox10; myelination)``, or the name that you gave it. No two of a modality are equal.
+        Such as ``Oligo: Plp1, Mbp (Sox10; myelination)``, or the name that you gave it. Where several groups are high,
+        it begins as in ``rises to hours 24``, ``dips at 8h`` or ``low in Oligo``. No two of a modality are equal.
     ``groups``
         The groups of cells with the highest scores. If the trait was tested, none unless a contrast was called.
     ``genes``
@@ -94,9 +94,8 @@ def _table(
     terms = [[_TERM_ID.sub("", term) for term in found] for found in portraits.enriched_terms(data, clusters)]
 
     table = clusters.describe()[["mod", "metacluster", "n_features", "strength", "noise"]]
-    # A bare number or truth value says nothing without its column.
-    shown_groups = [[group if _is_word(group) else f"{trait} {group}" for group in high] for high in groups]
-    labels = pd.Series(map(_label, shown_groups, genes, tfs, terms), dtype=str).mask(clusters.noise, "noise")
+    patterns = portraits.patterns(data, clusters, trait, groups)
+    labels = pd.Series(map(_label, patterns, genes, tfs, terms), dtype=str).mask(clusters.noise, "noise")
     labels = labels.mask((labels == "") | clusters.is_renamed, table["metacluster"])
     labels = labels.mask(labels.duplicated(keep=False), labels + " (" + table["metacluster"] + ")")
     table.insert(2, "label", labels)
@@ -109,13 +108,11 @@ def _table(
     )
 
 
-def _label(groups: list[str], genes: list[str], tfs: list[str], terms: list[str]) -> str:
+def _label(pattern: portraits.Pattern, genes: list[str], tfs: list[str], terms: list[str]) -> str:
     """Name two groups, two genes, a TF and one of the best terms; fewer of them where that would be too long."""
     for term in [*terms[:_N_NAMED], None]:
         for n_names in 2, 1:
-            where = ", ".join(groups[:n_names]) + (f" +{len(groups) - n_names}" if len(groups) > n_names else "")
-            where = "broad" if len(groups) > _MAX_GROUPS else where
-            label = ": ".join(filter(None, [where, ", ".join(genes[:n_names])]))
+            label = ": ".join(filter(None, [_where(pattern, n_names), ", ".join(genes[:n_names])]))
             if notes := "; ".join(filter(None, [*tfs[:1], term])):
                 label = f"{label} ({notes})" if label else notes
             if len(label) <= _LABEL_LENGTH:
@@ -123,8 +120,10 @@ def _label(groups: list[str], genes: list[str], tfs: list[str], terms: list[str]
     return label
 
 
-def _is_word(group: str) -> bool:
-    return any(character.isalpha() for character in group) and group not in ("True", "False")
+def _where(pattern: portraits.Pattern, n_names: int) -> str:
+    n_unnamed = len(pattern.groups) - n_names
+    words = [pattern.lead, ", ".join(pattern.groups[:n_names]), f"+{n_unnamed}" if n_unnamed > 0 else ""]
+    return " ".join(filter(None, words))
 
 
 def _joined(lists: portraits.Lists, n_most: int | None = None, separator: str = ", ") -> pd.Series:

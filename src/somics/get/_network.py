@@ -16,7 +16,7 @@ from somics._resolve.cell_groups import Group, cells_of_group
 from somics._resolve.features import gene_identifiers, gene_labels, region_coordinates
 from somics._results.associations import ALPHA, MIN_EFFECT
 from somics._results.enrichment import linked_motif_enrichment
-from somics._results.network import StoredNetwork, stored_networks, validation_tables
+from somics._results.network import StoredNetwork, are_known, stored_networks, validation_tables
 from somics._store.results import MissingStepError
 from somics.get._links import linked_metaclusters
 from somics.get._motif_sites import motif_sites
@@ -81,6 +81,8 @@ def network(
         The score, negative for a repressor. An edge without a sign counts as activating.
     ``correlation``
         Of the target's expression with the TF's denoised activity, over cells; 0 with ``method="motif"``.
+    ``known``
+        After :func:`somics.tl.validate_network` with ``known=``: whether that list has the edge.
     ``n_cres``
         For ``"gene"``: the number of regions.
     ``cre``, ``region``, ``motif``, ``linked_metacluster``, ``mod``
@@ -117,10 +119,14 @@ def network(
         if dynamic:
             edges = edges[edges["linked"].isin(_dynamic(mdata, stored, trait, alpha, min_effect))]
         table = _named(edges, stored, gene_symbols)
+        if (known := are_known(mdata, stored, edges)) is not None:
+            table["known"] = known
         if level != "gene":
             table = table.assign(**_region_columns(mdata, edges, stored))
         tables.append(_with_sites(mdata, table, stored) if level == "site" else table)
     table = pd.concat(tables, ignore_index=True)
+    if "known" in table and table["known"].isna().any():  # only some of the networks were held against the list
+        table = table.drop(columns="known")
     if root is not None:
         table = _downstream(table, _root_names(networks, root, gene_symbols), depth)
     if level == "gene":
@@ -155,6 +161,9 @@ def validation(
         The share among matched random regions or genes, and the ratio of the two.
     ``pval``, ``padj``
         The binomial tail, and its Benjamini–Hochberg adjustment over the TFs.
+    ``n_changed``, ``n_up``, ``n_down``
+        For ChIP at two times: the supported regions whose signal changes over ``min_fold``, and those of them where it
+        is higher or lower at the second.
     ``evidence``, ``source_mod``, ``target_mod``
         ``"chip"`` or ``"known"``, and the network's modalities.
     """

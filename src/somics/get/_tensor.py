@@ -3,8 +3,8 @@
 import pandas as pd
 
 from somics._resolve.arguments import LONE, Data, Mods, only_one
-from somics._results.tensor import stored_selections, stored_tensor
-from somics._store.results import find
+from somics._results.links import linked_genes
+from somics._results.tensor import stored_selections, stored_tensor, tested_selections
 
 
 def tensor_factors(data: Data, *, trait: str | None = None, key: str = "tensor") -> pd.DataFrame:
@@ -36,13 +36,14 @@ def tensor_factors(data: Data, *, trait: str | None = None, key: str = "tensor")
         After :func:`somics.tl.tensor_select`: the F-test, and whether the factor follows the trait.
     """
     tensor = stored_tensor(data, key)
-    factors = tensor.shares.add_prefix("share_") if len(tensor.reductions) > 1 else tensor.shares.iloc[:, :0]
-    factors.insert(0, "variance_ratio", tensor.variance_ratio)
+    factors = pd.DataFrame({"variance_ratio": tensor.variance_ratio}).rename_axis("factor")
+    if len(tensor.reductions) > 1:
+        factors = factors.join(tensor.shares.add_prefix("share_"))
     if tensor.r2 is not None:
-        factors = factors.join(tensor.r2.rename(columns=lambda mod: f"r2_{mod or 'data'}"))
-    if trait is None and not find(data, "tensor_select", key):
+        factors = factors.join(tensor_variance(data, key=key).rename_axis(columns=None).add_prefix("r2_"))
+    selections = tested_selections(data, key) if trait is None else stored_selections(data, key, trait)
+    if not selections:
         return factors.reset_index()
-    selections = stored_selections(data, key, trait)
     tables = [factors.assign(trait=name).join(selection.tests) for name, selection in selections.items()]
     return pd.concat(tables).reset_index()
 
@@ -147,6 +148,8 @@ def tensor_features(
         The group that differs most from the rest, and whether the feature is `"up"` or `"down"` there. Of two groups
         it is the second. For numbers it is the trait's name, and `"up"` is a rise or, on a curve, a peak. Both are
         empty for a feature that took no part, and with `method="core"`.
+    `linked_genes`
+        If :func:`somics.tl.link` has linked the tensor's features: a region's genes, joined by commas.
 
     Examples
     --------
@@ -156,10 +159,13 @@ def tensor_features(
     for name, selection in stored_selections(data, key, trait, mod).items():
         for modality in selection.mods:
             table = selection.features(modality)
+            if (genes := linked_genes(data, key, modality)) is not None:
+                table["linked_genes"] = genes.array
             table = table[table["selected"]] if selected_only else table
             # The score orders the features whose p-values are too small to tell apart.
             ranked = table.assign(size=-table["score"].abs()).sort_values(["pval", "size"])
             tables[name, modality] = ranked.drop(columns="size")
     if not tables:
         raise KeyError(f"No features of {mod!r} were scored. Run `som.tl.tensor_select` for them first.")
-    return pd.concat(tables, names=["trait", "mod", "feature"]).reset_index()
+    features = pd.concat(tables, names=["trait", "mod", "feature"]).reset_index()
+    return features.fillna({"linked_genes": ""})

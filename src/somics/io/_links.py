@@ -10,7 +10,7 @@ from somics._core.genome.overlap import midpoints
 from somics._formats.tables import write_table
 from somics._formats.text_files import FilePath
 from somics._resolve.features import gene_labels, region_coordinates
-from somics._results.links import StoredLinks, stored_links
+from somics._results.links import FeatureLinks, feature_links
 from somics.get._links import links
 
 
@@ -37,7 +37,7 @@ def write_links(
     --------
     >>> som.io.write_links(mdata, "late.bedpe", trait="time", group="20h")  # doctest: +SKIP
     """
-    chosen = stored_links(mdata, selection.get("key", "som"), selection.get("source_mod"), selection.get("target_mod"))
+    chosen = feature_links(mdata, selection.get("key", "som"), selection.get("source_mod"), selection.get("target_mod"))
     if any(stored.loci.empty for stored in chosen):
         raise ValueError("Links that were given as pairs have no TSS to draw to. Link with an annotation instead.")
     parts = []
@@ -49,13 +49,13 @@ def write_links(
     write_table(pd.concat(parts).sort_values(["chrom", "start", "tss"]), path, header=False)
 
 
-def _bedpe(stored: StoredLinks, pairs: pd.DataFrame, gene_symbols: str | None) -> pd.DataFrame:
-    regions = region_coordinates(stored.source.map.adata).iloc[pairs["source"]].set_axis(pairs.index)
+def _bedpe(stored: FeatureLinks, pairs: pd.DataFrame, gene_symbols: str | None) -> pd.DataFrame:
+    regions = region_coordinates(stored.source_end.adata).iloc[pairs["source"]].set_axis(pairs.index)
     table = pairs.join(regions).merge(stored.loci[["target", "chrom", "tss", "strand"]], on=["target", "chrom"])
     # Of a gene's loci on one contig, the link goes to the nearest.
     nearest_first = np.argsort(np.abs(midpoints(table) - table["tss"]).to_numpy(), kind="stable")
     table = table.iloc[nearest_first].drop_duplicates(["source", "target"])
-    names = gene_labels(stored.target.map.adata, gene_symbols).str.replace(r"\s", "_", regex=True)
+    names = gene_labels(stored.target_end.adata, gene_symbols).str.replace(r"\s", "_", regex=True)
     return table[["chrom", "start", "end"]].assign(
         gene_chrom=table["chrom"],
         tss=table["tss"],

@@ -31,16 +31,15 @@ def aic(data: Data, *, mod: Mods = None, key: str = "som", ax: Target = None, sh
     stored = stored_metaclusters(data, key, mod)
     axes = panels(ax, len(stored), (4, 3))
     for panel, (name, clusters) in zip(axes, stored.items(), strict=True):
-        curve, k = clusters.result["aic"], len(clusters.names)
+        curve = clusters.result["aic"]
+        k = len(clusters.names)
         label(panel, titled(name, "model choice"), "metaclusters", "AIC")
         if curve.empty:
             note(panel, f"The {k} metaclusters were given, not chosen")
             continue
         panel.plot(curve["k"], curve["aic"], ".-", markersize=3, color=BLUE)
-        legend(
-            panel,
-            [panel.axvline(k, color=RED, linestyle=":", label=f"{'chosen' if len(curve) > 1 else 'given'}: {k}")],
-            loc="best",
-        )
+        origin = "chosen" if len(curve) > 1 else "given"
+        line = panel.axvline(k, color=RED, linestyle=":", label=f"{origin}: {k}")
+        legend(panel, [line], loc="best")
         panel.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     return finish(axes, show)

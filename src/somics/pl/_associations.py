@@ -1,5 +1,7 @@
 """Metaclusters against traits."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -10,9 +12,9 @@ from somics._results.associations import ALPHA, MIN_EFFECT, contrast_labels, is_
 from somics._results.default_trait import first_in_obs
 from somics._results.maps import stored_metaclusters
 from somics.pl._canvas import Drawn, Target, colorbar, finish, label, panels, titled
-from somics.pl._captions import captions, color_ticks
+from somics.pl._captions import Captions, captions, color_ticks
 from somics.pl._colors import DIVERGING, GREY, INK, scale
-from somics.pl._heatmap import draw_table, mark_cells, table_size
+from somics.pl._heatmap import draw_table, largest_size, mark_cells
 from somics.pl._names import as_names
 
 _LARGE_EFFECT = 3  # a rare cell type's markers reach 10, and would bleach all the rest
@@ -60,28 +62,50 @@ def associations(
     tests["group"] = contrast_labels(tests)
     if tests["trait"].nunique() > 1:
         tests["group"] = tests["group"].where(tests["group"] == tests["trait"], tests["trait"] + ": " + tests["group"])
-    by_mod = dict(list(tests.groupby("mod", sort=False)))
-    noise = {name: clusters.names[clusters.noise] for name, clusters in stored_metaclusters(data, key).items()}
-    effects = {name: _sorted_effects(rows, noise[str(name)]) for name, rows in by_mod.items()}
-    shown = {name: captions(data, key, str(name), first_in_obs(data, as_names(trait))) for name in effects}
-    tables = {name: table.rename(columns=shown[name].of) for name, table in effects.items()}
+    stored = stored_metaclusters(data, key)
+    label_trait = first_in_obs(data, as_names(trait))
+    views = []
+    for name, own_tests in tests.groupby("mod", sort=False):
+        clusters = stored[str(name)]
+        shown = captions(data, key, str(name), trait=label_trait)
+        views.append(_view(str(name), own_tests, clusters.names[clusters.noise], shown))
+
     norm = scale(tests["effect"].clip(-_LARGE_EFFECT, _LARGE_EFFECT), centred=True)
-    axes = panels(ax, len(effects), tuple(np.max([table_size(table) for table in tables.values()], axis=0)), ncols=1)
-    for panel, (name, table) in zip(axes, effects.items(), strict=True):
-        image = draw_table(panel, tables[name], cmap=DIVERGING, norm=norm)
-        color_ticks(panel.xaxis, [shown[name].colors[metacluster] for metacluster in table.columns])
-        label(panel, titled(name, ", ".join(by_mod[name]["trait"].unique())), "metacluster")
-        _set_noise_apart(panel, table.columns.isin(noise[str(name)]))
-        passed = by_mod[name].pivot(index="group", columns="metacluster", values="passed").reindex_like(table)
-        mark_cells(panel, passed.to_numpy(bool), f"padj < {alpha:g}, |effect| ≥ {min_effect:g}")
+    axes = panels(ax, len(views), largest_size(view.effects for view in views), ncols=1)
+    for panel, view in zip(axes, views, strict=True):
+        image = draw_table(panel, view.effects, cmap=DIVERGING, norm=norm)
+        color_ticks(panel.xaxis, view.colors)
+        label(panel, view.title, x="metacluster")
+        _set_noise_apart(panel, view.is_noise)
+        mark_cells(panel, view.passed, f"padj < {alpha:g}, |effect| ≥ {min_effect:g}")
         colorbar(image, panel, "effect (SD)")
     return finish(axes, show)
 
 
-def _sorted_effects(tests: pd.DataFrame, noise: pd.Index) -> pd.DataFrame:
-    table = tests.pivot(index="group", columns="metacluster", values="effect").loc[tests["group"].unique()]
-    effects = table.fillna(0).to_numpy()
-    return table.iloc[:, np.lexsort((-effects.max(axis=0), effects.argmax(axis=0), table.columns.isin(noise)))]
+class _View(NamedTuple):
+    """One modality's heat map."""
+
+    title: str
+    effects: pd.DataFrame  # groups × the metaclusters' captions
+    passed: np.ndarray  # groups × metaclusters
+    is_noise: np.ndarray
+    colors: list[str]
+
+
+def _view(mod: str, tests: pd.DataFrame, noise: pd.Index, shown: Captions) -> _View:
+    effects = tests.pivot(index="group", columns="metacluster", values="effect").loc[tests["group"].unique()]
+    values = effects.fillna(0).to_numpy()
+    # The last key sorts first: noise to the end, then by the highest group, then by the effect there.
+    order = np.lexsort((-values.max(axis=0), values.argmax(axis=0), effects.columns.isin(noise)))
+    effects = effects.iloc[:, order]
+    passed = tests.pivot(index="group", columns="metacluster", values="passed").reindex_like(effects)
+    return _View(
+        title=titled(mod, ", ".join(tests["trait"].unique())),
+        effects=effects.rename(columns=shown.of),
+        passed=passed.to_numpy(bool),
+        is_noise=effects.columns.isin(noise),
+        colors=[shown.colors[name] for name in effects.columns],
+    )
 
 
 def _set_noise_apart(ax: Axes, is_noise: np.ndarray) -> None:

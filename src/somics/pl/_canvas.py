@@ -1,8 +1,9 @@
 """Figures, panels and keys, the same for every plot."""
 
+import math
 import textwrap
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -18,31 +19,52 @@ type Target = Axes | Sequence[Axes] | np.ndarray | None
 type Drawn = Axes | list[Axes] | None
 
 # In points. They do not follow rcParams, because figures are sized in inches to fit their labels.
-SMALL, NORMAL, LARGE = 8, 9, 11
-LINE, CHARACTER = 0.16, 0.07  # the inches that a small label needs
-_BAR_LENGTH, _BAR_WIDTH = 1.7, 0.12  # inches
+SMALL = 8
+NORMAL = 9
+LARGE = 11
+POINTS_PER_INCH = 72
+# In inches.
+LINE = 0.16  # the height of a small label
+CHARACTER = 0.07  # the width of one of its characters
+_BAR_LENGTH = 1.7
+_BAR_WIDTH = 0.12
+
+LEGEND_ROWS = 20
 
 
-def panels(ax: Target, cells: int | Sequence[int], size: Sequence[float], ncols: int = 4) -> list[Axes]:
-    """Return the user's axes, or a new figure's: panels of `size` inches in the first or the given cells of a grid."""
-    cells = range(cells) if isinstance(cells, int) else cells
-    n = len(cells)
-    if ax is None:
-        ncols = min(max(cells) + 1, ncols)
-        nrows = max(cells) // ncols + 1
-        figure = plt.figure(figsize=(ncols * size[0], nrows * size[1]), layout="compressed")
-        grid = figure.add_gridspec(nrows, ncols)
-        axes = [figure.add_subplot(grid[int(cell)]) for cell in cells]
-    elif len(axes := list(np.ravel(np.array(ax, dtype=object)))) != n:
+def panels(ax: Target, slots: int | Sequence[int], size: Sequence[float], ncols: int = 4) -> list[Axes]:
+    """Return the user's axes, or a new figure's: panels of `size` inches in the first or the given slots of a grid."""
+    slots = range(slots) if isinstance(slots, int) else slots
+    axes = _new_axes(slots, size, ncols) if ax is None else list(np.ravel(np.array(ax, dtype=object)))
+    if len(axes) != len(slots):
+        wanted = "1 panel" if len(slots) == 1 else f"{len(slots)} panels"
         raise ValueError(
-            f"This plot has {n} panel{'s' * (n > 1)}, but `ax` holds {len(axes)}. "
+            f"This plot has {wanted}, but `ax` holds {len(axes)}. "
             "Pass one Axes for each panel, or ask for fewer, as with `mod=`."
         )
-    for panel in axes:
-        panel.grid(False)
-        panel.tick_params(labelsize=SMALL)
-        panel.spines[["top", "right"]].set_visible(False)
-    return axes
+    return [plain(panel) for panel in axes]
+
+
+def one_panel(ax: Target, width: float, height: float) -> Axes:
+    """Return the user's Axes, or that of a new figure of so many inches."""
+    return panels(ax, 1, (width, height))[0]
+
+
+def plain(ax: Axes) -> Axes:
+    """Give a panel small ticks, no grid and an open frame."""
+    ax.grid(visible=False)
+    ax.tick_params(labelsize=SMALL)
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def _new_axes(slots: Sequence[int], size: Sequence[float], ncols: int) -> list[Axes]:
+    n_slots = max(slots) + 1
+    ncols = min(n_slots, ncols)
+    nrows = math.ceil(n_slots / ncols)
+    figure = plt.figure(figsize=(ncols * size[0], nrows * size[1]), layout="compressed")
+    grid = figure.add_gridspec(nrows, ncols)
+    return [figure.add_subplot(grid[int(slot)]) for slot in slots]
 
 
 def inches_from(ax: Axes, x: float, y: float, space: Any) -> Transform:
@@ -57,9 +79,24 @@ def label(ax: Axes, title: str = "", x: str = "", y: str = "") -> None:
     ax.set_ylabel(y, fontsize=NORMAL)
 
 
+def raise_title(ax: Axes, points: float) -> None:
+    """Make room between a panel and its title."""
+    ax.set_title(ax.get_title(), fontsize=ax.title.get_fontsize(), pad=points)
+
+
 def titled(*parts: object) -> str:
     """Join a modality's name, which a lone AnnData lacks, to what is shown."""
     return ": ".join(str(part) for part in parts if part != "")
+
+
+def overflow(image: ScalarMappable, values: Any) -> Literal["neither", "min", "max", "both"]:
+    """Say at which ends of an image's colour scale the values go past it."""
+    finite = np.ma.masked_invalid(np.ma.asarray(values)).compressed()
+    is_below = (finite < image.norm.vmin).any()
+    is_above = (finite > image.norm.vmax).any()
+    if is_below:
+        return "both" if is_above else "min"
+    return "max" if is_above else "neither"
 
 
 def colorbar(
@@ -67,11 +104,9 @@ def colorbar(
 ) -> None:
     """Add a colour bar that says what the values are. An arrow shows where they go past its end."""
     axes = [axes] if isinstance(axes, Axes) else list(axes)
-    values = np.ma.masked_invalid(np.ma.asarray(image.get_array() if values is None else values)).compressed()
-    below, above = (values < image.norm.vmin).any(), (values > image.norm.vmax).any()
-    extend = ["neither", "min", "max", "both"][below + 2 * above]
+    extend = overflow(image, image.get_array() if values is None else values)
     figure = axes[0].figure
-    room = Bbox.union([ax.get_position() for ax in axes]).height * figure.bbox.height / figure.dpi
+    room = Bbox.union([ax.get_position() for ax in axes]).height * figure.bbox.height / figure.dpi  # inches
     length = min(0.85 * room, _BAR_LENGTH)
     options = {"shrink": length / room, "aspect": length / _BAR_WIDTH, "pad": 0.02, "ticks": MaxNLocator(5), **options}
     bar = figure.colorbar(image, ax=axes, extend=extend, **options)
@@ -85,14 +120,24 @@ def colorbar(
 def legend(ax: Axes, handles: Sequence[Any], title: str = "", **options: Any) -> Legend:
     """Add a legend, by default to the right of the panel."""
     place = {} if "loc" in options else {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
-    style = {"frameon": False, "fontsize": SMALL, "title_fontsize": NORMAL, "ncols": 1 + (len(handles) - 1) // 20}
+    style = {"frameon": False, "fontsize": SMALL, "title_fontsize": NORMAL, "ncols": legend_columns(len(handles))}
     options = {**style, **place, **options}
     return ax.legend(handles=handles, title=title, **options)
 
 
+def legend_columns(n_entries: int) -> int:
+    """Return how many columns a legend needs."""
+    return max(1, math.ceil(n_entries / LEGEND_ROWS))
+
+
+def dot(name: str, color: Any, **style: Any) -> Line2D:
+    """Return a legend's entry for a round marker."""
+    return Line2D([], [], marker="o", linestyle="", color=color, label=name, **style)
+
+
 def dots(colors: Mapping[str, Any]) -> list[Line2D]:
     """Return a legend's entries for named colours."""
-    return [Line2D([], [], marker="o", linestyle="", color=color, label=name) for name, color in colors.items()]
+    return [dot(name, color) for name, color in colors.items()]
 
 
 def keep_as_text(ax: Axes) -> None:
@@ -121,3 +166,8 @@ def note(ax: Axes, text: str) -> Axes:
     ax.text(0.5, 0.5, text, ha="center", va="center", fontsize=NORMAL, transform=ax.transAxes)
     ax.set_axis_off()
     return ax
+
+
+def blank(ax: Target, text: str, show: bool | None) -> Drawn:
+    """Finish a plot that has nothing to draw, with the reason."""
+    return finish([note(one_panel(ax, 4, 1), text)], show)

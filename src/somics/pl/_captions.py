@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,11 +11,14 @@ from somics import get
 from somics._drawing.hexagons import distinct_shades
 from somics._resolve.arguments import Data
 from somics._results.maps import StoredMetaclusters, metacluster_key, stored_metaclusters
-from somics.pl._canvas import SMALL
+from somics.pl._canvas import SMALL, raise_title
 from somics.pl._colors import FAINT, PASTELS, category_colors
+from somics.pl._labels import shorten
+from somics.pl._names import symbols_if_present
 
 SEPARATOR = " · "
 _CHIP = 6  # points
+_NAME_LENGTH = 24
 
 
 @dataclass(frozen=True)
@@ -31,11 +33,14 @@ class Captions:
         return SEPARATOR.join(filter(None, [name, self.labels.get(name)]))
 
 
-def captions(data: Data, key: str, mod: str, trait: str | None = None, gene_symbols: str | None = None) -> Captions:
+def captions(data: Data, key: str, mod: str, *, trait: str | None = None, gene_symbols: str | None = None) -> Captions:
     """Return the labels of `get.metaclusters` and the colours of one modality."""
-    table = get.metaclusters(data, trait=trait, mod=mod or None, gene_symbols=gene_symbols, key=key)
-    labels = table["label"].mask(table["noise"], "noise").mask(table["label"] == table["metacluster"], "")
-    colors = metacluster_colors(stored_metaclusters(data, key)[mod])
+    clusters = stored_metaclusters(data, key)[mod]
+    symbols = symbols_if_present(clusters.map.adata, gene_symbols)
+    table = get.metaclusters(data, trait=trait, mod=mod or None, gene_symbols=symbols, key=key)
+    labels = table["label"].mask(table["noise"], "noise")
+    labels = labels.mask(table["label"] == table["metacluster"], "")
+    colors = metacluster_colors(clusters)
     return Captions(dict(zip(table["metacluster"], labels, strict=True)), colors)
 
 
@@ -44,7 +49,7 @@ def metacluster_colors(clusters: StoredMetaclusters) -> dict[str, str]:
     adata = clusters.map.adata
     column = metacluster_key(clusters.map.key)
     if f"{column}_colors" in adata.uns:
-        chosen = category_colors(adata, column, clusters.given_names.unique(), "var")
+        chosen = category_colors(adata, column, clusters.given_names.unique(), of="var")
         colors = [chosen[name] for name in clusters.given_names]
     else:  # nobody tells a hundred colours apart, so only neighbours differ
         shades = np.array(PASTELS)[distinct_shades(clusters.map.lattice, clusters.of_unit, len(PASTELS))]
@@ -52,17 +57,29 @@ def metacluster_colors(clusters: StoredMetaclusters) -> dict[str, str]:
     return dict(zip(clusters.names, colors, strict=True))
 
 
+def short_names(clusters: StoredMetaclusters) -> list[str]:
+    """Return what is written on each metacluster where it lies: its number, or the name that the user gave it."""
+    return [
+        shorten(name, _NAME_LENGTH) if clusters.is_renamed[code] else str(code)
+        for code, name in enumerate(clusters.given_names)
+    ]
+
+
 def add_subtitle(ax: Axes, text: str) -> None:
     """Write a label between a panel and its title."""
-    if text:
-        ax.set_title(ax.get_title(), fontsize=ax.title.get_fontsize(), pad=2 * SMALL)
-        place: dict[str, Any] = {
-            "xycoords": "axes fraction",
-            "textcoords": "offset points",
-            "ha": "center",
-            "va": "bottom",
-        }
-        ax.annotate(text, (0.5, 1), (0, 2), fontsize=SMALL, **place)
+    if not text:
+        return
+    raise_title(ax, 2 * SMALL)
+    ax.annotate(
+        text,
+        (0.5, 1),
+        (0, 2),
+        xycoords="axes fraction",
+        textcoords="offset points",
+        ha="center",
+        va="bottom",
+        fontsize=SMALL,
+    )
 
 
 def color_ticks(axis: Axis, colors: Sequence[str | None]) -> None:

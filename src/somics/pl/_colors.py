@@ -1,6 +1,7 @@
 """Colours of categories, as scanpy picks them, and scales of values."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import matplotlib as mpl
 import numpy as np
@@ -9,9 +10,14 @@ from matplotlib.colors import Normalize, PowerNorm, to_hex
 
 from somics._resolve.arguments import Data, modalities
 
-SEQUENTIAL, DIVERGING = "viridis", "RdBu_r"
-BLUE, RED = "#2166ac", "#b2182b"
-INK, GREY, SILVER, FAINT = "#222222", "#8c8c8c", "#bbbbbb", "#e3e3e3"
+SEQUENTIAL = "viridis"
+DIVERGING = "RdBu_r"
+BLUE = "#2166ac"
+RED = "#b2182b"
+INK = "#222222"
+GREY = "#8c8c8c"
+SILVER = "#bbbbbb"
+FAINT = "#e3e3e3"
 PASTELS = ["#8dd3c7", "#fb8072", "#bebada", "#ffed6f", "#80b1d3", "#fdb462", "#b3de69", "#fccde5", "#bc80bd", "#d9b38c"]
 _BULK = 99  # percentile; a few extreme values would otherwise take the whole scale
 
@@ -29,7 +35,7 @@ def palette(n: int) -> list[str]:
 
 
 def category_colors(
-    data: Data, column: str, categories: Sequence[object] | pd.Index, of: str = "obs"
+    data: Data, column: str, categories: Sequence[object] | pd.Index, *, of: Literal["obs", "var"] = "obs"
 ) -> dict[str, str]:
     """Return each category's colour: from `uns[f"{column}_colors"]` wherever that is, else from `palette`."""
     colors = dict(zip(map(str, categories), palette(len(categories)), strict=True))
@@ -52,11 +58,15 @@ def scale(
     values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
     if centred:
         given = [abs(limit) for limit in (vmin, vmax) if limit is not None]
-        reach = (
-            max(given, default=0) or np.percentile(np.abs(values), _BULK, method="higher") or np.abs(values).max() or 1
-        )
+        reach = max(given, default=0) or _top(np.abs(values), above=0)
         return Normalize(-reach, reach)
     low = values.min() if vmin is None else vmin
-    tops = (np.percentile(values, _BULK, method="higher"), values.max(), low + 1)
-    high = next(top for top in tops if top > low) if vmax is None else vmax
-    return PowerNorm(0.5, low, high) if np.median(values) < low + (high - low) / 10 else Normalize(low, high)
+    high = _top(values, above=low) if vmax is None else vmax
+    is_skewed = np.median(values) < low + (high - low) / 10
+    return PowerNorm(0.5, low, high) if is_skewed else Normalize(low, high)
+
+
+def _top(values: np.ndarray, *, above: float) -> float:
+    """Return the top of the bulk or, where that would leave the scale without a width, the first that gives it one."""
+    candidates = (np.percentile(values, _BULK, method="higher"), values.max(), above + 1)
+    return next(top for top in candidates if top > above)

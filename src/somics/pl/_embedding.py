@@ -1,34 +1,34 @@
-"""Cells in two dimensions."""
+"""Cells or features in two dimensions."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import cache, partial
+from itertools import zip_longest
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba_array
 
-from somics._core.messages import examples
-from somics._core.stats.design import is_numeric
+from somics._core.messages import check_choice, examples
 from somics._resolve.arguments import LONE, Data, Mods, has_obs_column, modalities, obs_column, representation
-from somics._resolve.cell_groups import as_groups
 from somics._results.default_trait import first_in_obs
 from somics._results.maps import StoredMetaclusters, stored_metaclusters
 from somics._store.results import MissingStepError, find
-from somics.pl._canvas import Drawn, Target, colorbar, dots, finish, label, legend, panels
-from somics.pl._captions import Captions, add_subtitle, captions
-from somics.pl._colors import FAINT, GREY, SEQUENTIAL, category_colors, scale
-from somics.pl._names import as_names, find_metacluster, strongest
+from somics.pl._canvas import Drawn, Target, finish, label, panels
+from somics.pl._captions import add_subtitle, captions
+from somics.pl._feature_umap import draw_feature_umaps
+from somics.pl._names import as_names, find_metacluster, metaclusters_if_any, strongest
+from somics.pl._scatter import draw_points
 from somics.pl._values import standardize
 
 _BASES = ("umap", "tsne", "tensor", "pca", "lsi")
-_N_METACLUSTERS = 5
+_N_DEFAULT_PANELS = 6
 
 
 def embedding(
     data: Data,
     color: str | Sequence[str] | None = None,
     *,
+    of: Literal["cells", "features"] = "cells",
     basis: str | None = None,
     dimensions: tuple[int, int] = (0, 1),
     ncols: int = 3,
@@ -37,14 +37,18 @@ def embedding(
     ax: Target = None,
     show: bool | None = None,
 ) -> Drawn:
-    """Draw cells on an embedding, coloured by metacluster scores or by columns of ``obs``.
+    """Draw cells on an embedding, coloured by metacluster scores or by columns of ``obs``; or features on a UMAP.
 
     Parameters
     ----------
     data
         Data with metaclusters or an embedding.
     color
-        Metaclusters and ``obs`` columns. By default a tested trait and the strongest metaclusters.
+        Metaclusters and ``obs`` columns. By default a tested trait and the strongest metaclusters. For features:
+        ``"metacluster"`` (the default), ``"strength"`` and ``var`` columns.
+    of
+        ``"features"`` computes a UMAP of each map's features, in the space that the map was trained in, and does not
+        store it. Of over 20,000 features, it takes a random 20,000.
     basis
         An ``obsm`` entry of the data or of a modality, such as ``"umap"``, ``"X_tensor"`` or ``"rna:pca"``. By default
         the first of UMAP, t-SNE, tensor, PCA and LSI that there is, else the principal components of the scores.
@@ -68,41 +72,61 @@ def embedding(
     Examples
     --------
     >>> som.pl.embedding(mdata, ["time", "rna_3"], basis="tensor")  # doctest: +SKIP
+    >>> som.pl.embedding(mdata, ["metacluster", "strength"], of="features")  # doctest: +SKIP
     """
+    check_choice("of", of, ["cells", "features"])
+    if of == "features":
+        if basis is not None or tuple(dimensions) != (0, 1):
+            raise ValueError("`basis` and `dimensions` go with of='cells'. Features are drawn on a UMAP of their own.")
+        return finish(draw_feature_umaps(data, as_names(color), mod=mod, key=key, ax=ax, ncols=ncols), show)
+
     chosen = modalities(data, mod)
-    clustered = any(result.holder in chosen for result in find(data, "metacluster", key))
-    stored = stored_metaclusters(data, key, mod) if clustered else {}
+    stored = {name: clusters for name, clusters in metaclusters_if_any(data, key).items() if name in chosen}
+    cells = next(iter(chosen.values())) if mod is not None and len(chosen) == 1 else data
+    captions_of = cache(partial(captions, data, key))
     views = []
-    shown: dict[str, Captions] = {}
     for name in as_names(color) or _default_colors(data, stored):
         if not name or has_obs_column(data, data, name):
-            cells = next(iter(chosen.values())) if mod is not None and len(chosen) == 1 else data
             values = obs_column(data, cells, name) if name else pd.Series(np.nan, cells.obs_names)
-            views.append((name, "", "", values, *_coordinates(data, cells, basis, stored)))
+            views.append(_View(values.rename(name), _coordinates(data, cells, basis, stored)))
         else:
             clusters, code = _find(data, key, mod, name)
-            where = _coordinates(data, clusters.map.adata, basis, stored)
-            if clusters.map.mod not in shown:
-                shown[clusters.map.mod] = captions(data, key, clusters.map.mod)
-            found = clusters.names[code]
-            views.append((found, shown[clusters.map.mod].labels[found], "score", clusters.scores.iloc[:, code], *where))
-    axes = panels(ax, len(views), (4.1, 3.3), ncols)
-    for panel, (name, subtitle, meaning, values, coordinates, space) in zip(axes, views, strict=True):
-        if max(dimensions) >= coordinates.shape[1]:
-            raise ValueError(f"{space} has {coordinates.shape[1]} dimensions, so {dimensions} cannot be drawn.")
-        _draw_cells(data, panel, coordinates[:, list(dimensions)], values.rename(name), meaning)
-        label(panel, name, *(f"{space} {dimension}" for dimension in dimensions))
-        add_subtitle(panel, subtitle)
+            scores = clusters.scores.iloc[:, code]
+            coordinates = _coordinates(data, clusters.map.adata, basis, stored)
+            subtitle = captions_of(clusters.map.mod).labels[clusters.names[code]]
+            views.append(_View(scores, coordinates, subtitle, meaning="score"))
+
+    axes = panels(ax, len(views), (4.1, 3.3), ncols=ncols)
+    for panel, view in zip(axes, views, strict=True):
+        points, space = view.coordinates
+        if max(dimensions) >= points.shape[1]:
+            raise ValueError(f"{space} has {points.shape[1]} dimensions, so {dimensions} cannot be drawn.")
+        draw_points(panel, points[:, list(dimensions)], view.values, data=data, of="obs", meaning=view.meaning)
+        label(panel, str(view.values.name), x=f"{space} {dimensions[0]}", y=f"{space} {dimensions[1]}")
+        add_subtitle(panel, view.subtitle)
         panel.set(xticks=[], yticks=[])
     return finish(axes, show)
 
 
+class _Coordinates(NamedTuple):
+    points: np.ndarray  # cells × dimensions, with NaN for the cells that the embedding lacks
+    name: str
+
+
+class _View(NamedTuple):
+    values: pd.Series  # named after the panel
+    coordinates: _Coordinates
+    subtitle: str = ""
+    meaning: str = ""
+
+
 def _default_colors(data: Data, stored: dict[str, StoredMetaclusters]) -> list[str]:
-    trait = first_in_obs(data, (result.label["trait"] for result in find(data) if "trait" in result.label))
-    ranked = sorted(
-        (rank, n, name) for n, one in enumerate(stored.values()) for rank, name in enumerate(strongest(one))
-    )
-    return [*as_names(trait), *(name for *_, name in ranked)][: _N_METACLUSTERS + 1] or [""]
+    """Return a tested trait and the strongest metaclusters, or else one empty name, for a panel without colour."""
+    tested = (result.label["trait"] for result in find(data) if "trait" in result.label)
+    colors = as_names(first_in_obs(data, tested))
+    for one_of_each_modality in zip_longest(*map(strongest, stored.values())):
+        colors.extend(name for name in one_of_each_modality if name is not None)
+    return colors[:_N_DEFAULT_PANELS] or [""]
 
 
 def _find(data: Data, key: str, mod: Mods, name: str) -> tuple[StoredMetaclusters, int]:
@@ -112,10 +136,8 @@ def _find(data: Data, key: str, mod: Mods, name: str) -> tuple[StoredMetacluster
         raise type(error)(f"{name!r} is no column of obs. {error.args[0]}") from None
 
 
-def _coordinates(
-    data: Data, cells: Data, basis: str | None, stored: dict[str, StoredMetaclusters]
-) -> tuple[np.ndarray, str]:
-    """Return where the cells lie, with NaN for those that the embedding lacks, and its name."""
+def _coordinates(data: Data, cells: Data, basis: str | None, stored: dict[str, StoredMetaclusters]) -> _Coordinates:
+    """Find the embedding in the data or in a modality that shares some of the cells."""
     holders = {
         mod: holder
         for mod, holder in ({LONE: data} | modalities(data)).items()
@@ -127,41 +149,18 @@ def _coordinates(
         for mod in [only] if only else holders:
             if found := [entry for entry in (f"X_{name}", name) if (mod, entry) in entries]:
                 positions = representation(data, cells, f"{mod}:{found[0]}" if mod else found[0])
-                return positions, f"{mod} {found[0].removeprefix('X_')}".strip()
+                return _Coordinates(positions, f"{mod} {found[0].removeprefix('X_')}".strip())
     if basis is not None:
         known = sorted(f"{mod}:{entry}".lstrip(":") for mod, entry in entries)
         raise KeyError(f"These cells have no embedding {basis!r} in obsm. There are {examples(known, 10)}.")
     for mod, clusters in stored.items():
         if mod in holders:
-            return _principal_components(clusters).reindex(cells.obs_names).to_numpy(), f"{mod} score PC".strip()
+            components = _principal_components(clusters).reindex(cells.obs_names)
+            return _Coordinates(components.to_numpy(), f"{mod} score PC".strip())
     raise MissingStepError("There is no embedding. Run `som.tl.metacluster`, `som.tl.tensor` or `sc.tl.umap` first.")
 
 
 def _principal_components(clusters: StoredMetaclusters) -> pd.DataFrame:
     standard = standardize(clusters.scores)
-    return standard @ np.linalg.eigh(standard.T @ standard).eigenvectors[:, ::-1]
-
-
-def _draw_cells(data: Data, ax: Axes, points: np.ndarray, values: pd.Series, meaning: str) -> None:
-    style: dict[str, Any] = {"s": np.clip(12_000 / len(points), 0.5, 30), "linewidths": 0, "rasterized": True}
-    (x, y), known = points.T, values.notna().to_numpy()
-    if not known.all():
-        ax.scatter(x[~known], y[~known], color=FAINT if known.any() else GREY, **style)
-    if not known.any():
-        return
-    # In random order, so that no group or value hides the others.
-    order = np.random.default_rng(0).permutation(np.flatnonzero(known))
-    if is_numeric(values):
-        numbers = values.to_numpy(float, na_value=np.nan)[order]
-        image = ax.scatter(x[order], y[order], c=numbers, cmap=SEQUENTIAL, norm=scale(numbers), **style)
-        colorbar(image, ax, meaning or str(values.name))
-        return
-    groups = as_groups(values)
-    colors = category_colors(data, str(values.name), groups.categories)
-    ax.scatter(x[order], y[order], c=to_rgba_array(list(colors.values()))[groups.codes[order]], **style)
-    legend(
-        ax,
-        dots({name: colors[name] for name in groups.remove_unused_categories().categories}),
-        labelspacing=0.2,
-        handletextpad=0,
-    )
+    axes = np.linalg.eigh(standard.T @ standard).eigenvectors  # the largest comes last
+    return standard @ axes[:, ::-1]

@@ -6,7 +6,6 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from somics import get
 from somics._core.messages import check_choice
@@ -14,15 +13,16 @@ from somics._core.motifs.families import alike_motifs, family_heads
 from somics._resolve.arguments import Data
 from somics._results.motifs import stored_scans
 from somics._store.results import MissingStepError, find, require
-from somics.pl._canvas import CHARACTER, Drawn, colorbar, finish, label, legend, note, panels
-from somics.pl._captions import captions, color_ticks
-from somics.pl._colors import FAINT, GREY, INK, scale
-from somics.pl._heatmap import name_ticks, table_size
-from somics.pl._labels import shorten
+from somics.pl._canvas import Drawn, blank, colorbar, dot, finish, label, legend, one_panel
+from somics.pl._captions import Captions, captions, color_ticks
+from somics.pl._colors import GREY, INK, scale
+from somics.pl._heatmap import draw_dot_grid, names_length, table_size
 from somics.pl._names import as_names, motif_labels
 
 _ACCESSORS = {"motifs": "motif_enrichment", "gene_sets": "gene_set_enrichment", "regions": "region_enrichment"}
-_MAX_GROUPS, _MAX_TERMS = 20, 40
+_OF_METACLUSTERS = ("linked", "metacluster")
+_MAX_GROUPS = 20
+_MAX_TERMS = 40
 _FEW_HITS = 1  # added to the observed and the expected regions, so that one region cannot make a huge fold
 _PER_FAMILY = 3  # few enough to leave room, and enough to show paralogues such as AR and NR3C1
 _LARGEST_DOT = 130  # square points
@@ -85,40 +85,54 @@ def enrichment(
     check_choice("kind", chosen, _ACCESSORS)
     run = require(data, f"enrich_{chosen}", key, groupby=groupby, library=library, mod=mod)[0].label
     filters = {name: run[name] for name in ("groupby", "library") if name in run} | {"mod": mod, "key": key}
-    tests = _tests(data, chosen, as_names(groups), alpha, filters)
-    if none_passed := tests.empty:
-        tests = _tests(data, chosen, as_names(groups), None, filters)
-    if tests.empty:
-        if groups is not None:
-            raise KeyError(f"None of the groups {as_names(groups)} was tested with groupby={run['groupby']!r}.")
-        return finish([note(panels(ax, 1, (4, 1))[0], "No group was tested")], show)
-    if chosen == "motifs" and n_terms is None and not none_passed:
-        tests = _few_of_each_family(data, tests)
-    candidates = tests
-    if chosen == "gene_sets" and collapse and not none_passed:
-        candidates = _tests(data, chosen, as_names(groups), alpha, {**filters, "collapse": True})
-    frame = _frame(candidates, as_names(groups), n_terms or (1 if none_passed else None))
-    if none_passed:
+    wanted = as_names(groups)
+    tests = _tests(data, chosen, wanted, alpha, filters)
+    any_passed = not tests.empty
+    if any_passed:
+        if chosen == "motifs" and n_terms is None:
+            tests = _few_of_each_family(data, tests)
+        candidates = tests
+        if chosen == "gene_sets" and collapse:
+            candidates = _tests(data, chosen, wanted, alpha, {**filters, "collapse": True})
+        frame = _frame(candidates, wanted, n_terms)
+    else:
+        tests = _tests(data, chosen, wanted, None, filters)
+        if tests.empty and groups is not None:
+            raise KeyError(f"None of the groups {wanted} was tested with groupby={run['groupby']!r}.")
+        if tests.empty:
+            return blank(ax, "No group was tested", show)
         tests = tests.groupby("group").head(n_terms or 1)
+        frame = _frame(tests, wanted, n_terms or 1)
     tests = tests[tests["group"].isin(frame.columns) & tests["term"].isin(frame.index)]
+    x = frame.columns.get_indexer(tests["group"])
+    y = frame.index.get_indexer(tests["term"])
 
-    # Only metaclusters have labels; linked ones are known by the names of their two sides.
-    mods = tests["mod"].unique() if run["groupby"] in ("linked", "metacluster") else []
-    shown = [captions(data, key, name) for name in mods]
-    caption_of = {name: one.of(name) for one in shown for name in one.labels}
-    color_of = {name: color for one in shown for name, color in one.colors.items()}
-    colors = [color_of.get(name) for name in frame.columns]
-    frame = frame.rename(columns=caption_of)
-    tests = tests.assign(group=tests["group"].map(lambda name: caption_of.get(name, name)))
+    shown = _captions(data, key, tests["mod"].unique() if run["groupby"] in _OF_METACLUSTERS else [])
+    colors = [shown.colors.get(name) for name in frame.columns]
+    frame = frame.rename(columns=shown.of)
 
     width, height = table_size(frame, cell=0.22)
-    below = 1 + CHARACTER * max(len(shorten(name)) for name in frame.columns)
-    (ax,) = panels(ax, 1, (width + 0.6, max(height, 0.19 * len(frame) + below, 2 + below)))
-    _draw_dots(ax, frame, tests, filled=not none_passed)
+    below = 1 + names_length(frame.columns)
+    ax = one_panel(ax, width + 0.6, max(height, 0.19 * len(frame) + below, 2 + below))
+    _draw_dots(ax, x, y, tests, filled=any_passed)
+    draw_dot_grid(ax, frame)
     color_ticks(ax.xaxis, colors)
-    title = run.get("library", "motifs") + (f"\nnone at padj < {alpha:g}" if none_passed else "")
-    label(ax, title, "metacluster or linked metacluster" if run["groupby"] == "linked" else run["groupby"])
+    title = run.get("library", "motifs")
+    if not any_passed:
+        title += f"\nnone at padj < {alpha:g}"
+    label(ax, title, x="metacluster or linked metacluster" if run["groupby"] == "linked" else run["groupby"])
     return finish([ax], show)
+
+
+def _captions(data: Data, key: str, mods: Sequence[str]) -> Captions:
+    """Pool the captions of some modalities. Linked metaclusters have none: they are known by their two sides."""
+    labels: dict[str, str] = {}
+    colors: dict[str, str] = {}
+    for mod in mods:
+        own = captions(data, key, mod)
+        labels |= own.labels
+        colors |= own.colors
+    return Captions(labels, colors)
 
 
 def _stored_kind(data: Data, key: str, **labels: str | None) -> str:
@@ -136,15 +150,14 @@ def _tests(
     """Return the tests, best first, with the `group` and the `term` as they are drawn."""
     tests = getattr(get, _ACCESSORS[kind])(data, alpha=alpha, **filters)
     if "level" in tests:  # linked metaclusters come with their region metaclusters, in which large effects show best
-        tests = tests.assign(
-            fold=(tests["count"] + _FEW_HITS) / ((tests["count"] / tests["fold"]).fillna(0) + _FEW_HITS)
-        )
+        expected = (tests["count"] / tests["fold"]).fillna(0)
+        tests = tests.assign(fold=(tests["count"] + _FEW_HITS) / (expected + _FEW_HITS))
     if groups:
         tests = tests[tests["group"].isin(groups)]
     if kind == "motifs":
         labels = pd.concat(motif_labels(scan) for scan in stored_scans(data).values())
         tests = tests.assign(term=tests["motif"].map(labels.to_dict()))
-    if filters["groupby"] not in ("linked", "metacluster") and tests["mod"].nunique() > 1:
+    if filters["groupby"] not in _OF_METACLUSTERS and tests["mod"].nunique() > 1:
         tests = tests.assign(group=tests["mod"] + ": " + tests["group"])
     return tests.drop_duplicates(["group", "term"])
 
@@ -163,33 +176,31 @@ def _few_of_each_family(data: Data, tests: pd.DataFrame) -> pd.DataFrame:
 
 def _frame(tests: pd.DataFrame, groups: list[str], n_terms: int | None) -> pd.DataFrame:
     """Return an empty table of the terms × groups to draw, in which the groups' best terms form a diagonal."""
-    tests = tests if groups else tests[tests["group"].isin(tests["group"].unique()[:_MAX_GROUPS])]
-    best = tests.groupby("group").head(n_terms or np.clip(_MAX_TERMS // tests["group"].nunique(), 1, 10))
+    if not groups:
+        tests = tests[tests["group"].isin(tests["group"].unique()[:_MAX_GROUPS])]
+    n_terms = n_terms or np.clip(_MAX_TERMS // tests["group"].nunique(), 1, 10)
+    best = tests.groupby("group").head(n_terms)
+    # Groups with the same best term stand side by side.
     leading = best.drop_duplicates("group")
-    columns = leading["group"].iloc[np.argsort(pd.factorize(leading["term"])[0], kind="stable")]
-    return pd.DataFrame(index=best.set_index("group").loc[columns, "term"].unique(), columns=columns)
+    term_order, _ = pd.factorize(leading["term"])
+    columns = leading["group"].iloc[np.argsort(term_order, kind="stable")]
+    terms = best.set_index("group").loc[columns, "term"].unique()
+    return pd.DataFrame(index=terms, columns=columns)
 
 
-def _draw_dots(ax: Axes, frame: pd.DataFrame, tests: pd.DataFrame, filled: bool) -> None:
-    doublings = np.log2(tests["fold"].clip(lower=1).to_numpy())
-    top = max(2, np.ceil(doublings[np.isfinite(doublings)].max(initial=0)))
-    x, y = frame.columns.get_indexer(tests["group"]), frame.index.get_indexer(tests["term"])
-    sizes = _LARGEST_DOT * np.clip(doublings / top, 0.03, 1)
+def _draw_dots(ax: Axes, x: np.ndarray, y: np.ndarray, tests: pd.DataFrame, *, filled: bool) -> None:
+    log_folds = np.log2(tests["fold"].clip(lower=1).to_numpy())
+    top = max(2, np.ceil(log_folds[np.isfinite(log_folds)].max(initial=0)))
+    areas = _LARGEST_DOT * np.clip(log_folds / top, 0.03, 1)
     if filled:
-        strength = -np.log10(tests["padj"].clip(lower=1e-300).to_numpy())
-        points = ax.scatter(
-            x, y, sizes, strength, cmap="Reds", norm=scale(strength, vmin=0), edgecolors=INK, linewidths=0.4
-        )
+        significance = -np.log10(tests["padj"].clip(lower=1e-300).to_numpy())
+        norm = scale(significance, vmin=0)
+        points = ax.scatter(x, y, s=areas, c=significance, cmap="Reds", norm=norm, edgecolors=INK, linewidths=0.4)
         colorbar(points, ax, "−log10 padj", anchor=(0, 0))
     else:
-        ax.scatter(x, y, sizes, facecolors="none", edgecolors=GREY)
-    name_ticks(ax, frame)
-    ax.set(xlim=(-0.7, frame.shape[1] - 0.3), ylim=(len(frame) - 0.3, -0.7), axisbelow=True)
-    ax.grid(color=FAINT, linewidth=0.5)
+        ax.scatter(x, y, s=areas, facecolors="none", edgecolors=GREY)
+    shown_folds = np.unique(np.linspace(1, top, 3).round())
     keys = [
-        Line2D(
-            [], [], marker="o", linestyle="", color=GREY, markersize=np.sqrt(_LARGEST_DOT * n / top), label=f"{2**n:g}"
-        )
-        for n in np.unique(np.linspace(1, top, 3).round())
+        dot(f"{2**log_fold:g}", GREY, markersize=np.sqrt(_LARGEST_DOT * log_fold / top)) for log_fold in shown_folds
     ]
     legend(ax, keys, "fold", loc="upper left", bbox_to_anchor=(1, 1), labelspacing=0.8)

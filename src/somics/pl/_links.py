@@ -1,16 +1,19 @@
 """The grid of linked metaclusters."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from mudata import MuData
 
 from somics import get
 from somics._results.associations import ALPHA, MIN_EFFECT
 from somics._results.links import StoredLinks, stored_links
 from somics.pl._canvas import Drawn, Target, colorbar, finish, label, panels
-from somics.pl._captions import captions, color_ticks
+from somics.pl._captions import Captions, captions, color_ticks
 from somics.pl._colors import DIVERGING, scale
-from somics.pl._heatmap import draw_table, mark_cells, table_size
+from somics.pl._heatmap import draw_table, largest_size, mark_cells
 
 
 def links(
@@ -47,31 +50,47 @@ def links(
     -------
     Unless the figure is shown, its Axes, or a list if there are several.
     """
-    pairs = stored_links(mdata, key, mod)
-    tables = [
-        get.linked_metaclusters(mdata, trait=trait, alpha=alpha, min_effect=min_effect, key=key, **stored.label)
-        for stored in pairs
-    ]
-    grids = [_log_folds(_grid(stored, table, "n_links").fillna(0)) for stored, table in zip(pairs, tables, strict=True)]
-    shown = {name: captions(mdata, key, name) for stored in pairs for name in stored.label.values()}
-    grids = [
-        grid.rename(index=shown[stored.target.map.mod].of, columns=shown[stored.source.map.mod].of)
-        for stored, grid in zip(pairs, grids, strict=True)
-    ]
-    axes = panels(ax, len(pairs), tuple(np.max([table_size(grid) for grid in grids], axis=0)), ncols=1)
-    for panel, stored, table, grid in zip(axes, pairs, tables, grids, strict=True):
-        image = draw_table(panel, grid, cmap=DIVERGING, norm=scale(grid.to_numpy(), centred=True))
-        source, target = stored.source.map.mod, stored.target.map.mod
-        color_ticks(panel.xaxis, list(shown[source].colors.values()))
-        color_ticks(panel.yaxis, list(shown[target].colors.values()))
-        label(panel, f"{len(table):,} linked metaclusters", f"{source} metacluster", f"{target} metacluster")
-        if table["dynamic"].notna().any():
-            mark_cells(panel, _grid(stored, table, "dynamic").to_numpy() == 1, f"dynamic ({table['dynamic'].sum():,})")
-        colorbar(image, panel, "log2 observed / expected links")
+    views = []
+    for stored in stored_links(mdata, key, mod):
+        table = get.linked_metaclusters(mdata, trait=trait, alpha=alpha, min_effect=min_effect, key=key, **stored.label)
+        sources = captions(mdata, key, stored.source.map.mod)
+        targets = captions(mdata, key, stored.target.map.mod)
+        log_folds = _log_folds(_grid(stored, table, "n_links").fillna(0))
+        views.append(_View(stored, table, log_folds.rename(index=targets.of, columns=sources.of), sources, targets))
+    axes = panels(ax, len(views), largest_size(view.log_folds for view in views), ncols=1)
+    for panel, view in zip(axes, views, strict=True):
+        _draw(panel, view)
     return finish(axes, show)
 
 
+class _View(NamedTuple):
+    """The heat map of one linked pair of modalities."""
+
+    links: StoredLinks
+    table: pd.DataFrame  # a row for each linked metacluster
+    log_folds: pd.DataFrame  # target × source metaclusters
+    sources: Captions
+    targets: Captions
+
+
+def _draw(ax: Axes, view: _View) -> None:
+    image = draw_table(ax, view.log_folds, cmap=DIVERGING, norm=scale(view.log_folds.to_numpy(), centred=True))
+    color_ticks(ax.xaxis, list(view.sources.colors.values()))
+    color_ticks(ax.yaxis, list(view.targets.colors.values()))
+    label(
+        ax,
+        f"{len(view.table):,} linked metaclusters",
+        x=f"{view.links.source.map.mod} metacluster",
+        y=f"{view.links.target.map.mod} metacluster",
+    )
+    if view.table["dynamic"].notna().any():
+        is_dynamic = _grid(view.links, view.table, "dynamic").to_numpy() == 1
+        mark_cells(ax, is_dynamic, f"dynamic ({view.table['dynamic'].sum():,})")
+    colorbar(image, ax, "log2 observed / expected links")
+
+
 def _log_folds(n_links: pd.DataFrame) -> pd.DataFrame:
+    """Compare each count with row total × column total / grand total, after a pseudocount of 1."""
     expected = np.outer(n_links.sum(axis=1), n_links.sum(axis=0)) / max(n_links.sum(axis=None), 1)
     return np.log2((n_links + 1) / (expected + 1))
 

@@ -12,7 +12,7 @@ from somics._core.genome.contigs import common_contigs
 from somics._core.genome.overlap import overlaps_any
 from somics._formats.peaks import Peaks, read_peaks
 from somics._resolve.arguments import obs_column
-from somics._resolve.cell_groups import as_groups
+from somics._resolve.cell_groups import as_groups, group_label
 from somics._resolve.features import feature_labels, region_coordinates
 from somics._results import motifs, network
 from somics._results.default_trait import default_trait
@@ -20,8 +20,8 @@ from somics._results.links import StoredLinks, stored_links
 from somics._results.maps import StoredMap
 from somics._store.results import find, has_run
 from somics.pl._canvas import Drawn, Target, finish, label, note, panels, titled
+from somics.pl._captions import metacluster_colors
 from somics.pl._colors import category_colors
-from somics.pl._labels import group_label
 from somics.pl._locus_tracks import ROWS_ABOVE, Locus, draw_locus
 from somics.pl._names import Names, as_names, find_features, motif_labels
 from somics.pl._values import feature_values
@@ -86,15 +86,28 @@ def locus(
     """
     pairs = stored_links(mdata, key, mod)
     gene = gene or _default_gene(mdata, pairs[0])
-    targets = [(links, find_features(links.target.map.adata, [gene], gene_symbols)[0]) for links in pairs]
-    targets = [(links, target) for links, target in targets if target >= 0]
+    targets = []
+    for links in pairs:
+        (target,) = find_features(links.target.map.adata, [gene], gene_symbols)
+        if target >= 0:
+            targets.append((links, target))
     if not targets:
         raise KeyError(f"No gene {gene!r} in modality {pairs[0].target.map.mod!r}.")
     peaks = {name: read_peaks(source) for name, source in (chip or {}).items()}
     views = []
     for links, target in targets:
         trait = groupby or default_trait(mdata, key, links.source.map.mod)
-        views.append(_locus(mdata, links, target, trait, as_names(motif), peaks, min_score, gene_symbols))
+        view = _locus(
+            mdata,
+            links,
+            target,
+            trait=trait,
+            wanted_motifs=as_names(motif),
+            peaks=peaks,
+            min_score=min_score,
+            gene_symbols=gene_symbols,
+        )
+        views.append(view)
 
     n_rows = ROWS_ABOVE + max((view.n_rows for view in views if view), default=0)
     axes = panels(ax, len(views), (10, 1.1 + _ROW * n_rows), ncols=1)
@@ -112,6 +125,7 @@ def _locus(
     mdata: MuData,
     links: StoredLinks,
     target: int,
+    *,
     trait: str | None,
     wanted_motifs: list[str],
     peaks: dict[str, pd.DataFrame],
@@ -134,6 +148,7 @@ def _locus(
         gene=names[target],
         window=(low, high),
         regions=regions,
+        metacluster_colors=metacluster_colors(links.source),
         loci=loci[(loci["end"] > low) & (loci["start"] < high)],
         signal=_group_means(mdata, links.source.map, regions.index.to_numpy(), trait),
         expression=_group_means(mdata, links.target.map, np.array([target]), trait)[0],
@@ -156,17 +171,22 @@ def _edges(mdata: MuData, links: StoredLinks) -> pd.DataFrame:
 
 
 def _default_gene(mdata: MuData, links: StoredLinks) -> str:
-    targets = [*_edges(mdata, links)["target"][:1], *links.pairs["target"].mode(), 0]
-    return links.target.map.adata.var_names[targets[0]]
+    names = links.target.map.adata.var_names
+    edges = _edges(mdata, links)
+    if len(edges):
+        return names[edges["target"].iloc[0]]
+    most_linked = links.pairs["target"].mode()
+    return names[most_linked.iloc[0] if len(most_linked) else 0]
 
 
 def _regions(links: StoredLinks, target: int, edges: pd.DataFrame, min_score: float) -> pd.DataFrame:
     """Return the regions to draw, on the gene's main contig, indexed by position in `var`."""
     candidates = links.probabilities().assign(linked=links.candidates["linked"]).query("gene == @target")
-    matter = (
-        (candidates["score"] >= min_score) | (candidates["linked"] >= 0) | candidates["region"].isin(edges["region"])
-    )
-    chosen = candidates[matter] if matter.any() else candidates.nlargest(_FEW_LINKS, "score")
+    is_strong = candidates["score"] >= min_score
+    is_member = candidates["linked"] >= 0
+    has_edge = candidates["region"].isin(edges["region"])
+    matters = is_strong | is_member | has_edge
+    chosen = candidates[matters] if matters.any() else candidates.nlargest(_FEW_LINKS, "score")
     if chosen.empty:
         return pd.DataFrame()
     sources = chosen["region"].to_numpy()
@@ -180,7 +200,7 @@ def _regions(links: StoredLinks, target: int, edges: pd.DataFrame, min_score: fl
 
 def _group_means(mdata: MuData, stored: StoredMap, positions: np.ndarray, trait: str | None) -> pd.DataFrame:
     """Return groups × features. The index is named after the trait."""
-    values = pd.DataFrame(feature_values(stored, positions)[0])
+    values = pd.DataFrame(feature_values(stored, positions).values)
     if trait is None:
         return values.mean().to_frame("all cells").T
     means = values.groupby(as_groups(obs_column(mdata, stored.adata, trait)), observed=False).mean()

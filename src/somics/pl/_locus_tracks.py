@@ -10,9 +10,10 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from somics.pl._canvas import SMALL, dots, legend
-from somics.pl._colors import FAINT, GREY, INK, PASTELS, SILVER
-from somics.pl._labels import group_label, shorten
+from somics._resolve.cell_groups import group_label
+from somics.pl._canvas import SMALL, dots, legend, plain
+from somics.pl._colors import FAINT, GREY, INK
+from somics.pl._labels import shorten
 
 ROWS_ABOVE = 7  # for the arcs and the genes
 _ARC_BASE = -3.2
@@ -29,6 +30,7 @@ class Locus:
     gene: str
     window: tuple[float, float]
     regions: pd.DataFrame  # chrom, start, end, middle, metacluster, score
+    metacluster_colors: Mapping[str, str]
     loci: pd.DataFrame  # name, start, end, strand, tss and is_target, of the genes in the window
     signal: pd.DataFrame  # groups × regions; the index is named after the column of obs
     expression: pd.Series  # by group
@@ -60,13 +62,9 @@ def draw_locus(ax: Axes, locus: Locus, colors: Mapping[str, str]) -> None:
     for peaks in locus.peaks.values():
         row += 1
         ax.axhline(row, color=FAINT, linewidth=0.6, zorder=0)
-        ax.bar(
-            (peaks["start"] + peaks["end"]) / 2,
-            0.5,
-            locus.visible(peaks["end"] - peaks["start"]),
-            row - 0.25,
-            color=GREY,
-        )
+        centres = (peaks["start"] + peaks["end"]) / 2
+        widths = locus.visible(peaks["end"] - peaks["start"])
+        ax.bar(centres, height=0.5, width=widths, bottom=row - 0.25, color=GREY)
     for middles in locus.sites.values():
         row += 1
         ax.axhline(row, color=FAINT, linewidth=0.6, linestyle=":", zorder=0)
@@ -85,12 +83,12 @@ def draw_locus(ax: Axes, locus: Locus, colors: Mapping[str, str]) -> None:
 
 def _draw_regions(ax: Axes, locus: Locus) -> None:
     regions = locus.regions
-    common = regions["metacluster"].value_counts().index[: len(PASTELS)]
-    colors = dict(zip(common, PASTELS, strict=False))
-    fills = [colors.get(name, SILVER) for name in regions["metacluster"]]
-    ax.bar(regions["middle"], 0.7, locus.visible(regions["end"] - regions["start"]), -0.35, color=fills)
-    if not regions["metacluster"].isin(common).all():
-        colors["other or none"] = SILVER
+    names = regions["metacluster"].fillna("none")
+    fills = names.map(lambda name: locus.metacluster_colors.get(name, GREY))
+    widths = locus.visible(regions["end"] - regions["start"])
+    ax.bar(regions["middle"], height=0.7, width=widths, bottom=-0.35, color=fills.tolist())
+    # Metaclusters that lie apart on the map can share a colour, and then share an entry.
+    colors = {shorten(", ".join(own.unique()), 40): fill for fill, own in names.groupby(fills, sort=False)}
     legend(ax, dots(colors), "metacluster", loc="upper left", bbox_to_anchor=(1.05 + _EXPRESSION_WIDTH, 1))
 
 
@@ -104,8 +102,10 @@ def _draw_arcs(ax: Axes, locus: Locus) -> None:
     arcs = []
     for middle, score in zip(locus.regions["middle"], scores, strict=True):
         tss = starts[np.abs(starts - middle).argmin()]
+        # Half an ellipse.
         x = tss + (middle - tss) * (1 - np.cos(angle)) / 2
-        arcs.append(np.column_stack([x, _ARC_BASE - _ARC_HEIGHT * score * np.sin(angle)]))
+        y = _ARC_BASE - _ARC_HEIGHT * score * np.sin(angle)
+        arcs.append(np.column_stack([x, y]))
     lines = LineCollection(arcs, array=scores, cmap="Purples", norm=Normalize(-0.7, 1), linewidths=0.6 + 1.2 * scores)
     ax.add_collection(lines, autolim=False)
     across = ax.get_yaxis_transform()
@@ -130,7 +130,8 @@ def _draw_genes(ax: Axes, locus: Locus) -> None:
             ax.text(
                 middle, row + 0.3, gene.name, ha="center", va="top", color=color, fontsize=SMALL, fontstyle="italic"
             )
-            named_up_to = named_up_to if gene.is_target else middle + half_width
+            if not gene.is_target:
+                named_up_to = middle + half_width
 
 
 def _draw_ruler(ax: Axes, locus: Locus) -> None:
@@ -152,9 +153,17 @@ def _draw_signal(ax: Axes, locus: Locus, colors: Mapping[str, str]) -> None:
         floor = row if is_signed else row + 0.3
         ax.axhline(floor, color=FAINT, linewidth=0.6, zorder=0)
         heights = -reach * (means.fillna(0) / top).clip(-1, 1)
-        ax.bar(locus.regions["middle"], heights, widths, floor, color=colors[str(group)])
+        ax.bar(locus.regions["middle"], height=heights, width=widths, bottom=floor, color=colors[str(group)])
     scale = f"±{top:.2g}" if is_signed else f"0–{top:.2g}"
-    ax.annotate(f"tracks: {scale}", (0, 0), (0, -26), "axes fraction", "offset points", fontsize=SMALL, color=GREY)
+    ax.annotate(
+        f"tracks: {scale}",
+        (0, 0),
+        (0, -26),
+        xycoords="axes fraction",
+        textcoords="offset points",
+        fontsize=SMALL,
+        color=GREY,
+    )
 
 
 def _draw_expression(ax: Axes, locus: Locus, colors: Mapping[str, str]) -> None:
@@ -163,11 +172,9 @@ def _draw_expression(ax: Axes, locus: Locus, colors: Mapping[str, str]) -> None:
     if means.isna().all():
         return
     n_groups = len(means)
-    side = ax.inset_axes((1.02, 0.5, _EXPRESSION_WIDTH, n_groups), transform=ax.get_yaxis_transform())
-    side.barh(np.arange(n_groups), means.fillna(0), 0.7, color=[colors[str(group)] for group in means.index])
+    side = plain(ax.inset_axes((1.02, 0.5, _EXPRESSION_WIDTH, n_groups), transform=ax.get_yaxis_transform()))
+    side.barh(np.arange(n_groups), means.fillna(0), height=0.7, color=[colors[str(group)] for group in means.index])
     side.set(ylim=(n_groups - 0.5, -0.5), yticks=[])
     side.set_title(f"{shorten(locus.gene, 16)}\nexpression", fontsize=SMALL, pad=2, parse_math=False)
     side.xaxis.set_major_locator(MaxNLocator(2))
     side.tick_params(labelsize=SMALL - 1, length=2, pad=1)
-    side.spines[["top", "right"]].set_visible(False)
-    side.grid(False)

@@ -1,5 +1,6 @@
 """Maps as hexagons."""
 
+import math
 from collections.abc import Sequence
 
 import matplotlib as mpl
@@ -13,11 +14,11 @@ from somics._core.som.lattice import ROW_HEIGHT, Lattice
 from somics._drawing import hexagons
 from somics._resolve.arguments import Data, Mods, has_obs_column
 from somics._resolve.features import feature_labels
-from somics._results.maps import StoredMap, StoredMetaclusters, stored_maps, stored_metaclusters
-from somics._store.results import find
+from somics._results.maps import StoredMap, StoredMetaclusters, stored_maps
 from somics.pl import _colors
 from somics.pl._canvas import (
     CHARACTER,
+    LEGEND_ROWS,
     LINE,
     NORMAL,
     SMALL,
@@ -26,19 +27,18 @@ from somics.pl._canvas import (
     colorbar,
     dots,
     finish,
-    keep_as_text,
     label,
     legend,
+    legend_columns,
     panels,
     titled,
 )
-from somics.pl._captions import captions
-from somics.pl._labels import name_points, shorten
+from somics.pl._captions import captions, short_names
+from somics.pl._labels import NamedPoints, name_points, shorten
 from somics.pl._map_layers import BUILT_IN, SUMMARY, Comparison, Layer, map_layer
-from somics.pl._names import Names, as_names, find_features
+from somics.pl._names import Names, as_names, find_features, metaclusters_if_any
 
-_KEY_ROWS = 20
-_NAME_LENGTH = 24  # on the map
+_MAX_GRID_COLUMNS = 6
 
 
 def map(
@@ -118,36 +118,34 @@ def map(
     comparison = Comparison(as_names(groups), None if reference is None else str(reference), zscore)
     layers = _layers(data, maps, as_names(color) or [SUMMARY], comparison)
     marks = _marks(maps, as_names(mark), gene_symbols)
-    clustered = stored_metaclusters(data, key) if find(data, "metacluster", key) else {}
+    clustered = metaclusters_if_any(data, key)
 
     # A key to the metaclusters is wider than a map, so it needs a figure with nothing else in it.
     has_keys = ax is None and ncols is None and all(layer.numbered for _, layer in layers)
-    keys = [_key(data, clustered[stored.mod], layer, gene_symbols) for stored, layer in layers] if has_keys else []
+    keys = [_key(data, stored, layer, gene_symbols) for stored, layer in layers] if has_keys else []
     axes = _grid(ax, layers, ncols, keys)
-    free, named = iter(axes), []
+    free_axes = iter(axes)
+    named = []
     for stored, layer in layers:
-        own, clusters = [next(free) for _ in layer.values], clustered.get(stored.mod)
-        style = _style(layer, cmap, vmin, vmax)
-        for panel, (title, values) in zip(own, layer.values.items(), strict=True):
-            tiles = _draw_units(panel, stored.lattice, values, *style)
+        own_axes = [next(free_axes) for _ in layer.values]
+        clusters = clustered.get(stored.mod)
+        colormap, norm = _style(layer, cmap, vmin, vmax)
+        for panel, (title, values) in zip(own_axes, layer.values.items(), strict=True):
+            tiles = _draw_units(panel, stored.lattice, values, colormap, norm)
             label(panel, titled(stored.mod, shorten(title)))
             if clusters and borders:
-                on_dark = not (layer.colors or layer.centred or cmap)
-                _draw_borders(panel, clusters, "white" if on_dark else _colors.INK, 0.4 if len(own) > 2 else 0.7)
+                is_dark = not (layer.colors or layer.centred or cmap)
+                width = 0.4 if len(own_axes) > 2 else 0.7
+                _draw_borders(panel, clusters, "white" if is_dark else _colors.INK, width)
             if clusters and layer.numbered:
                 _draw_numbers(panel, clusters, list(marks[stored.mod]))
-            points = stored.lattice.positions[list(marks[stored.mod])]
-            if len(points):
-                panel.plot(*points.T, "o", color="white", markeredgecolor=_colors.INK, markersize=4)
-            named.append((panel, points, marks[stored.mod].values()))
+            named.append(_draw_marks(panel, stored.lattice, marks[stored.mod]))
         if not layer.colors:
-            colorbar(tiles, own, layer.meaning, values=np.array(list(layer.values.values())))
+            colorbar(tiles, own_axes, layer.meaning, values=layer.all_values)
         elif not layer.numbered:
-            legend(own[0], dots(layer.colors), layer.meaning)
+            legend(own_axes[0], dots(layer.colors), layer.meaning)
     for panel, entries in zip(axes, keys, strict=False):
-        legend(panel, dots(entries), ncols=_key_columns(entries), labelspacing=0.25, handletextpad=0, columnspacing=0.5)
-    for panel in axes:
-        keep_as_text(panel)  # before the names on it are measured
+        legend(panel, dots(entries), labelspacing=0.25, handletextpad=0, columnspacing=0.5)
     name_points(named)
     return finish(axes, show)
 
@@ -155,7 +153,7 @@ def map(
 def _layers(
     data: Data, maps: dict[str, StoredMap], colors: list[str], comparison: Comparison
 ) -> list[tuple[StoredMap, Layer]]:
-    if any(vars(comparison).values()) and not any(has_obs_column(data, data, color) for color in colors):
+    if comparison.is_given and not any(has_obs_column(data, data, color) for color in colors):
         raise ValueError("`groups`, `reference` and `zscore` are about cells, so `color` must be an obs column.")
     found = {(mod, color): map_layer(data, maps[mod], color, comparison) for mod in maps for color in colors}
     if unknown := [color for color in colors if not any(found[mod, color] for mod in maps)]:
@@ -171,7 +169,9 @@ def _marks(maps: dict[str, StoredMap], names: list[str], gene_symbols: str | Non
     """Return each map's marked units, with the names of the features in them."""
     marks: dict[str, dict[int, str]] = {mod: {} for mod in maps}
     placed = np.zeros(len(names), dtype=bool)
-    for mod, stored in maps.items() if names else ():
+    if not names:
+        return marks
+    for mod, stored in maps.items():
         positions = find_features(stored.adata, names, gene_symbols)
         here = (positions >= 0) & (stored.units[positions] >= 0)
         labels = feature_labels(stored.adata, gene_symbols)[positions[here]]
@@ -182,37 +182,48 @@ def _marks(maps: dict[str, StoredMap], names: list[str], gene_symbols: str | Non
     return marks
 
 
-def _key(data: Data, clusters: StoredMetaclusters, layer: Layer, gene_symbols: str | None) -> dict[str, str]:
+def _key(data: Data, stored: StoredMap, layer: Layer, gene_symbols: str | None) -> dict[str, str]:
     """Return the colours of the layer's metaclusters by caption, without noise."""
-    symbols = gene_symbols if gene_symbols in clusters.map.adata.var else None
-    shown = captions(data, clusters.map.key, clusters.map.mod, gene_symbols=symbols)
+    shown = captions(data, stored.key, stored.mod, gene_symbols=gene_symbols)
     return {shorten(shown.of(name)): color for name, color in layer.colors.items() if color != _colors.FAINT}
-
-
-def _key_columns(entries: dict[str, str]) -> int:
-    return max(1, -(-len(entries) // _KEY_ROWS))
 
 
 def _grid(
     ax: Target, layers: list[tuple[StoredMap, Layer]], ncols: int | None, keys: list[dict[str, str]]
 ) -> list[Axes]:
-    sizes = [len(layer.values) for _, layer in layers]
-    is_grid = max(sizes) > 1
-    tallest = max((stored.lattice.rows * ROW_HEIGHT + 0.3) / (stored.lattice.cols + 0.5) for stored, _ in layers)
-    width = (2.1 if max(sizes) > 2 else 4.2) / max(1, np.sqrt(tallest))
-    size = (width + (0.2 if is_grid else 0.9), max(1, width * min(tallest, 3)) + 0.35)
+    """Return a panel for each map of each layer, in order."""
+    n_panels = [len(layer.values) for _, layer in layers]
+    aspect = max(_aspect(stored.lattice) for stored, _ in layers)
+    width = (2.1 if max(n_panels) > 2 else 4.2) / max(1, np.sqrt(aspect))
+    height = max(1, width * min(aspect, 3)) + 0.35
     if keys:
-        key_width = max(
-            _key_columns(entries) * CHARACTER * max((len(text) for text in entries), default=0) for entries in keys
-        )
-        key_height = LINE * min(max(len(entries) for entries in keys), _KEY_ROWS)
-        return panels(ax, len(layers), (width + key_width + 0.3, max(size[1], key_height + 0.3)), ncols=1)
-    if ncols is None:
-        n_rows = -(-max(sizes) // 6)
-        ncols = -(-max(sizes) // n_rows) if is_grid else 2 if len(sizes) == 4 else 3
-    # A grid of groups has rows to itself, so that its colour bar stands beside it.
-    starts = np.cumsum([0, *(-(-n // ncols) * ncols if is_grid else n for n in sizes)])
-    return panels(ax, [start + i for start, n in zip(starts, sizes, strict=False) for i in range(n)], size, ncols)
+        key_width = max(_key_width(entries) for entries in keys)
+        key_height = LINE * min(max(len(entries) for entries in keys), LEGEND_ROWS)
+        return panels(ax, len(layers), (width + key_width + 0.3, max(height, key_height + 0.3)), ncols=1)
+    if max(n_panels) == 1:
+        ncols = ncols or (2 if len(layers) == 4 else 3)
+        return panels(ax, len(layers), (width + 0.9, height), ncols=ncols)
+
+    if ncols is None:  # rows of equal length
+        n_rows = math.ceil(max(n_panels) / _MAX_GRID_COLUMNS)
+        ncols = math.ceil(max(n_panels) / n_rows)
+    # A layer has rows to itself, so that its colour bar stands beside it.
+    slots: list[int] = []
+    first = 0
+    for n in n_panels:
+        slots.extend(range(first, first + n))
+        first += ncols * math.ceil(n / ncols)
+    return panels(ax, slots, (width + 0.2, height), ncols=ncols)
+
+
+def _aspect(lattice: Lattice) -> float:
+    """Return a map's height over its width."""
+    return (lattice.rows * ROW_HEIGHT + 0.3) / (lattice.cols + 0.5)
+
+
+def _key_width(entries: dict[str, str]) -> float:
+    longest = max((len(text) for text in entries), default=0)
+    return legend_columns(len(entries)) * CHARACTER * longest
 
 
 def _style(
@@ -220,7 +231,7 @@ def _style(
 ) -> tuple[Colormap, Normalize]:
     if layer.colors:
         return ListedColormap(list(layer.colors.values())), Normalize(-0.5, len(layer.colors) - 0.5)
-    norm = _colors.scale(np.array(list(layer.values.values())), centred=layer.centred, vmin=vmin, vmax=vmax)
+    norm = _colors.scale(layer.all_values, centred=layer.centred, vmin=vmin, vmax=vmax)
     return mpl.colormaps.get_cmap(cmap or (_colors.DIVERGING if layer.centred else _colors.SEQUENTIAL)), norm
 
 
@@ -229,7 +240,8 @@ def _draw_units(ax: Axes, lattice: Lattice, values: np.ndarray, cmap: Colormap, 
     cmap = cmap.with_extremes(bad=_colors.FAINT)
     tiles = PolyCollection(list(corners), array=values, cmap=cmap, norm=norm, edgecolors="face", linewidths=0.3)
     ax.add_collection(tiles)
-    low, high = corners.min(axis=(0, 1)) - 0.1, corners.max(axis=(0, 1)) + 0.1
+    low = corners.min(axis=(0, 1)) - 0.1
+    high = corners.max(axis=(0, 1)) + 0.1
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
     ax.set_axis_off()
     return tiles
@@ -243,6 +255,13 @@ def _draw_borders(ax: Axes, clusters: StoredMetaclusters, color: str, width: flo
 def _draw_numbers(ax: Axes, clusters: StoredMetaclusters, marked: list[int]) -> None:
     lattice = clusters.map.lattice
     size = NORMAL if len(clusters.names) <= 40 and not marked else SMALL - 2
-    for number, (x, y) in enumerate(lattice.positions[hexagons.central_units(lattice, clusters.of_unit, marked)]):
-        text = shorten(clusters.given_names[number], _NAME_LENGTH) if clusters.is_renamed[number] else str(number)
+    centres = lattice.positions[hexagons.central_units(lattice, clusters.of_unit, marked)]
+    for (x, y), text in zip(centres, short_names(clusters), strict=True):
         ax.text(x, y, text, ha="center", va="center_baseline", fontsize=size, color=_colors.INK)
+
+
+def _draw_marks(ax: Axes, lattice: Lattice, names_by_unit: dict[int, str]) -> NamedPoints:
+    points = lattice.positions[list(names_by_unit)]
+    if len(points):
+        ax.plot(*points.T, "o", color="white", markeredgecolor=_colors.INK, markersize=4)
+    return NamedPoints(ax, points, list(names_by_unit.values()))

@@ -12,19 +12,21 @@ from somics._core.som.profiles import at_common_depth, unit_means
 from somics._core.stats.design import is_numeric
 from somics._drawing.captions import MEAN_NAMES
 from somics._resolve.arguments import Data, has_obs_column, obs_column
-from somics._resolve.cell_groups import as_groups, check_groups
+from somics._resolve.cell_groups import as_groups, check_groups, group_label
 from somics._results import gene_sets, motifs
 from somics._results.maps import StoredMap, StoredMetaclusters, metacluster_key, stored_metaclusters
 from somics._store.results import find, has_run
 from somics.pl._captions import metacluster_colors
 from somics.pl._colors import FAINT, GREY, category_colors
-from somics.pl._labels import group_label
-from somics.pl._names import as_names
+from somics.pl._names import as_names, metaclusters_if_any
 from somics.pl._values import standardize
 
-SUMMARY, METACLUSTER, REST = "summary", "metacluster", "rest"
+SUMMARY = "summary"
+METACLUSTER = "metacluster"
+REST = "rest"
 BUILT_IN = (SUMMARY, "u_matrix", "density", METACLUSTER)
-_MAX_PANELS, _MAX_GROUPS = 60, 500
+_MAX_PANELS = 60
+_MAX_GROUPS = 500
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,11 @@ class Layer:
     colors: dict[str, str] = field(default_factory=dict)
     numbered: bool = False  # the categories are metaclusters, which are named on the map instead of in a legend
 
+    @property
+    def all_values(self) -> np.ndarray:
+        """Panels × units."""
+        return np.array(list(self.values.values()))
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -45,6 +52,11 @@ class Comparison:
     groups: list[str]
     reference: str | None
     zscore: bool
+
+    @property
+    def is_given(self) -> bool:
+        """Whether anything but the default was asked for."""
+        return bool(self.groups or self.reference or self.zscore)
 
 
 def map_layer(data: Data, stored: StoredMap, color: str, comparison: Comparison) -> Layer | None:
@@ -76,7 +88,8 @@ def _means(stored: StoredMap, cells: dict[str, np.ndarray]) -> Layer:
 
 
 def _groups(stored: StoredMap, cells: pd.Categorical, column: str, comparison: Comparison) -> Layer | None:
-    known, reference = cells.remove_unused_categories().categories, comparison.reference
+    known = cells.remove_unused_categories().categories
+    reference = comparison.reference
     if known.empty:
         return None
     check_groups([*comparison.groups, *as_names(None if reference == REST else reference)], known, column)
@@ -95,7 +108,8 @@ def _groups(stored: StoredMap, cells: pd.Categorical, column: str, comparison: C
         layer = replace(layer, meaning="z-score across groups", centred=True)
     if reference is None:
         return replace(layer, values={group_label(column, name): means[name].to_numpy() for name in groups})
-    sizes, differences = cells.value_counts(), {}
+    sizes = cells.value_counts()
+    differences = {}
     for name in groups:
         others = [reference] if reference in known else list(known.drop(name))
         baseline = np.average(means[others], axis=1, weights=sizes[others])
@@ -110,7 +124,7 @@ def _metaclusters(clusters: StoredMetaclusters) -> Layer:
 
 
 def _one_metacluster(data: Data, stored: StoredMap, name: str) -> Layer | None:
-    clusters = stored_metaclusters(data, stored.key).get(stored.mod) if find(data, "metacluster", stored.key) else None
+    clusters = metaclusters_if_any(data, stored.key).get(stored.mod)
     if clusters is None or not len(codes := clusters.codes_of(name)):
         return None
     is_outside = ~np.isin(clusters.of_unit, codes)
@@ -132,8 +146,9 @@ def _var_column(stored: StoredMap, column: pd.Series) -> Layer:
     groups = as_groups(column)
     known = (stored.units >= 0) & (groups.codes >= 0)
     votes = pd.DataFrame({"unit": stored.units[known], "code": groups.codes[known]}).value_counts().reset_index()
-    winners = votes.drop_duplicates("unit").set_index("unit")["code"].reindex(range(stored.lattice.n_units))
-    colors = category_colors(stored.adata, name, groups.categories, "var")
+    most_common = votes.drop_duplicates("unit")  # the counts are sorted
+    winners = most_common.set_index("unit")["code"].reindex(range(stored.lattice.n_units))
+    colors = category_colors(stored.adata, name, groups.categories, of="var")
     return Layer({name: winners.to_numpy(float)}, "most common", colors=colors)
 
 
@@ -153,7 +168,8 @@ def _motif(data: Data, stored: StoredMap, name: str) -> Layer | None:
         codes = scan.codes(name)
     except KeyError:
         return None
-    has_site = np.where(scan.scanned, np.diff(scan.best[:, codes].indptr) > 0, np.nan)
+    n_motifs_found = np.diff(scan.best[:, codes].indptr)
+    has_site = np.where(scan.scanned, n_motifs_found > 0, np.nan)
     return Layer({f"{name} motif": _unit_average(stored, has_site)}, "share of regions with a site")
 
 

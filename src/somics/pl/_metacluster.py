@@ -4,17 +4,31 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
+from matplotlib.patches import Rectangle
 from matplotlib.transforms import blended_transform_factory
 
 from somics._resolve.arguments import Data, Mods, obs_column
 from somics._resolve.cell_groups import as_groups
 from somics._resolve.features import feature_labels
 from somics._results.default_trait import default_trait
-from somics._results.maps import stored_metaclusters
-from somics.pl._canvas import CHARACTER, LINE, SMALL, Drawn, colorbar, finish, inches_from, label, note, panels
+from somics._results.maps import StoredMetaclusters, stored_metaclusters
+from somics.pl._canvas import (
+    CHARACTER,
+    LINE,
+    POINTS_PER_INCH,
+    SMALL,
+    Drawn,
+    blank,
+    colorbar,
+    finish,
+    inches_from,
+    label,
+    one_panel,
+    plain,
+)
 from somics.pl._captions import add_subtitle, captions
 from somics.pl._colors import DIVERGING, INK, category_colors
-from somics.pl._heatmap import draw_table
+from somics.pl._heatmap import draw_table, names_length
 from somics.pl._labels import shorten
 from somics.pl._names import find_metacluster, strongest
 from somics.pl._values import feature_values, standardize
@@ -22,6 +36,7 @@ from somics.pl._values import feature_values, standardize
 _MAX_COLUMNS = 200
 _MIN_COLUMNS = 4  # of a group, which leaves room for its name
 _PROFILE_HEIGHT = 1.0  # inches
+_BAND_HEIGHT = 0.08  # inches
 _WIDTH = 6.3  # inches
 
 
@@ -77,46 +92,59 @@ def metacluster(
     name = str(clusters.names[code])
     members = np.flatnonzero(clusters.of_feature == code)
     if not len(members):
-        return finish([note(panels(ax, 1, (4, 1))[0], f"{name} has no features left")], show)
+        return blank(ax, f"{name} has no features left", show)
     best = clusters.best_first
     best = best[clusters.of_feature[best] == code][:n_features]
 
     groupby = groupby or default_trait(data, key, clusters.map.mod)
-    cells = pd.DataFrame(
-        {"score": clusters.scores[name].to_numpy(), "group": pd.Categorical([""] * len(clusters.scores))}
-    )
-    if groupby:
-        cells["group"] = as_groups(obs_column(data, clusters.map.adata, groupby))
-    cells = _with_columns(cells.dropna().sort_values("group" if groupby else "score", kind="stable"))
+    cells = _with_columns(_sorted_cells(data, clusters, name, groupby))
     values, are_amounts = feature_values(clusters.map, best)
     means = pd.DataFrame(np.log1p(values) if are_amounts else values).groupby(cells["column"]).mean()
     table = standardize(means).T
     table.index = feature_labels(clusters.map.adata, gene_symbols)[best]
 
-    height = np.clip(len(table) * 0.85 * LINE, 1.2, 16)
-    symbols = gene_symbols if gene_symbols in clusters.map.adata.var else None
-    shown = captions(data, key, clusters.map.mod, groupby, symbols)
-    spans = cells.groupby("group", observed=True)["column"].agg(["min", "max"])
-    longest = CHARACTER * max(len(shorten(group)) for group in spans.index)
-    upright = longest > _WIDTH * (spans["max"] - spans["min"] + 1).min() / table.shape[1]
+    # The groups' names stand upright if the longest would not fit under the narrowest group.
+    columns = cells.groupby("group", observed=True)["column"].agg(["min", "max", "nunique"])
+    longest_name = names_length(columns.index)
+    is_upright = longest_name > _WIDTH * columns["nunique"].min() / table.shape[1]
     width = _WIDTH * np.clip(table.shape[1] / _MAX_COLUMNS, 1, 3) + 1.2 + CHARACTER * table.index.str.len().max()
-    (ax,) = panels(ax, 1, (width, height + _PROFILE_HEIGHT + 1.1 + (longest if upright else 0)))
+    height = np.clip(len(table) * 0.85 * LINE, 1.2, 16) + _PROFILE_HEIGHT + 1.1
+    ax = one_panel(ax, width, height + longest_name if is_upright else height)
+
     image = draw_table(ax, table, cmap=DIVERGING, norm=Normalize(-3, 3))
-    per_column = cells.groupby("column").size().median()
-    order = f"cells by {groupby or 'score'}" + (f" (about {per_column:.0f} in a column)" if per_column >= 1.5 else "")
-    label(ax, x=order)
-    named = spans if groupby else spans[:0]
-    ax.set_xticks(named.mean(axis=1), map(shorten, named.index), rotation=90 if upright else 0, fontsize=SMALL)
-    above = inches_from(ax, 0, 1, ax.transAxes)
-    inset = ax.inset_axes((0, 0.05, 1, _PROFILE_HEIGHT), transform=blended_transform_factory(ax.transAxes, above))
-    (profile,) = panels(inset, 1, (0, 0))
+    label(ax, x=_describe_columns(cells, groupby))
+    shown = captions(data, key, clusters.map.mod, trait=groupby, gene_symbols=gene_symbols)
+    if groupby:
+        colors = category_colors(data, groupby, cells["group"].cat.categories)
+        middles = (columns["min"] + columns["max"]) / 2
+        ax.set_xticks(middles, map(shorten, columns.index), rotation=90 if is_upright else 0, fontsize=SMALL)
+        _underline_groups(ax, columns, colors)
+    else:
+        colors = {"": shown.colors[name]}
+        ax.set_xticks([])
+
+    profile = _draw_profile(ax, cells, colors)
     part = f"best {len(best)} of " if len(best) < len(members) else ""
     label(profile, f"{name} ({part}{len(members):,} features)", y="score")
     add_subtitle(profile, shown.labels[name])
-    colors = category_colors(data, groupby, cells["group"].cat.categories) if groupby else {"": shown.colors[name]}
-    _draw_profile(ax, profile, cells, colors)
     colorbar(image, ax, "z-score")
     return finish([ax], show)
+
+
+def _sorted_cells(data: Data, clusters: StoredMetaclusters, name: str, groupby: str | None) -> pd.DataFrame:
+    """Return `score` and `group` of the cells to draw, by position in `obs`. Without `groupby`, all are one group."""
+    cells = pd.DataFrame({"score": clusters.scores[name].to_numpy()})
+    if groupby:
+        cells["group"] = as_groups(obs_column(data, clusters.map.adata, groupby))
+    else:
+        cells["group"] = pd.Categorical([""] * len(cells))
+    return cells.dropna().sort_values("group" if groupby else "score", kind="stable")
+
+
+def _describe_columns(cells: pd.DataFrame, groupby: str | None) -> str:
+    text = f"cells by {groupby or 'score'}"
+    per_column = cells.groupby("column").size().median()
+    return f"{text} (about {per_column:.0f} in a column)" if per_column >= 1.5 else text
 
 
 def _with_columns(cells: pd.DataFrame) -> pd.DataFrame:
@@ -130,10 +158,25 @@ def _with_columns(cells: pd.DataFrame) -> pd.DataFrame:
     return cells.assign(column=cells.groupby(["group", column], observed=True).ngroup())
 
 
-def _draw_profile(heatmap: Axes, profile: Axes, cells: pd.DataFrame, colors: dict[str, str]) -> None:
+def _underline_groups(ax: Axes, columns: pd.DataFrame, colors: dict[str, str]) -> None:
+    """Put a band of each group's colour between its columns and its name, which ties the name to the profile."""
+    below = blended_transform_factory(ax.transData, inches_from(ax, 0, 0, ax.transAxes))
+    for group, own in columns.iterrows():
+        corner = (own["min"] - 0.5, -_BAND_HEIGHT)
+        band = Rectangle(corner, own["nunique"], _BAND_HEIGHT, facecolor=colors[str(group)], transform=below)
+        band.set_clip_on(False)
+        ax.add_artist(band)
+    ax.tick_params(axis="x", length=0, pad=POINTS_PER_INCH * _BAND_HEIGHT + 3)
+
+
+def _draw_profile(heatmap: Axes, cells: pd.DataFrame, colors: dict[str, str]) -> Axes:
+    """Draw the mean score of each column in a new panel above the heat map."""
+    above = blended_transform_factory(heatmap.transAxes, inches_from(heatmap, 0, 1, heatmap.transAxes))
+    profile = plain(heatmap.inset_axes((0, 0.05, 1, _PROFILE_HEIGHT), transform=above))
     for group, own in cells.groupby("group", observed=True):
         scores = own.groupby("column")["score"].mean()
         edges = np.arange(scores.index[0], scores.index[-1] + 2) - 0.5
         profile.stairs(scores, edges, fill=True, color=colors[group], linewidth=0)
         heatmap.axvline(edges[0], color=INK, linewidth=0.5)
     profile.set(xlim=heatmap.get_xlim(), xticks=[])
+    return profile

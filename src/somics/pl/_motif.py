@@ -18,6 +18,7 @@ from somics.pl._labels import shorten
 from somics.pl._names import as_names
 
 _N_DEFAULT = 4
+_MAX_TICKS = 26
 _BASE_COLORS = {"A": "#109648", "C": "#255c99", "G": "#f7b32b", "T": "#d62839"}
 
 
@@ -63,13 +64,18 @@ def motif(
         tested = find(data, MOTIFS, key, mod=scan.mod)
         enriched = get.motif_enrichment(data, mod=scan.mod, alpha=0.05, key=key)["motif"] if tested else []
         names = list(dict.fromkeys([*enriched, *scan.ids]))[:_N_DEFAULT]
-    motifs = [scan.motifs[code] for code in dict.fromkeys(code for name in names for code in scan.codes(name))]
-    axes = panels(ax, len(motifs), (max(3, 0.8 + 0.22 * max(one.width for one in motifs)), 1.7), ncols)
+    codes = dict.fromkeys(code for name in names for code in scan.codes(name))
+    motifs = [scan.motifs[code] for code in codes]
+    widest = max(one.width for one in motifs)
+    axes = panels(ax, len(motifs), (max(3, 0.8 + 0.22 * widest), 1.7), ncols=ncols)
     for panel, one in zip(axes, motifs, strict=True):
+        # The bases are in the order ACGT, so turning both axes gives the reverse complement.
         shares = one.probabilities[::-1, ::-1] if reverse else one.probabilities
-        heights = shares * (2 - entropy(shares, base=2, axis=1, keepdims=True)).clip(0)
+        information = (2 - entropy(shares, base=2, axis=1, keepdims=True)).clip(0)  # bits
         positions = np.arange(1, one.width + 1)
-        logomaker.Logo(pd.DataFrame(heights, positions, list(BASES)), color_scheme=_BASE_COLORS, ax=panel)
-        panel.set(ylim=(0, 2), yticks=[0, 1, 2], xticks=positions[:: 1 + one.width // 26])
+        heights = pd.DataFrame(shares * information, index=positions, columns=list(BASES))
+        logomaker.Logo(heights, color_scheme=_BASE_COLORS, ax=panel)
+        tick_step = 1 + one.width // _MAX_TICKS
+        panel.set(ylim=(0, 2), yticks=[0, 1, 2], xticks=positions[::tick_step])
         label(panel, shorten(one.id if one.name in one.id else f"{one.name} ({one.id})"), y="bits")
     return finish(axes, show)

@@ -1,13 +1,14 @@
 """The regulatory network."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import ArrowStyle, FancyArrowPatch
+from matplotlib.patheffects import Normal, Stroke
 from mudata import MuData
 
 from somics import get
@@ -17,18 +18,41 @@ from somics._resolve.features import feature_labels
 from somics._results.changes import feature_change
 from somics._results.default_trait import default_trait
 from somics._results.network import stored_networks
-from somics.pl._canvas import NORMAL, SMALL, Drawn, colorbar, finish, inches_from, label, legend, note, panels
+from somics.pl._canvas import (
+    NORMAL,
+    POINTS_PER_INCH,
+    SMALL,
+    Drawn,
+    blank,
+    colorbar,
+    finish,
+    inches_from,
+    label,
+    legend,
+    one_panel,
+)
 from somics.pl._colors import DIVERGING, FAINT, GREY, INK, scale
-from somics.pl._labels import shorten
+from somics.pl._labels import NAME_BOX, shorten
 from somics.pl._names import as_names
 from somics.pl._network_layout import edge_bend, excerpt, layout
 
-_SIGNS: dict[int, tuple[str, str, ArrowStyle, Any]] = {
-    1: ("activates", "#1b7837", ArrowStyle("-|>", head_length=5, head_width=2.2), "-"),
-    -1: ("represses", "#762a83", ArrowStyle("|-|", widthA=0, widthB=3.5), "-"),
-    0: ("sign unknown", GREY, ArrowStyle("->", head_length=4, head_width=2.2), "--"),
+
+class _EdgeStyle(NamedTuple):
+    meaning: str
+    color: str
+    head: ArrowStyle
+    dashes: Literal["-", "--"]
+
+
+_STYLE_OF_SIGN = {
+    1: _EdgeStyle("activates", "#1b7837", ArrowStyle("-|>", head_length=5, head_width=2.2), "-"),
+    -1: _EdgeStyle("represses", "#762a83", ArrowStyle("|-|", widthA=0, widthB=3.5), "-"),
+    0: _EdgeStyle("sign unknown", GREY, ArrowStyle("->", head_length=4, head_width=2.2), "--"),
 }
-_HUB_SIZE, _GENE_SIZE = 24, 11  # diameters in points
+_KNOWN_COLOR = "#fdc54a"
+_KNOWN_WIDTH = 4.5  # points
+_HUB_SIZE = 24  # diameter in points
+_GENE_SIZE = 11
 
 
 def network(
@@ -52,7 +76,8 @@ def network(
     """Draw the network around a factor, with the signs of its edges and each gene's change in expression.
 
     The main factors stand inside a ring of their targets. Arrows activate, bars repress, and thicker edges have higher
-    scores. Of a larger network the best edges of the main factors are drawn, and the title says so.
+    scores. Of a larger network the best edges of the main factors are drawn, and the title says so. After
+    :func:`somics.tl.validate_network` with ``known=``, the known edges lie on a yellow band.
 
     Parameters
     ----------
@@ -100,8 +125,8 @@ def network(
         filters["group"] = group
     edges = get.network(mdata, gene_symbols=gene_symbols, key=key, **filters)
     if edges.empty:
-        (ax,) = panels(ax, 1, (4, 1))
-        return finish([note(ax, "No edges" + (f" from {examples(as_names(root))}" if root else ""))], show)
+        return blank(ax, f"No edges from {examples(as_names(root))}" if root else "No edges", show)
+
     genes = stored_networks(mdata, key, mod)[0].links.target.map
     roots = [] if root is None else list(edges["source"][edges["depth"] == 1].unique())
     drawn = excerpt(edges, roots, max_nodes)
@@ -114,60 +139,94 @@ def network(
     change = None if trait is None else feature_change(mdata, genes, trait, group, reference)
 
     side = max(5.5, 2.4 + 0.095 * len(nodes))
-    (ax,) = panels(ax, 1, (side + 0.9, side + 0.7))
+    ax = one_panel(ax, side + 0.9, side + 0.7)
     _draw_edges(ax, drawn, nodes)
-    colors: dict[str, Any] = {"color": FAINT}
+    _draw_legend(ax, drawn)
+    style: dict[str, Any] = {"s": nodes["size"] ** 2, "edgecolors": INK, "linewidths": 0.7, "zorder": 3}
     if change:
-        colors = {
-            "c": change.values[positions],
-            "cmap": DIVERGING,
-            "norm": scale(change.values[positions], centred=True),
-        }
-    points = ax.scatter(nodes["x"], nodes["y"], nodes["size"] ** 2, edgecolors=INK, linewidths=0.7, zorder=3, **colors)
-    if change:
+        changes = change.values[positions]
+        points = ax.scatter(
+            nodes["x"], nodes["y"], c=changes, cmap=DIVERGING, norm=scale(changes, centred=True), **style
+        )
         colorbar(points, ax, f"{change.quantity}, {change.contrast}")
+    else:
+        ax.scatter(nodes["x"], nodes["y"], color=FAINT, **style)
     _draw_names(ax, drawn, nodes)
-    reach = 1 / (1 - min(0.6, (0.5 + 0.16 * nodes["name"].str.len().max()) / side))
+
+    # The ring has radius 1, and the names outside it take their share of the figure's side.
+    names_inches = 0.5 + 0.16 * nodes["name"].str.len().max()
+    reach = 1 / (1 - min(0.6, names_inches / side))
     ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
     ax.set_axis_off()
     title = f"Downstream of {', '.join(nodes['name'][roots])}" if roots else "Regulatory network"
-    label(ax, title + (f" ({len(drawn):,} of {len(edges):,} edges)" if len(drawn) < len(edges) else ""))
+    if len(drawn) < len(edges):
+        title += f" ({len(drawn):,} of {len(edges):,} edges)"
+    label(ax, title)
     return finish([ax], show)
 
 
 def _draw_edges(ax: Axes, edges: pd.DataFrame, nodes: pd.DataFrame) -> None:
-    places = dict(zip(nodes.index, nodes[["x", "y"]].to_numpy(), strict=True))
-    strength = edges["score"] / (edges["score"].max() or 1)
-    for source, target, sign, weight in zip(edges["source"], edges["target"], edges["sign"], strength, strict=True):
-        _, color, head, dashes = _SIGNS[sign]
-        start, end, radii = places[source], places[target], nodes["size"][[source, target]].to_numpy() / 2
-        course: dict[str, Any]
-        if source == target:  # a loop, above a hub or on the inner side of the ring
-            away = np.array([0, 1]) if nodes["inside"][source] else -start
-            across, frame = np.array([-away[1], away[0]]), inches_from(ax, start[0], start[1], ax.transData)
-            start, end = (radii[0] / 72 * (0.8 * away + side * across) for side in (0.7, -0.7))
-            course = {"connectionstyle": "arc3,rad=-1.8", "shrinkA": 0, "shrinkB": 0, "transform": frame}
-        else:
-            bend = edge_bend(start, end, nodes["inside"][source])
-            course = {"connectionstyle": f"arc3,rad={bend}", "shrinkA": radii[0] + 1, "shrinkB": radii[1] + 2}
+    best_score = edges["score"].max() or 1
+    for edge in edges.itertuples():
+        style = _STYLE_OF_SIGN[edge.sign]
+        strength = edge.score / best_score
+        source = nodes.loc[edge.source]
+        course = _loop(ax, source) if edge.source == edge.target else _arc(source, nodes.loc[edge.target])
         arrow = FancyArrowPatch(
-            tuple(start),
-            tuple(end),
-            arrowstyle=head,
-            color=color,
-            linestyle=dashes,
-            linewidth=0.6 + 1.1 * weight,
-            alpha=0.55 + 0.4 * weight,
-            gid=f"{source}→{target}",
+            arrowstyle=style.head,
+            color=style.color,
+            linestyle=style.dashes,
+            linewidth=0.6 + 1.1 * strength,
+            alpha=0.55 + 0.4 * strength,
+            gid=f"{edge.source}→{edge.target}",
             **course,
         )
+        if "known" in edges and edge.known:
+            band = Stroke(linewidth=_KNOWN_WIDTH, foreground=_KNOWN_COLOR, dashes={"dash_offset": 0, "dash_list": None})
+            arrow.set_path_effects([band, Normal()])
         ax.add_artist(arrow)
+
+
+def _arc(source: pd.Series, target: pd.Series) -> dict[str, Any]:
+    """Return the course of an arrow between two nodes, from rim to rim."""
+    start = (source["x"], source["y"])
+    end = (target["x"], target["y"])
+    bend = edge_bend(np.array(start), np.array(end), from_hub=source["inside"])
+    return {
+        "posA": start,
+        "posB": end,
+        "connectionstyle": f"arc3,rad={bend}",
+        "shrinkA": source["size"] / 2 + 1,
+        "shrinkB": target["size"] / 2 + 2,
+    }
+
+
+def _loop(ax: Axes, node: pd.Series) -> dict[str, Any]:
+    """Return the course of an arrow from a node to itself: above a hub, or on the inner side of the ring."""
+    away = np.array([0, 1] if node["inside"] else [-node["x"], -node["y"]])
+    across = np.array([-away[1], away[0]])
+    radius = node["size"] / 2 / POINTS_PER_INCH
+    return {
+        "posA": tuple(radius * (0.8 * away + 0.7 * across)),
+        "posB": tuple(radius * (0.8 * away - 0.7 * across)),
+        "connectionstyle": "arc3,rad=-1.8",
+        "shrinkA": 0,
+        "shrinkB": 0,
+        "transform": inches_from(ax, node["x"], node["y"], ax.transData),
+    }
+
+
+def _draw_legend(ax: Axes, edges: pd.DataFrame) -> None:
     handles = [
-        Line2D([], [], color=color, linestyle=dashes, label=name)
-        for sign, (name, color, _, dashes) in _SIGNS.items()
-        if sign in edges["sign"].to_numpy()
+        Line2D([], [], color=style.color, linestyle=style.dashes, label=style.meaning)
+        for sign, style in _STYLE_OF_SIGN.items()
+        if (edges["sign"] == sign).any()
     ]
-    legend(ax, handles, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3)
+    if "known" in edges:
+        n_known = edges["known"].sum()
+        handles.append(Line2D([], [], color=_KNOWN_COLOR, linewidth=_KNOWN_WIDTH, label=f"known ({n_known})"))
+        handles.append(Line2D([], [], color=INK, linewidth=0.8, label=f"new ({len(edges) - n_known})"))
+    legend(ax, handles, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=len(handles), columnspacing=1.2)
 
 
 def _draw_names(ax: Axes, edges: pd.DataFrame, nodes: pd.DataFrame) -> None:
@@ -175,12 +234,18 @@ def _draw_names(ax: Axes, edges: pd.DataFrame, nodes: pd.DataFrame) -> None:
     for gene, x, y, inside, name in nodes[["x", "y", "inside", "name"]].itertuples():
         style: dict[str, Any]
         if inside:
-            box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.85, "linewidth": 0}
             side = 1 if regulators_y.get(gene, y) < y else -1  # away from the heads of arrows, which show the sign
             offset = (0, side * (_HUB_SIZE / 2 + 8))
-            style = {"ha": "center", "fontsize": NORMAL, "fontweight": "bold", "bbox": box}
+            style = {"ha": "center", "fontsize": NORMAL, "fontweight": "bold", "bbox": NAME_BOX}
         else:
-            offset = ((_GENE_SIZE / 2 + 3) * x, (_GENE_SIZE / 2 + 3) * y)
-            turn = np.degrees(np.arctan2(y, x)) + 180 * (x < 0)
-            style = {"ha": "right" if x < 0 else "left", "fontsize": SMALL, "rotation": turn, "rotation_mode": "anchor"}
+            distance = _GENE_SIZE / 2 + 3
+            offset = (distance * x, distance * y)
+            is_left = x < 0  # where a name that points outwards would be upside down
+            turn = np.degrees(np.arctan2(y, x)) + (180 if is_left else 0)
+            style = {
+                "ha": "right" if is_left else "left",
+                "fontsize": SMALL,
+                "rotation": turn,
+                "rotation_mode": "anchor",
+            }
         ax.annotate(name, (x, y), offset, textcoords="offset points", va="center", color=INK, zorder=4, **style)

@@ -16,7 +16,9 @@ _INNER_RADIUS = 0.55
 
 def excerpt(edges: pd.DataFrame, roots: Sequence[str], max_nodes: int) -> pd.DataFrame:
     """Return the best edges among at most `max_nodes` genes. Each can be reached from a root, if there are roots."""
-    if len(set(edges["source"]) | set(edges["target"])) <= max_nodes and len(edges) <= _EDGES_PER_NODE * max_nodes:
+    max_edges = _EDGES_PER_NODE * max_nodes
+    n_genes = len(set(edges["source"]) | set(edges["target"]))
+    if n_genes <= max_nodes and len(edges) <= max_edges:
         return edges
     hubs, backbone = _hubs(edges, roots, min(MAX_HUBS, max_nodes // 2))
     nodes = set(hubs)
@@ -28,7 +30,7 @@ def excerpt(edges: pd.DataFrame, roots: Sequence[str], max_nodes: int) -> pd.Dat
             nodes.add(target)
             backbone.append(row)
     others = edges[edges["source"].isin(nodes) & edges["target"].isin(nodes)].drop(backbone)
-    return edges.loc[sorted([*backbone, *others.index[: _EDGES_PER_NODE * max_nodes - len(backbone)]])]
+    return edges.loc[sorted([*backbone, *others.index[: max_edges - len(backbone)]])]
 
 
 def _hubs(edges: pd.DataFrame, roots: Sequence[str], n: int) -> tuple[list[str], list[int]]:
@@ -36,12 +38,17 @@ def _hubs(edges: pd.DataFrame, roots: Sequence[str], n: int) -> tuple[list[str],
     evidence = edges.groupby("source")["score"].sum().sort_values(ascending=False, kind="stable")
     if not roots:
         return list(evidence.index[:n]), []
-    hubs, rows = list(roots[:n]), []
-    cascade = edges[edges["target"].isin(evidence.index)]
-    merit = cascade["score"] * cascade["target"].map(evidence)
-    while len(hubs) < n and (within_reach := cascade["source"].isin(hubs) & ~cascade["target"].isin(hubs)).any():
-        rows.append(merit[within_reach].idxmax())
-        hubs.append(cascade.loc[rows[-1], "target"])
+    hubs = list(roots[:n])
+    rows = []
+    between_tfs = edges[edges["target"].isin(evidence.index)]
+    merit = between_tfs["score"] * between_tfs["target"].map(evidence)
+    while len(hubs) < n:
+        leads_onward = between_tfs["source"].isin(hubs) & ~between_tfs["target"].isin(hubs)
+        if not leads_onward.any():
+            break
+        best = merit[leads_onward].idxmax()
+        rows.append(best)
+        hubs.append(between_tfs.loc[best, "target"])
     return hubs, rows
 
 
@@ -56,20 +63,26 @@ def layout(edges: pd.DataFrame, roots: Sequence[str]) -> pd.DataFrame:
     sectors = {hub: outer[owner.fillna(hubs[0]) == hub] for hub in hubs}
     least = max(1, len(outer) / 12)  # slots that keep two hubs apart
     widths = {hub: len(genes) if hub in centre else max(len(genes), least) for hub, genes in sectors.items()}
-    gap = 0.5 * (len(hubs) > 1)
-    step, start, places = 2 * np.pi / max(1, sum(widths.values()) + gap * len(hubs)), 0.0, {}
+    gap = 0.5 if len(hubs) > 1 else 0
+    n_slots = max(1, sum(widths.values()) + gap * len(hubs))
+
+    places = {}  # each gene's radius, and its slot clockwise from the top
+    start = 0.0
     for hub, genes in sectors.items():
         middle = start + widths[hub] / 2
-        places[hub] = (0 if hub in centre else _INNER_RADIUS, middle * step)
-        places |= {gene: (1, (middle + slot - (len(genes) - 1) / 2) * step) for slot, gene in enumerate(genes)}
+        places[hub] = (0 if hub in centre else _INNER_RADIUS, middle)
+        first_slot = middle - (len(genes) - 1) / 2
+        places |= {gene: (1, first_slot + number) for number, gene in enumerate(genes)}
         start += widths[hub] + gap
-    radius, angle = np.array(list(places.values())).T
+    radius, slot = np.array(list(places.values())).T
+    angle = 2 * np.pi * slot / n_slots
     return pd.DataFrame({"x": radius * np.sin(angle), "y": radius * np.cos(angle), "inside": radius < 1}, list(places))
 
 
 def edge_bend(start: np.ndarray, end: np.ndarray, from_hub: bool) -> float:
     """Return how far an edge curves to its right, as matplotlib's `rad`. Edges there and back stay apart."""
-    outwards = 1 if start[0] * end[1] >= start[1] * end[0] else -1
+    runs_anticlockwise = start[0] * end[1] >= start[1] * end[0]  # the sign of the cross product
+    outwards = 1 if runs_anticlockwise else -1
     if start @ end < 0:  # going under the gene at the centre, it would seem to start there
         return 0.05 + (0.45 if from_hub else 0.2) * outwards
     return 0.05 if from_hub else 0.05 - 0.2 * outwards

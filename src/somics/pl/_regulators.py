@@ -5,16 +5,26 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from somics import get
 from somics._resolve.arguments import Data
-from somics._resolve.cell_groups import check_groups
+from somics._resolve.cell_groups import check_groups, group_label
 from somics._results.associations import ALPHA, contrast_labels
-from somics.pl._canvas import SMALL, Drawn, colorbar, finish, label, legend, note, panels
+from somics.pl._canvas import (
+    CHARACTER,
+    SMALL,
+    Drawn,
+    blank,
+    colorbar,
+    dot,
+    finish,
+    label,
+    legend,
+    one_panel,
+    raise_title,
+)
 from somics.pl._colors import DIVERGING, FAINT, GREY, INK, scale
-from somics.pl._heatmap import name_ticks, table_size
-from somics.pl._labels import group_label
+from somics.pl._heatmap import draw_dot_grid, table_size
 from somics.pl._names import as_names
 
 _MAX_ROWS = 40
@@ -64,7 +74,8 @@ def regulators(
     >>> som.pl.regulators(mdata, "time", n_tfs=3)  # doctest: +SKIP
     """
     table = get.regulators(data, trait=trait, mod=mod)
-    trait, mod = table[["trait", "mod"]].iloc[0]
+    trait = table["trait"].iloc[0]
+    mod = table["mod"].iloc[0]
     table = table[(table["trait"] == trait) & (table["mod"] == mod)].dropna(axis=1, how="all")
     if groups is not None:
         check_groups(as_names(groups), table["group"].unique(), str(trait))
@@ -75,25 +86,25 @@ def regulators(
     heads = table[table["score"] > 0]
     significant = heads[heads["padj"] < alpha]
     per_group = n_tfs or int(np.clip(_MAX_ROWS // len(contrasts), 1, 8))
-    best = (significant if len(significant) else heads).groupby("contrast").head(per_group).drop_duplicates("tf")
+    candidates = heads if significant.empty else significant
+    best = candidates.groupby("contrast").head(per_group).drop_duplicates("tf")
     if best.empty:
-        return finish([note(panels(ax, 1, (4, 1))[0], "No motif is more active in any group")], show)
+        return blank(ax, "No motif is more active in any group", show)
 
     frame = pd.DataFrame(index=best["name"], columns=[group_label(str(trait), name) for name in contrasts])
     members = [_other_members(table, row) for _, row in best.iterrows()]
     width, _ = table_size(frame, cell=0.3)
-    (ax,) = panels(ax, 1, (width + 0.07 * max(map(len, members)) + 0.6, max(3.6, 0.21 * len(frame) + 1.5)))
+    width += CHARACTER * max(map(len, members)) + 0.6
+    ax = one_panel(ax, width, max(3.6, 0.21 * len(frame) + 1.5))
     shown = table[table["tf"].isin(best["tf"])]
     x = pd.Index(contrasts).get_indexer(shown["contrast"])
     y = pd.Index(best["tf"]).get_indexer(shown["tf"])
     _draw_dots(ax, x, y, shown, alpha)
-    name_ticks(ax, frame)
-    ax.set(xlim=(-0.7, len(contrasts) - 0.3), ylim=(len(frame) - 0.3, -0.7), axisbelow=True)
-    ax.grid(color=FAINT, linewidth=0.5)
+    draw_dot_grid(ax, frame)
     for row, text in enumerate(members):
         ax.text(1.02, row, text, transform=ax.get_yaxis_transform(), va="center", fontsize=SMALL - 1, color=GREY)
     label(ax, f"Regulators of {trait}" + ("" if len(significant) else f"\nnone at padj < {alpha:g}"))
-    ax.set_title(ax.get_title(), fontsize=ax.title.get_fontsize(), pad=22)  # above the legend
+    raise_title(ax, 22)  # above the legend
     return finish([ax], show)
 
 
@@ -105,17 +116,18 @@ def _other_members(table: pd.DataFrame, head: pd.Series) -> str:
 
 
 def _draw_dots(ax: Axes, x: np.ndarray, y: np.ndarray, rows: pd.DataFrame, alpha: float) -> None:
-    keys = [Line2D([], [], marker="o", linestyle="", color="white", markeredgecolor=INK, label=f"padj < {alpha:g}")]
+    keys = [dot(f"padj < {alpha:g}", "white", markeredgecolor=INK)]
     share = np.full(len(rows), 0.7)
     if "expression" in rows:
-        share = (rows["expression"] / rows.groupby("tf")["expression"].transform("max")).fillna(0).to_numpy()
+        highest = rows.groupby("tf")["expression"].transform("max")
+        share = (rows["expression"] / highest).fillna(0).to_numpy()
         for size, name in (1, "most mRNA"), (0, "no mRNA"):
             diameter = float(np.sqrt(_area(size)))
-            keys.append(Line2D([], [], marker="o", linestyle="", color=GREY, markersize=diameter, label=name))
+            keys.append(dot(name, GREY, markersize=diameter))
     effect = rows["effect"].to_numpy()
     rims = [INK if padj < alpha else FAINT for padj in rows["padj"]]
     norm = scale(effect, centred=True)
-    points = ax.scatter(x, y, _area(share), effect, cmap=DIVERGING, norm=norm, edgecolors=rims, linewidths=0.8)
+    points = ax.scatter(x, y, s=_area(share), c=effect, cmap=DIVERGING, norm=norm, edgecolors=rims, linewidths=0.8)
     colorbar(points, ax, "motif activity (effect, s.d.)", anchor=(0, 0))
     legend(
         ax, keys, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0, columnspacing=1, handletextpad=0.2

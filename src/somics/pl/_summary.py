@@ -15,10 +15,21 @@ from somics._resolve.arguments import Data, Mods, has_obs_column, obs_column
 from somics._resolve.cell_groups import as_groups
 from somics._results.maps import StoredMetaclusters, stored_metaclusters
 from somics._results.portraits import leading_trait
-from somics.pl._canvas import CHARACTER, LINE, NORMAL, SMALL, Drawn, finish, inches_from, note, panels
+from somics.pl._canvas import (
+    LINE,
+    NORMAL,
+    POINTS_PER_INCH,
+    SMALL,
+    Drawn,
+    blank,
+    finish,
+    inches_from,
+    one_panel,
+    overflow,
+)
 from somics.pl._captions import color_ticks, metacluster_colors
 from somics.pl._colors import DIVERGING, INK, SEQUENTIAL
-from somics.pl._heatmap import draw_table
+from somics.pl._heatmap import draw_table, names_length
 from somics.pl._labels import shorten
 from somics.pl._names import as_names, find_metacluster
 from somics.pl._values import standardize
@@ -26,7 +37,9 @@ from somics.pl._values import standardize
 _HEADINGS = {"genes": "best genes", "linked": "linked to", "tfs": "regulators", "terms": "terms"}
 _MAX_GROUPS = 120
 _TERMS_LENGTH = 60
-_ROW, _GAP = 1.1 * LINE, 0.15  # inches
+_ROW = 1.1 * LINE  # inches
+_GAP = 0.15
+_ABOVE = 0.4
 
 
 def summary(
@@ -92,7 +105,7 @@ def summary(
     else:
         rows = _leading_rows(table, values, n_metaclusters)
     if rows.empty:
-        return finish([note(panels(ax, 1, (4, 1))[0], "No metacluster has features left")], show)
+        return blank(ax, "No metacluster has features left", show)
     values = values.loc[rows.index].set_axis(rows["metacluster"])
 
     rows = rows.assign(terms=rows["terms"].map(_fitting_terms))
@@ -100,19 +113,22 @@ def summary(
     widths = [_width([heading, *lines]) + _GAP for heading, lines in texts.items()]
     grid_width = max(values.shape[1] * _ROW, 1.6)
     left = _width(values.index) + 0.4
-    below = CHARACTER * max(len(shorten(name)) for name in values.columns) + 1
-    size = (left + grid_width + sum(widths) + 2 * _GAP, max(len(rows), 3) * _ROW + below + 0.4)
+    grid_height = max(len(rows), 3) * _ROW
+    below = names_length(values.columns) + 1
+    width = left + grid_width + sum(widths) + 2 * _GAP
+    height = below + grid_height + _ABOVE
     is_own_figure = ax is None
-    (ax,) = panels(ax, 1, size)
+    ax = one_panel(ax, width, height)
     if is_own_figure:  # everything is measured, and a layout engine would trade the grid's width for the text's
         ax.figure.canvas.figure.set_layout_engine("none")
-        ax.set_position((left / size[0], below / size[1], grid_width / size[0], 1 - (below + 0.4) / size[1]))
+        ax.set_position((left / width, below / height, grid_width / width, grid_height / height))
 
     _draw_values(ax, values, trait, below)
     colors = {name: metacluster_colors(clusters) for name, clusters in stored.items()}
     color_ticks(ax.yaxis, [colors[name][metacluster] for name, metacluster in rows.index])
-    for row in np.flatnonzero(rows["mod"].to_numpy()[1:] != rows["mod"].to_numpy()[:-1]):
-        ax.axhline(row + 0.5, color=INK, linewidth=1.2)
+    mods = rows["mod"].to_numpy()
+    for last_of_modality in np.flatnonzero(mods[:-1] != mods[1:]):
+        ax.axhline(last_of_modality + 0.5, color=INK, linewidth=1.2)
     _write_columns(ax, texts, widths)
     ax.set_title(f"{len(rows)} of {len(table)} metaclusters", fontsize=SMALL, fontweight="bold", pad=5)
     return finish([ax], show)
@@ -135,7 +151,7 @@ def _group_scores(data: Data, stored: dict[str, StoredMetaclusters], trait: str)
 def _leading_rows(table: pd.DataFrame, values: pd.DataFrame, n_most: int) -> pd.DataFrame:
     """Choose each modality's metaclusters, and sort them so that their highest groups form a diagonal."""
     table = table.assign(
-        place=pd.factorize(table["mod"])[0],
+        mod_order=pd.factorize(table["mod"])[0],
         top_group=values.fillna(-np.inf).to_numpy().argmax(axis=1),
         top_value=values.max(axis=1),
     )
@@ -143,9 +159,9 @@ def _leading_rows(table: pd.DataFrame, values: pd.DataFrame, n_most: int) -> pd.
     if not table["noise"].all():
         table = table[~table["noise"]]
     table = table.sort_values("strength", ascending=False)
-    table = table.assign(is_flat=table["groups"] == "", turn=table.groupby(["place", "top_group"]).cumcount())
-    chosen = table.sort_values(["is_flat", "turn"]).groupby("place").head(n_most)
-    return chosen.sort_values(["place", "top_group", "top_value"], ascending=[True, True, False])
+    table = table.assign(is_flat=table["groups"] == "", turn=table.groupby(["mod_order", "top_group"]).cumcount())
+    chosen = table.sort_values(["is_flat", "turn"]).groupby("mod_order").head(n_most)
+    return chosen.sort_values(["mod_order", "top_group", "top_value"], ascending=[True, True, False])
 
 
 def _fitting_terms(terms: str) -> str:
@@ -158,7 +174,8 @@ def _fitting_terms(terms: str) -> str:
 def _width(lines: Sequence[str] | pd.Index) -> float:
     """Return the inches that the longest line needs, with a margin for bold type and hinting."""
     font = FontProperties(size=SMALL)
-    return 1.1 * max(text_to_path.get_text_width_height_descent(line, font, ismath=False)[0] for line in lines) / 72
+    points = max(text_to_path.get_text_width_height_descent(line, font, ismath=False)[0] for line in lines)
+    return 1.1 * points / POINTS_PER_INCH
 
 
 def _draw_values(ax: Axes, values: pd.DataFrame, trait: str | None, below: float) -> None:
@@ -169,15 +186,14 @@ def _draw_values(ax: Axes, values: pd.DataFrame, trait: str | None, below: float
         reach = float(np.clip(values.abs().max(axis=None), 1, 3))
         image = draw_table(ax, values, cmap=DIVERGING, norm=Normalize(-reach, reach))
     inset = ax.inset_axes((0, 0.5 - below, 1.5, 0.1), transform=inches_from(ax, 0, 0, ax.transAxes))
-    extend = "max" if values.max(axis=None) > image.norm.vmax else "neither"
-    bar = ax.figure.colorbar(image, cax=inset, orientation="horizontal", extend=extend)
+    bar = ax.figure.colorbar(image, cax=inset, orientation="horizontal", extend=overflow(image, values.to_numpy()))
     bar.outline.set_linewidth(0.5)
     inset.tick_params(labelsize=SMALL)
     inset.set_xlabel("mean strength" if trait is None else f"z-score across {trait}", fontsize=NORMAL, loc="left")
 
 
 def _write_columns(ax: Axes, texts: dict[str, list[str]], widths: list[float]) -> None:
-    starts = 72 * (_GAP + np.cumsum([0, *widths]))  # points
+    starts = POINTS_PER_INCH * (_GAP + np.cumsum([0, *widths]))  # points
     for start, (heading, lines) in zip(starts, texts.items(), strict=False):
         style: dict[str, Any] = {"textcoords": "offset points", "fontsize": SMALL, "color": INK}
         ax.annotate(heading, (1, 1), (start, 5), xycoords="axes fraction", fontweight="bold", **style)

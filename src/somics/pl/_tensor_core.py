@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
+from matplotlib.markers import CARETDOWN, CARETLEFT
 from matplotlib.ticker import MaxNLocator
 
 from somics._resolve.arguments import Data
-from somics._results.tensor import stored_selections, stored_tensor
-from somics._store.results import find
-from somics.pl._canvas import Drawn, colorbar, finish, label, legend, panels
+from somics._results.tensor import StoredSelection, stored_selections, stored_tensor, tested_selections
+from somics.pl._canvas import Drawn, colorbar, finish, label, legend, one_panel, raise_title
 from somics.pl._colors import BLUE, RED
 
 
@@ -38,23 +38,27 @@ def tensor_core(
     The Axes, unless the figure is shown.
     """
     weights = np.abs(stored_tensor(mdata, key).core).sum(axis=2)
-    selections = stored_selections(mdata, key, trait) if trait or find(mdata, "tensor_select", key) else {}
+    selections = tested_selections(mdata, key) if trait is None else stored_selections(mdata, key, trait)
     n_rows, n_columns = weights.shape
-    (ax,) = panels(ax, 1, (1.8 + np.clip(0.14 * n_columns, 3, 8), 1.3 + np.clip(0.14 * n_rows, 2, 4)))
+    ax = one_panel(ax, 1.8 + np.clip(0.14 * n_columns, 3, 8), 1.3 + np.clip(0.14 * n_rows, 2, 4))
     image = ax.imshow(weights, cmap="Greys", norm=PowerNorm(0.5, vmin=0), aspect="auto", interpolation="nearest")
-    for selection in list(selections.values())[:1]:
-        followers = np.flatnonzero(selection.tests["selected"])
-        style: dict[str, Any] = {"linestyle": "", "markersize": 5, "clip_on": False, "scalex": False, "scaley": False}
-        marks = ax.plot(
-            followers, np.full(len(followers), -0.5), marker=7, color=RED, label=f"follows {selection.trait}", **style
-        )
-        if (row := selection.result.content.get("component_factor")) is not None:
-            marks += ax.plot(n_columns - 0.5, row, marker=4, color=BLUE, label="chosen component factor", **style)
-        legend(ax, marks, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, handletextpad=0)
-    label(ax, "Core tensor", "cell factor", "component factor")
-    ax.set_title(ax.get_title(), fontsize=ax.title.get_fontsize(), pad=22 if selections else None)
+    label(ax, "Core tensor", x="cell factor", y="component factor")
+    if selections:
+        _mark_selection(ax, next(iter(selections.values())), n_columns)
     ax.spines[:].set(visible=True, linewidth=0.5)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     colorbar(image, ax, "sum of |G| over modality factors")
     return finish([ax], show)
+
+
+def _mark_selection(ax: Axes, selection: StoredSelection, n_columns: int) -> None:
+    """Point from above at the cell factors that follow the trait, and from the right at the chosen component factor."""
+    style: dict[str, Any] = {"linestyle": "", "markersize": 5, "clip_on": False, "scalex": False, "scaley": False}
+    followers = np.flatnonzero(selection.tests["selected"])
+    top_edge = np.full(len(followers), -0.5)
+    marks = ax.plot(followers, top_edge, marker=CARETDOWN, color=RED, label=f"follows {selection.trait}", **style)
+    if (row := selection.component_factor) is not None:
+        marks += ax.plot(n_columns - 0.5, row, marker=CARETLEFT, color=BLUE, label="chosen component factor", **style)
+    legend(ax, marks, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, handletextpad=0)
+    raise_title(ax, 22)

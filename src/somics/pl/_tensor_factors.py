@@ -12,10 +12,9 @@ from somics._core.messages import check_choice
 from somics._resolve.arguments import Data, obs_column
 from somics._resolve.cell_groups import as_groups
 from somics._results.default_trait import first_in_obs
-from somics._results.tensor import StoredTensor, stored_selections, stored_tensor
-from somics._store.results import find
+from somics._results.tensor import StoredTensor, stored_tensor, tested_selections
 from somics.get._tensor import tensor_variance
-from somics.pl._canvas import Drawn, Target, colorbar, dots, finish, label, legend, panels
+from somics.pl._canvas import Drawn, Target, colorbar, dots, finish, label, legend, one_panel, panels
 from somics.pl._colors import DIVERGING, INK, category_colors, palette, scale
 from somics.pl._heatmap import draw_table, mark_cells, table_size
 from somics.pl._values import standardize
@@ -61,16 +60,11 @@ def tensor_factors(
     Unless the figure is shown, its Axes, or a list if there are several.
     """
     tensor = stored_tensor(mdata, key)
-    tested = stored_selections(mdata, key) if find(mdata, "tensor_select", key) else {}
+    tested = tested_selections(mdata, key)
     trait = trait or first_in_obs(mdata, tested)
     kind = kind or ("means" if trait else "shares")
     check_choice("kind", kind, ["means", "boxes", "shares", "variance"])
-    every = np.arange(tensor.factors.shape[1])
-    chosen = every if factors is None else np.atleast_1d(factors)
-    if isinstance(factors, range):  # like a slice, since the data decide how many factors there are
-        chosen = chosen[chosen < len(every)]
-    if not len(chosen) or not np.isin(chosen, every).all():
-        raise ValueError(f"The factors are numbered from 0 to {every[-1]}, so {factors} cannot be drawn.")
+    chosen = _chosen_factors(factors, tensor.factors.shape[1])
     if kind == "shares":
         return finish(_shares(ax, tensor, chosen), show)
     if kind == "variance":
@@ -84,16 +78,28 @@ def tensor_factors(
     if kind == "means":
         return finish(_means(ax, cells, tests), show)
     if factors is None:
-        cells = cells[cells.groupby(trait, observed=True).transform("mean").var().nlargest(_N_BOXES).index]
+        between_groups = cells.groupby(trait, observed=True).transform("mean").var()
+        cells = cells[between_groups.nlargest(_N_BOXES).index]
     return finish(_boxes(ax, cells, tests, category_colors(mdata, trait, groups.categories)), show)
 
 
+def _chosen_factors(factors: int | Sequence[int] | None, n_factors: int) -> np.ndarray:
+    every = np.arange(n_factors)
+    chosen = every if factors is None else np.atleast_1d(factors)
+    if isinstance(factors, range):  # like a slice, since the data decide how many factors there are
+        chosen = chosen[chosen < n_factors]
+    if not len(chosen) or not np.isin(chosen, every).all():
+        raise ValueError(f"The factors are numbered from 0 to {n_factors - 1}, so {factors} cannot be drawn.")
+    return chosen
+
+
 def _shares(target: Target, tensor: StoredTensor, factors: np.ndarray) -> list[Axes]:
-    (ax,) = panels(target, 1, (np.clip(2 + 0.12 * len(factors), 4, 9), 3))
+    ax = one_panel(target, np.clip(2 + 0.12 * len(factors), 4, 9), 3)
     shares = 100 * tensor.shares.mul(tensor.variance_ratio, axis=0).loc[factors]
     colors = dict(zip(shares, palette(shares.shape[1]), strict=True))
+    bottoms = shares.cumsum(axis=1) - shares
     for mod, color in colors.items():
-        ax.bar(factors, shares[mod], bottom=shares.cumsum(axis=1)[mod] - shares[mod], color=color)
+        ax.bar(factors, shares[mod], bottom=bottoms[mod], color=color)
     if len(colors) > 1:
         legend(ax, dots(colors), loc="upper right")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
@@ -104,7 +110,7 @@ def _shares(target: Target, tensor: StoredTensor, factors: np.ndarray) -> list[A
 
 def _variance(target: Target, r2: pd.DataFrame) -> list[Axes]:
     percent = 100 * r2.T
-    (ax,) = panels(target, 1, _wide_table_size(percent))
+    ax = one_panel(target, *_wide_table_size(percent))
     image = draw_table(ax, percent, cmap="Blues", vmin=0)
     label(ax, "Variance explained", "factor")
     colorbar(image, ax, "R² (%)")
@@ -119,14 +125,13 @@ def _wide_table_size(table: pd.DataFrame) -> tuple[float, float]:
 
 def _means(target: Target, cells: pd.DataFrame, tests: pd.DataFrame | None) -> list[Axes]:
     means = cells.groupby(level=0, observed=True).mean()
-    (ax,) = panels(target, 1, _wide_table_size(means))
+    ax = one_panel(target, *_wide_table_size(means))
     image = draw_table(ax, means, cmap=DIVERGING, norm=scale(means.to_numpy(), centred=True))
     label(ax, f"Cell factors by {cells.index.name}", "factor")
     if tests is not None:
         is_peak = means.abs() == means.abs().max()
-        mark_cells(
-            ax, is_peak.to_numpy() & tests["selected"].to_numpy(), "follows the trait (at its most distinct group)"
-        )
+        is_marked = is_peak.to_numpy() & tests["selected"].to_numpy()
+        mark_cells(ax, is_marked, "follows the trait (at its most distinct group)")
     colorbar(image, ax, "mean (SD)")
     return [ax]
 
@@ -134,12 +139,13 @@ def _means(target: Target, cells: pd.DataFrame, tests: pd.DataFrame | None) -> l
 def _boxes(target: Target, cells: pd.DataFrame, tests: pd.DataFrame | None, colors: dict[str, str]) -> list[Axes]:
     groups = dict(list(cells.groupby(level=0, observed=True)))
     axes = panels(target, cells.shape[1], (max(2.8, 1 + 0.17 * len(groups)), 3))
+    rotation = 90 if max(map(len, groups)) > 3 else 0
     for ax, factor in zip(axes, cells, strict=True):
         values = [own[factor] for own in groups.values()]
         drawn = ax.boxplot(values, widths=0.7, showfliers=False, patch_artist=True, medianprops={"color": INK})
         for box, group in zip(drawn["boxes"], groups, strict=True):
             box.set_facecolor(colors[group])
-        ax.set_xticks(range(1, len(groups) + 1), list(groups), rotation=90 * (max(map(len, groups)) > 3))
+        ax.set_xticks(range(1, len(groups) + 1), list(groups), rotation=rotation)
         fit = "" if tests is None else f" (R² {tests['r2'][factor]:.2f})"
         label(ax, f"factor {factor}{fit}", cells.index.name, "value (SD)")
     return axes

@@ -1,14 +1,16 @@
 """The features that follow a trait."""
 
 import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
 
 from somics._resolve.arguments import Data, Mods
 from somics._resolve.features import feature_labels
 from somics._results.tensor import stored_selections
 from somics._store.results import MissingStepError
-from somics.pl._canvas import Drawn, Target, dots, finish, label, legend, panels, titled
+from somics.pl._canvas import Drawn, Target, dot, finish, label, legend, panels, titled
 from somics.pl._colors import RED, SILVER
-from somics.pl._labels import name_points, shorten
+from somics.pl._labels import NamedPoints, name_points, shorten
 
 
 def tensor_features(
@@ -50,19 +52,27 @@ def tensor_features(
     selection = next(iter(stored_selections(mdata, key, trait, mod).values()))
     if not selection.mods:
         raise MissingStepError(f"No features of {mod!r} were scored. Run `som.tl.tensor_select` for them first.")
-    axes, named = panels(ax, len(selection.mods), (5.5, 3.6), ncols=2 if len(selection.mods) == 4 else 3), []
+    ncols = 2 if len(selection.mods) == 4 else 3
+    axes = panels(ax, len(selection.mods), (5.5, 3.6), ncols=ncols)
+    named = []
     for panel, name in zip(axes, selection.mods, strict=True):
         table = selection.features(name).reset_index(drop=True)
-        scores, selected = table["score"], table["selected"]
-        for chosen, color in (~selected, SILVER), (selected, RED):
-            size = np.clip(10_000 / max(1, chosen.sum()), 2, 14)
-            panel.scatter(table.index[chosen], scores[chosen], size, color=color, linewidths=0, rasterized=True)
+        selected = table.loc[table["selected"], "score"]
+        _draw_scores(panel, table.loc[~table["selected"], "score"], SILVER)
+        _draw_scores(panel, selected, RED)
         panel.margins(y=0.15)
-        label(panel, titled(name, selection.trait), "feature", "score")
-        meaning = f"{selected.sum():,} of {len(table):,} selected (padj < {selection.result.params['alpha']:g})"
-        legend(panel, dots({meaning: RED}), loc="lower right", borderaxespad=0, handletextpad=0)
-        best = scores[selected].abs().nlargest(n_labels).index
+        label(panel, titled(name, selection.trait), x="feature", y="score")
+        meaning = f"{len(selected):,} of {len(table):,} selected (padj < {selection.alpha:g})"
+        legend(panel, [dot(meaning, RED)], loc="lower right", borderaxespad=0, handletextpad=0)
+
+        best = selected.abs().nlargest(n_labels).index
         names = feature_labels(selection.tensor.reductions[name].adata, gene_symbols)[best]
-        named.append((panel, np.column_stack([best, scores[best]]), [shorten(text, 28) for text in names]))
+        points = np.column_stack([best, selected[best]])
+        named.append(NamedPoints(panel, points, [shorten(text, 28) for text in names]))
     name_points(named)
     return finish(axes, show)
+
+
+def _draw_scores(ax: Axes, scores: pd.Series, color: str) -> None:
+    area = np.clip(10_000 / max(1, len(scores)), 2, 14)
+    ax.scatter(scores.index, scores, s=area, color=color, linewidths=0, rasterized=True)

@@ -31,13 +31,15 @@ def training(data: Data, *, mod: Mods = None, key: str = "som", ax: Target = Non
     maps = stored_maps(data, key, mod)
     axes = panels(ax, len(maps), (4, 3))
     for panel, stored in zip(axes, maps.values(), strict=True):
-        history, error = stored.result["history"], stored.result["quantization_error"]
+        history = stored.result["history"]
+        error = stored.result["quantization_error"]
         label(panel, titled(stored.mod, "training"), "epoch", "quantization error")
         if history.empty:
             note(panel, "This map was trained elsewhere")
             continue
         panel.plot(history["epoch"], history["quantization_error"], ".-", color=BLUE)
         final = f"final {error:.3g}\ntopographic error {stored.result['topographic_error']:.1%}"
-        legend(panel, [panel.axhline(error, color=RED, linestyle=":", label=final)], loc="best")
+        line = panel.axhline(error, color=RED, linestyle=":", label=final)
+        legend(panel, [line], loc="best")
         panel.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     return finish(axes, show)

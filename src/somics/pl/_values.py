@@ -1,5 +1,7 @@
 """The values of features in cells, as plots need them."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -8,15 +10,23 @@ from somics._core.som.profiles import at_common_depth
 from somics._results.maps import StoredMap
 
 
-def feature_values(stored: StoredMap, positions: np.ndarray) -> tuple[np.ndarray, bool]:
-    """Return cells × features, and whether they are amounts: free of logarithms and, for counts, of depth."""
+class FeatureValues(NamedTuple):
+    """Cells × features, free of logarithms and, for counts, of depth."""
+
+    values: np.ndarray
+    are_amounts: bool  # as counts are, and rates or signed values are not
+
+
+def feature_values(stored: StoredMap, positions: np.ndarray) -> FeatureValues:
+    """Read some features of a map's modality."""
     matrix, kind = at_common_depth(stored.values)
     values = matrix.columns(positions).to_csr().toarray()
     if base := LOG_BASES.get(stored.values.encoding):
-        return np.expm1(values * np.float32(np.log(base))), True
-    return values, kind.is_linear
+        return FeatureValues(np.expm1(values * np.float32(np.log(base))), are_amounts=True)
+    return FeatureValues(values, are_amounts=kind.is_linear)
 
 
 def standardize(table: pd.DataFrame) -> pd.DataFrame:
     """Return each column's z-scores, or zeros if it is constant."""
-    return (table - table.mean()) / table.std(ddof=0).where(table.max() > table.min(), np.inf)
+    varies = table.max() > table.min()
+    return (table - table.mean()) / table.std(ddof=0).where(varies, np.inf)

@@ -12,8 +12,8 @@ from somics._resolve.arguments import Data, Mods, PerMod, copied, describe, for_
 from somics._resolve.features import gene_identifiers, holds_regions
 from somics._results.gene_sets import gene_sets_draft
 from somics._results.groups import LINKED, Groups, feature_groups
-from somics._results.links import stored_links
-from somics._store.results import MissingStepError, find, store
+from somics._results.links import links_from
+from somics._store.results import MissingStepError, store
 
 
 def enrich_gene_sets(
@@ -136,8 +136,8 @@ def _gene_groups(data: Data, groupby: str, mod: Mods, key: str) -> list[Groups]:
             found.append(groups.target_side())
         elif not holds_regions(groups.adata, groups.mod):
             found.append(groups)
-        elif find(data, "link", key, source_mod=groups.mod):
-            found.extend(map(groups.through, stored_links(data, key, source_mod=groups.mod)))
+        elif links := links_from(data, key, groups.mod):
+            found.extend(map(groups.through, links))
         else:
             unlinked.append(groups.mod)
     if unlinked and (mod is not None or not found):

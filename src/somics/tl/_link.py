@@ -1,5 +1,5 @@
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -22,16 +22,9 @@ from somics._resolve.features import (
     region_coordinates,
     region_modalities,
 )
-from somics._results.links import links_draft
-from somics._results.maps import StoredMap, StoredMetaclusters, stored_metaclusters
+from somics._results.links import LinkEnd, NewLinks, links_draft, takes_part, tensor_to_link
+from somics._results.maps import stored_metaclusters
 from somics._store.results import store
-
-
-class _Found(NamedTuple):
-    source: StoredMetaclusters
-    target: StoredMetaclusters
-    links: pd.DataFrame
-    loci: pd.DataFrame | None
 
 
 def link(
@@ -64,10 +57,12 @@ def link(
     Links go only to genes in the data, but all protein-coding genes of the annotation (all genes, if it has no
     biotypes) compete for a region.
 
+    Without maps, the features of :func:`~somics.tl.tensor` are linked. There are then no linked metaclusters.
+
     Parameters
     ----------
     mdata
-        Data on which :func:`~somics.tl.metacluster` has been run.
+        Data on which :func:`~somics.tl.metacluster` or :func:`~somics.tl.tensor` has been run.
     annotation
         Genes, in any form that :func:`~somics.io.read_genes` takes.
     rule
@@ -92,7 +87,7 @@ def link(
     contig_aliases
         Contig names that mean the same, such as ``{"NC_000001.11": "chr1"}``. ``1`` and ``chr1`` need no alias.
     key
-        The key of the maps.
+        The key of the maps, or of a tensor. If the default holds no map, the default tensor is used.
     n_jobs
         Threads. By default, all cores.
     copy
@@ -127,67 +122,82 @@ def link(
     params: dict[str, Any] = {"rule": "pairs"}
     if annotation is not None:
         params = {"rule": rule, "max_distance": int(min(reach, MAX_DISTANCE))}
-        sources = _clustered(mdata, key, source_mod, list(region_modalities(mdata, source_mod)))
-        targets = _clustered(mdata, key, target_mod, list(gene_modalities(mdata, target_mod)))
+        sources = _ends(mdata, key, source_mod, list(region_modalities(mdata, source_mod)))
+        targets = _ends(mdata, key, target_mod, list(gene_modalities(mdata, target_mod)))
         with threads(n_jobs):
             found = list(_by_rule(sources, targets, read_genes(annotation), symbols, contig_aliases, **params))
     elif pairs is not None:
-        sources = list(stored_metaclusters(mdata, key, source_mod).values())
-        targets = list(stored_metaclusters(mdata, key, target_mod).values())
+        sources = list(_linkable(mdata, key, source_mod).values())
+        targets = list(_linkable(mdata, key, target_mod).values())
         found = list(_by_pairs(sources, targets, read_pairs(pairs, columns), symbols, contig_aliases))
-    store(mdata, [links_draft(*item, params) for item in found])
+    store(mdata, [links_draft(mdata, new, params) for new in found])
     return mdata if copy else None
 
 
-def _clustered(mdata: MuData, key: str, mod: Mods, suitable: list[str]) -> list[StoredMetaclusters]:
-    """Return the metaclusters of those modalities that have them, or name the missing step."""
-    clustered = stored_metaclusters(mdata, key, mod)
-    present = [name for name in suitable if name in clustered]
-    return list(stored_metaclusters(mdata, key, present or suitable).values())
+def _linkable(mdata: MuData, key: str, mod: Mods) -> Mapping[str, LinkEnd]:
+    """Return the chosen modalities' maps with metaclusters, or their parts of a tensor, or name the missing step."""
+    tensor = tensor_to_link(mdata, key)
+    if tensor is None:
+        return {name: clusters.map for name, clusters in stored_metaclusters(mdata, key, mod).items()}
+    parts = tensor.chosen_reductions(mod)
+    for name, part in parts.items():
+        if not part.adata.var_names.is_unique:
+            raise ValueError(
+                f"Without maps, links know features by name, and those of {describe(name)} repeat. "
+                "Call its `var_names_make_unique()`."
+            )
+    return parts
+
+
+def _ends(mdata: MuData, key: str, mod: Mods, suitable: list[str]) -> list[LinkEnd]:
+    """Return those of the suitable modalities that can be linked, or name the step that they lack."""
+    linkable = _linkable(mdata, key, mod)
+    present = [name for name in suitable if name in linkable]
+    return list(_linkable(mdata, key, present or suitable).values())
 
 
 def _by_rule(
-    sources: list[StoredMetaclusters],
-    targets: list[StoredMetaclusters],
+    sources: list[LinkEnd],
+    targets: list[LinkEnd],
     genes: pd.DataFrame,
     symbols: Mapping[str, str | None],
     aliases: Mapping[str, str] | None,
     rule: str,
     max_distance: int,
-) -> Iterator[_Found]:
-    matches = {target.map.mod: _find_genes(target.map, genes, symbols[target.map.mod]) for target in targets}
+) -> Iterator[NewLinks]:
+    matches = {target.mod: _find_genes(target, genes, symbols[target.mod]) for target in targets}
     if all(found.empty for found in matches.values()):
         raise ValueError(
-            f"No gene of {describe(targets[0].map.mod)} ({examples(targets[0].map.adata.var_names, 3)}) is in the "
+            f"No gene of {describe(targets[0].mod)} ({examples(targets[0].adata.var_names, 3)}) is in the "
             f"annotation ({examples(genes['gene_name'], 3)}; {examples(genes['gene_id'], 3)}). "
             "Check the species, or name a var column of symbols with `gene_symbols=`."
         )
     for source in sources:
-        coordinates = region_coordinates(source.map.adata)
+        coordinates = region_coordinates(source.adata)
         regions = on_contigs_of(coordinates, genes, aliases)
         if skipped := len(coordinates) - len(regions):
-            logger.info(f"{skipped:,} regions of {describe(source.map.mod)} are on contigs without genes.")
-        check_assembly(regions, genes, describe(source.map.mod))
+            logger.info(f"{skipped:,} regions of {describe(source.mod)} are on contigs without genes.")
+        check_assembly(regions, genes, describe(source.mod))
         spelling = coordinates["chrom"][regions.index].groupby(regions["chrom"]).first()
-        regions["on_map"] = source.map.units[regions.index] >= 0
-        regions["openness"] = source.map.unscaled.summary.feature_nonzero[regions.index]
+        regions["on_map"] = takes_part(source)[regions.index]
+        regions["openness"] = source.unscaled.summary.feature_nonzero[regions.index]
         for target in targets:
-            matched = matches[target.map.mod]
+            matched = matches[target.mod]
             if matched.empty:
-                warn(f"Did not link {describe(target.map.mod)}: none of its features is in the annotation.")
+                warn(f"Did not link {describe(target.mod)}: none of its features is in the annotation.")
                 continue
             links = link_by_rule(regions, genes, matched, rule, max_distance)
             if links.empty:
                 raise ValueError(
-                    f"No region of {describe(source.map.mod)} is within {max_distance:,} bp of a gene of "
-                    f"{describe(target.map.mod)}. The annotation may be of the wrong assembly; else raise max_distance."
+                    f"No region of {describe(source.mod)} is within {max_distance:,} bp of a gene of "
+                    f"{describe(target.mod)}. The annotation may be of the wrong assembly; else raise max_distance."
                 )
             loci = genes.iloc[matched["row"]].assign(target=matched["gene"].to_numpy())
             loci["chrom"] = loci["chrom"].map(spelling).fillna(loci["chrom"])
-            yield _Found(source, target, links, loci)
+            yield NewLinks(source, target, links, loci)
 
 
-def _find_genes(target: StoredMap, genes: pd.DataFrame, gene_symbols: str | None) -> pd.DataFrame:
+def _find_genes(target: LinkEnd, genes: pd.DataFrame, gene_symbols: str | None) -> pd.DataFrame:
     names = target.adata.var_names
     matches = match_annotation(genes, gene_identifiers(target.adata, gene_symbols))
     n_found = matches["gene"].nunique()
@@ -198,31 +208,31 @@ def _find_genes(target: StoredMap, genes: pd.DataFrame, gene_symbols: str | None
             f"No id tells these genes of {describe(target.mod)} apart, so each takes the links of all loci with its "
             f"name: {examples(names[shared].unique())}. Add var['gene_ids'], and use an annotation with those ids."
         )
-    return matches.assign(on_map=target.units[matches["gene"]] >= 0)
+    return matches.assign(on_map=takes_part(target)[matches["gene"]])
 
 
 def _by_pairs(
-    sources: list[StoredMetaclusters],
-    targets: list[StoredMetaclusters],
+    sources: list[LinkEnd],
+    targets: list[LinkEnd],
     table: pd.DataFrame,
     symbols: Mapping[str, str | None],
     aliases: Mapping[str, str] | None,
-) -> Iterator[_Found]:
-    source_rows = [_find_features(one.map, table["source"], symbols[one.map.mod], aliases) for one in sources]
-    target_rows = [_find_features(one.map, table["target"], symbols[one.map.mod], aliases) for one in targets]
+) -> Iterator[NewLinks]:
+    source_rows = [_find_features(one, table["source"], symbols[one.mod], aliases) for one in sources]
+    target_rows = [_find_features(one, table["target"], symbols[one.mod], aliases) for one in targets]
     n_found = 0
     for source, from_rows in zip(sources, source_rows, strict=True):
         # A region has one gene of its own, but a miRNA has many.
-        best_only = "score" in table and holds_regions(source.map.adata, source.map.mod)
+        best_only = "score" in table and holds_regions(source.adata, source.mod)
         for target, to_rows in zip(targets, target_rows, strict=True):
             links = link_by_table(from_rows, to_rows, table, best_only=best_only)
             # A modality is linked with itself only on request.
-            if len(links) and (source.map.mod != target.map.mod or len(sources) == len(targets) == 1):
+            if len(links) and (source.mod != target.mod or len(sources) == len(targets) == 1):
                 logger.info(f"{links['row'].nunique():,} of {len(table):,} pairs are on both maps.")
                 n_found += 1
-                yield _Found(source, target, links, None)
+                yield NewLinks(source, target, links)
     if not n_found:
-        features = "; ".join(dict.fromkeys(examples(side.map.adata.var_names, 2) for side in (*sources, *targets)))
+        features = "; ".join(dict.fromkeys(examples(side.adata.var_names, 2) for side in (*sources, *targets)))
         raise ValueError(
             f"No pair has its source ({examples(table['source'], 3)}) on one map and its target "
             f"({examples(table['target'], 3)}) on another. The features are named {features}."
@@ -230,7 +240,7 @@ def _by_pairs(
 
 
 def _find_features(
-    stored: StoredMap, column: pd.Series, gene_symbols: str | None, aliases: Mapping[str, str] | None
+    stored: LinkEnd, column: pd.Series, gene_symbols: str | None, aliases: Mapping[str, str] | None
 ) -> pd.DataFrame:
     """Return each `row` of the table with the features on the map that it names."""
     codes, names = pd.factorize(column.astype(str))
@@ -240,6 +250,6 @@ def _find_features(
     if holds_regions(stored.adata, stored.mod):
         unnamed = names.where(~np.isin(np.arange(len(names)), found["query"]), "")
         found = pd.concat([found, match_regions(unnamed, region_coordinates(stored.adata), aliases)])
-    found = found[stored.units[found["feature"]] >= 0]
+    found = found[takes_part(stored)[found["feature"]]]
     rows = pd.DataFrame({"row": np.arange(len(codes)), "query": codes}).merge(found, on="query")
     return rows[["row", "feature"]]

@@ -5,10 +5,10 @@ import pandas as pd
 from anndata import AnnData
 from mudata import MuData
 
-from somics._core.genome.overlap import overlaps_any
+from somics._core.genome.overlap import highest_signal, overlaps_any
 from somics._core.genome.symbols import match_genes
 from somics._core.messages import examples, logger
-from somics._core.network.validation import expected_hits, known_edge_counts, support_table
+from somics._core.network.validation import expected_hits, known_edge_counts, signal_changes, support_table
 from somics._core.parallel import threads
 from somics._formats.edges import read_edges
 from somics._formats.headers import ColumnMap
@@ -19,14 +19,19 @@ from somics._resolve.features import gene_identifiers, region_coordinates
 from somics._results.network import StoredNetwork, stored_networks, validation_draft
 from somics._store.results import store
 
+type Chip = Mapping[str, Peaks | Mapping[str, Peaks]]
+
+MIN_FOLD = 2.0
+
 
 def validate_network(
     mdata: MuData,
     *,
-    chip: Mapping[str, Peaks] | None = None,
+    chip: Chip | None = None,
     known: FilePath | pd.DataFrame | None = None,
     columns: ColumnMap = None,
     min_signal: float | None = None,
+    min_fold: float | None = None,
     contig_aliases: Mapping[str, str] | None = None,
     gene_symbols: str | None = None,
     mod: str | None = None,
@@ -45,14 +50,19 @@ def validate_network(
         Data after :func:`somics.tl.network`.
     chip
         By factor: its peaks, as for :func:`somics.tl.enrich_regions`, or the name of a ``var`` column of the regions
-        that holds its signal or says whether it is bound.
+        that holds its signal or says whether it is bound. For two times or conditions, a dict of two signals on one
+        scale, as in ``{"Ikzf1": {"0h": "a.bedGraph", "24h": "b.bedGraph"}}``. A region is then supported by either.
     known
         A table with the columns ``source`` (or ``tf``) and ``target``, such as DoRothEA's, or a TRRUST file.
+        :func:`somics.get.network` and :func:`somics.pl.network` then tell known edges from new ones.
     columns
         The columns of `known`, if they have unusual names, such as ``{"source": "Regulator"}``.
     min_signal
         The least signal that counts: of a ``var`` column, or of a peak or bedGraph interval. By default every peak
         counts.
+    min_fold
+        With two times: a supported region has changed if one signal is over this many times the other. By default 2.
+        A region's signal is the highest among the intervals that it overlaps, or 0.
     contig_aliases
         Other names of contigs, such as ``{"NC_000001.11": "chr1"}``.
     gene_symbols
@@ -79,31 +89,51 @@ def validate_network(
         raise TypeError("chip must say which factor the peaks belong to, as in chip={'Ikzf1': 'ikaros.bed'}.")
     if not chip and known is None:
         raise ValueError("Give `chip=`, `known=` or both.")
-    networks, drafts = stored_networks(mdata, key, mod), []
+    min_fold = _checked_fold(chip or {}, min_fold)
+    networks = stored_networks(mdata, key, mod)
     listed = None if known is None else read_edges(known, columns)
+    drafts = []
     for network in networks:
         symbols = gene_symbols or network.result.params["gene_symbols"]
         identifiers = gene_identifiers(network.links.target.map.adata, symbols)
         if chip:
             with threads(n_jobs):
-                counts = _chip_counts(network, identifiers, chip, min_signal, contig_aliases)
-            drafts.append(validation_draft(network, "chip", support_table(counts), {"min_signal": min_signal}))
+                counts = _chip_counts(network, identifiers, chip, min_signal, min_fold, contig_aliases)
+            params = {"min_signal": min_signal, "min_fold": min_fold}
+            drafts.append(validation_draft(network, "chip", support_table(counts), params))
         if listed is not None:
-            counts = _known_counts(network, identifiers, listed)
-            drafts.append(validation_draft(network, "known", support_table(counts), {"n_listed": len(listed)}))
+            known_edges = _among_genes(listed, identifiers)
+            table = support_table(_known_counts(network, known_edges))
+            drafts.append(validation_draft(network, "known", table, {"n_listed": len(listed)}, known_edges))
     mdata = copied(mdata) if copy else mdata
     store(mdata, drafts)
     return mdata if copy else None
 
 
+def _checked_fold(chip: Chip, min_fold: float | None) -> float:
+    timed = {tf: times for tf, times in chip.items() if isinstance(times, Mapping)}
+    for tf, times in timed.items():
+        if len(times) != 2:
+            raise ValueError(f"chip[{tf!r}] must hold two times to compare, not {len(times)}.")
+    if min_fold is None:
+        return MIN_FOLD
+    if not timed:
+        raise ValueError("`min_fold` goes with two times, as in chip={'Ikzf1': {'0h': 'a.bed', '24h': 'b.bed'}}.")
+    if not 1 <= min_fold < np.inf:
+        raise ValueError(f"min_fold must be a number of at least 1, not {min_fold!r}.")
+    return min_fold
+
+
 def _chip_counts(
     network: StoredNetwork,
     identifiers: pd.DataFrame,
-    chip: Mapping[str, Peaks],
+    chip: Chip,
     min_signal: float | None,
+    min_fold: float,
     aliases: Mapping[str, str] | None,
 ) -> pd.DataFrame:
-    regions, edges = network.links.source.map, network.edges
+    regions = network.links.source.map
+    edges = network.edges
     pool = np.intersect1d(network.links.candidates["source"], np.flatnonzero(network.scan.scanned))
     places = region_coordinates(regions.adata).iloc[pool]
     length, gc = network.scan.regions[["length", "gc"]].to_numpy()[pool].T
@@ -113,17 +143,42 @@ def _chip_counts(
         genes = match_genes([tf], identifiers)["gene"]
         if genes.empty:
             raise KeyError(f"The factor {tf!r} of `chip` is not among the genes: {examples(identifiers['name'], 3)}.")
-        if isinstance(peaks, str) and peaks in regions.adata.var:
+        own = edges[edges["source"].isin(genes)]
+        chosen = np.isin(pool, own["region"])
+        row = {"source": (own["source"] if len(own) else genes).iloc[0], "n": chosen.sum()}
+        title = f"the peaks of {tf!r}"
+        if isinstance(peaks, Mapping):
+            first, second = (_signal(regions.adata, pool, source, aliases, title) for source in peaks.values())
+            higher = np.maximum(first, second)
+            hit = higher > 0 if min_signal is None else higher >= min_signal
+            changes = signal_changes(first, second, min_fold)[chosen & hit]
+            row |= {"n_changed": (changes != 0).sum(), "n_up": (changes > 0).sum(), "n_down": (changes < 0).sum()}
+        elif isinstance(peaks, str) and peaks in regions.adata.var:
             hit = _passes(regions.adata, peaks, min_signal)[pool]
         else:
             table = read_peaks(peaks, signal=min_signal is not None)
             table = table if min_signal is None else table[table["signal"] >= min_signal]
-            hit = overlaps_any(places, table, aliases, name=f"the peaks of {tf!r}")
-        own = edges[edges["source"].isin(genes)]
-        chosen = np.isin(pool, own["region"])
-        source = (own["source"] if len(own) else genes).iloc[0]
-        rows.append((source, chosen.sum(), hit[chosen].sum(), expected_hits(hit, chosen, length, gc, openness)))
-    return pd.DataFrame(rows, columns=["source", "n", "n_supported", "expected"])
+            hit = overlaps_any(places, table, aliases, name=title)
+        row |= {"n_supported": hit[chosen].sum(), "expected": expected_hits(hit, chosen, length, gc, openness)}
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def _signal(
+    regions: AnnData, pool: np.ndarray, source: Peaks, aliases: Mapping[str, str] | None, title: str
+) -> np.ndarray:
+    """Return the signal of the regions in `pool` at one time, from a `var` column or from intervals."""
+    if isinstance(source, str) and source in regions.var:
+        column = regions.var[source]
+        if pd.api.types.is_bool_dtype(column) or not pd.api.types.is_numeric_dtype(column):
+            raise ValueError(f"var[{source!r}] must hold numbers, since a fold change needs a signal.")
+        signal = column.to_numpy(float, na_value=np.nan)[pool]
+    else:
+        places = region_coordinates(regions).iloc[pool]
+        signal = highest_signal(places, read_peaks(source, signal=True), aliases, name=title)
+    if (signal < 0).any():
+        raise ValueError(f"A fold change needs a signal such as RPKM, and {title} have negative values.")
+    return signal
 
 
 def _passes(regions: AnnData, name: str, min_signal: float | None) -> np.ndarray:
@@ -135,7 +190,8 @@ def _passes(regions: AnnData, name: str, min_signal: float | None) -> np.ndarray
     return column.to_numpy(float, na_value=np.nan) >= min_signal
 
 
-def _known_counts(network: StoredNetwork, identifiers: pd.DataFrame, listed: pd.DataFrame) -> pd.DataFrame:
+def _among_genes(listed: pd.DataFrame, identifiers: pd.DataFrame) -> pd.DataFrame:
+    """Return the listed edges that join two of the genes, as positions in `var`."""
     known = listed
     for end in "source", "target":
         codes, names = pd.factorize(known[end].astype(str))
@@ -147,5 +203,10 @@ def _known_counts(network: StoredNetwork, identifiers: pd.DataFrame, listed: pd.
             f"and the data {examples(identifiers['name'], 3)}. See `gene_symbols`."
         )
     logger.info("%d of %d known edges join two of the genes.", len(known), len(listed))
-    candidates = np.bincount(network.links.candidates["target"], minlength=len(identifiers)) > 0
-    return known_edge_counts(network.edges[["source", "target"]].drop_duplicates(), known.drop_duplicates(), candidates)
+    return known.drop_duplicates()
+
+
+def _known_counts(network: StoredNetwork, known: pd.DataFrame) -> pd.DataFrame:
+    n_genes = network.links.target.map.adata.n_vars
+    candidates = np.bincount(network.links.candidates["target"], minlength=n_genes) > 0
+    return known_edge_counts(network.edges[["source", "target"]].drop_duplicates(), known, candidates)

@@ -43,13 +43,33 @@ def overlaps_any(
     overlaps = np.zeros(len(regions), dtype=bool)
     if peaks.empty:
         return overlaps
-    region_contigs = regions["chrom"].astype(str)
-    peak_contigs = peaks["chrom"].astype(str)
-    spelling = match_contigs(region_contigs.unique(), peak_contigs.unique(), aliases, sides=("the regions", name))
-    respelled = regions.assign(chrom=region_contigs.map(spelling))
+    respelled = _spelled_as(regions, peaks, aliases, name)
     overlapping = _numbered(respelled, "region").overlap(_numbered(peaks, "peak"))
     overlaps[overlapping["region"].to_numpy(np.int64)] = True
     return overlaps
+
+
+def highest_signal(
+    regions: pd.DataFrame, peaks: pd.DataFrame, aliases: Mapping[str, str] | None = None, *, name: str = "the peaks"
+) -> np.ndarray:
+    """Return the highest `signal` among the peaks that share a base with each region, or 0 if none does."""
+    if peaks.empty:
+        return np.zeros(len(regions))
+    respelled = _spelled_as(regions, peaks, aliases, name)
+    joined = _numbered(respelled, "region").join_overlaps(_numbered(peaks, "peak"))
+    signal = pd.Series(peaks["signal"].to_numpy(float)[joined["peak"].to_numpy(np.int64)])
+    highest = signal.groupby(joined["region"].to_numpy(np.int64)).max()
+    return highest.reindex(range(len(regions)), fill_value=0).to_numpy()
+
+
+def _spelled_as(
+    regions: pd.DataFrame, peaks: pd.DataFrame, aliases: Mapping[str, str] | None, name: str
+) -> pd.DataFrame:
+    """Return the regions with the peaks' names for their contigs."""
+    region_contigs = regions["chrom"].astype(str)
+    peak_contigs = peaks["chrom"].astype(str)
+    spelling = match_contigs(region_contigs.unique(), peak_contigs.unique(), aliases, sides=("the regions", name))
+    return regions.assign(chrom=region_contigs.map(spelling))
 
 
 def _numbered(intervals: pd.DataFrame, position: str) -> PyRanges:

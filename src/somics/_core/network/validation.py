@@ -23,6 +23,11 @@ def expected_hits(
     )
 
 
+def signal_changes(first: np.ndarray, second: np.ndarray, min_fold: float) -> np.ndarray:
+    """Return 1 where the second signal is over `min_fold` times the first, -1 for the reverse, and else 0."""
+    return np.select([second > min_fold * first, first > min_fold * second], [1, -1], default=0)
+
+
 def known_edge_counts(edges: pd.DataFrame, known: pd.DataFrame, candidates: np.ndarray) -> pd.DataFrame:
     """Count, for each factor in both tables and then for all, its targets, the known ones and the expected ones.
 
@@ -44,12 +49,13 @@ def known_edge_counts(edges: pd.DataFrame, known: pd.DataFrame, candidates: np.n
 
 
 def support_table(counts: pd.DataFrame) -> pd.DataFrame:
-    """Turn counts of `n`, `n_supported` and `expected` by `source` into shares and tests."""
+    """Turn counts of `n`, `n_supported` and `expected` by `source` into shares and tests. Other columns are kept."""
     table = counts[["source", "n", "n_supported"]].astype(int)
     share, expected = (counts[column] / table["n"].clip(lower=1) for column in ("n_supported", "expected"))
     pval = np.where(table["n_supported"] > 0, bdtrc(table["n_supported"] - 1, table["n"], expected.clip(upper=1)), 1)
     fold = (share / expected).where(expected > 0, 1)
-    return table.assign(share=share, expected=expected, fold=fold, pval=pval, padj=benjamini_hochberg(pval))
+    table = table.assign(share=share, expected=expected, fold=fold, pval=pval, padj=benjamini_hochberg(pval))
+    return table.join(counts.drop(columns=["source", "n", "n_supported", "expected"]))
 
 
 def _strata(values: np.ndarray) -> np.ndarray:

@@ -3,6 +3,8 @@
 These describe, for labels and figures. The tests are in `stats`.
 """
 
+from typing import Literal, NamedTuple
+
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
@@ -25,6 +27,25 @@ def high_groups(scores: pd.DataFrame, groups: pd.Categorical) -> pd.DataFrame:
     standard_error = cells.sem().fillna(within)
     bound = (means - means.mean() - _STANDARD_ERRORS * standard_error).clip(lower=0)
     return bound.where(bound >= bound.max() / 2, 0)
+
+
+class Course(NamedTuple):
+    """How a metacluster runs over ordered groups, such as times."""
+
+    shape: Literal["rises", "falls", "peaks", "dips"]
+    group: str  # the lowest of a dip, and else the highest
+
+
+def course(means: pd.Series) -> Course:
+    """Tell the shape of the groups' means from whether the first and the last are in the upper half of their range."""
+    is_high = means > (means.min() + means.max()) / 2
+    starts_high = is_high.iloc[0]
+    ends_high = is_high.iloc[-1]
+    if starts_high and ends_high:
+        return Course("dips", means.idxmin())
+    if starts_high:
+        return Course("falls", means.idxmax())
+    return Course("rises" if ends_high else "peaks", means.idxmax())
 
 
 def excess_weight(weights: sp.csr_array, codes: np.ndarray, n_metaclusters: int, min_z: float = _MIN_Z) -> np.ndarray:

@@ -20,6 +20,8 @@ LABELLED = {
     "snare_cellmix/snare_cellmix_hg38.h5mu": "cell_type",
     "scicar_a549/scicar_a549_hg19.h5mu": "Time",
     "snare_cortex/snare_cortex_mm10.h5mu": "cell_type",
+    SCMT: "culture",
+    "multiome_pbmc40/pbmc40_hg38.h5mu": "cell_type",
 }
 N_NEIGHBOURS = 15
 
@@ -32,22 +34,32 @@ def vote(graph, labels):
     """Return the balanced accuracy of a vote among each cell's neighbours."""
     codes = np.unique(labels.to_numpy(str), return_inverse=True)[1]
     votes = graph.astype(bool) @ np.eye(codes.max() + 1)[codes]
-    return f"{balanced_accuracy_score(codes, votes.argmax(axis=1)):.3f}"
+    return balanced_accuracy_score(codes, votes.argmax(axis=1))
 
 
 def neighbours():
     """Give muon's WNN the same components of each modality, so that only the joining differs."""
-    table("Vote of 15 neighbours", "Data", "Tensor", "RNA", "ATAC", "WNN")
+    table("Vote of 15 neighbours", "Data", "Tensor", "Best modality", "WNN")
     for path, trait in LABELLED.items():
         mdata = read(path)
+        muon.pp.intersect_obs(mdata)  # so that all are judged on the same cells
+        labels = mdata.obs[trait]
+        alone = []
         for adata in mdata.mod.values():
             som.tl.tensor(adata)
             sc.pp.neighbors(adata, use_rep="X_tensor", n_neighbors=N_NEIGHBOURS, transformer="sklearn")
-        graphs = [kneighbors_graph(adata.obsm["X_tensor"], N_NEIGHBOURS) for adata in mdata.mod.values()]
-        muon.pp.neighbors(mdata, n_neighbors=N_NEIGHBOURS)
+            alone.append(vote(kneighbors_graph(adata.obsm["X_tensor"], N_NEIGHBOURS), labels[adata.obs_names]))
+        n_candidates = min(200, mdata.n_obs // 2)  # muon's default, where there are enough cells
+        muon.pp.neighbors(
+            mdata,
+            n_neighbors=N_NEIGHBOURS,
+            n_multineighbors=n_candidates,
+            n_bandwidth_neighbors=min(20, n_candidates - 1),
+        )
         som.tl.tensor(mdata)
-        graphs = [kneighbors_graph(mdata.obsm["X_tensor"], N_NEIGHBOURS), *graphs, mdata.obsp["distances"]]
-        row(path.split("/")[0], *(vote(graph, mdata.obs[trait]) for graph in graphs))
+        joint = vote(kneighbors_graph(mdata.obsm["X_tensor"], N_NEIGHBOURS), labels)
+        wnn = vote(mdata.obsp["distances"], labels)
+        row(path.split("/")[0], *(f"{accuracy:.3f}" for accuracy in (joint, max(alone), wnn)))
 
 
 def mofa_imputed(views, n_factors=10):

@@ -174,7 +174,7 @@ def test_features_of_a_program_lie_together_in_their_umap(analysed):
     )
     planted = by_program.collections[-1]
     programs = [to_hex(color) for color in planted.get_facecolors()]
-    assert len(programs) == analysed["rna"].var["program"].notna().sum()
+    assert len(programs) == len(analysed["rna"].var.dropna(subset=["program", "som_metacluster"]))
     assert knn_accuracy(np.asarray(planted.get_offsets()), programs) > 0.8
     on_map = tiles(som.pl.map(analysed, "metacluster", mod="rna", show=False)).cmap.colors
     expected = [on_map[code] for code in analysed["rna"].var["som_metacluster"].cat.codes if code >= 0]

@@ -75,14 +75,18 @@ def test_neighbours_tell_the_labels(data_dir, path, trait, target):
 )
 def test_joint_factors_are_as_good_as_the_best_modality(data_dir, path, trait):
     mdata = mudata.read_h5mu(data_dir / path)
-    alone = {}
-    for name, adata in mdata.mod.items():
+    seeds = range(5)  # of the folds
+    alone = []
+    for adata in mdata.mod.values():
         som.tl.tensor(adata)
-        alone[name] = knn_accuracy(adata.obsm["X_tensor"], mdata.obs[trait][adata.obs_names])
+        alone.append([knn_accuracy(adata.obsm["X_tensor"], mdata.obs[trait][adata.obs_names], seed) for seed in seeds])
     som.tl.tensor(mdata)
-    joint = knn_accuracy(mdata.obsm["X_tensor"], mdata.obs[trait])
-    print(f"\n{path}: {joint:.3f} in {mdata.obsm['X_tensor'].shape[1]} factors; alone", np.round([*alone.values()], 3))
-    assert joint >= max(alone.values()) - 0.005
+    joint = np.array([knn_accuracy(mdata.obsm["X_tensor"], mdata.obs[trait], seed) for seed in seeds])
+    best = max(alone, key=np.mean)
+    print(f"\n{path}: {joint[0]:.3f} in {mdata.obsm['X_tensor'].shape[1]} factors; alone", np.round(alone, 3)[:, 0])
+    print(f"joint less the best modality: {np.mean(joint - best):.3f}; by seed", np.round(joint - best, 3))
+    assert joint[0] >= max(accuracies[0] for accuracies in alone) - 0.005
+    assert np.mean(joint - best) >= -0.005
 
 
 @pytest.mark.parametrize("signed", [False, True])

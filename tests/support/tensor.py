@@ -92,9 +92,9 @@ def published(mdata, scaling, trait, *, n_comps=10, factor_alpha=0.05, power=1):
     return u2, core, pvals, stats.false_discovery_control(stats.chi2.sf(scores**2, 1))
 
 
-def knn_accuracy(embedding, labels):
+def knn_accuracy(embedding, labels, seed=0):
     """Balanced accuracy of 15 nearest neighbours, in 5 folds."""
-    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    folds = StratifiedKFold(5, shuffle=True, random_state=seed)
     labels = np.asarray(labels, dtype=str)
     return cross_val_score(KNeighborsClassifier(15), embedding, labels, cv=folds, scoring="balanced_accuracy").mean()
 

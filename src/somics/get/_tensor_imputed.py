@@ -8,7 +8,7 @@ from anndata import AnnData
 
 from somics._core.messages import examples
 from somics._core.parallel import threads
-from somics._core.tensor.imputation import fill_unobserved, fit_prior, prior_features, with_intercept
+from somics._core.tensor.imputation import impute, prior_features
 from somics._resolve.arguments import Data, cell_positions, only_one, values
 from somics._results.tensor import StoredReduction, stored_tensor
 
@@ -71,12 +71,11 @@ def tensor_imputed(
         summary = part.values.stored.check_finite(part.adata.var_names)
         has_gaps = part.values.summary.zeros_are_unobserved
         n_observed = summary.feature_nonzero if has_gaps else summary.feature_observed
-        # A weak factor is made of the features' own noise, so it would fit what was observed and nothing else.
-        terms = with_intercept(tensor.reliable_factors)
-        prior = fit_prior(_observed(part, rows, prior_features(n_observed, data.n_obs)), terms)
+        for_prior = _observed(part, rows, prior_features(n_observed, data.n_obs))
         filled = _observed(part, rows, columns)
         imputed = np.isnan(filled)
-        fill_unobserved(filled, terms, prior, (summary.lowest, summary.highest))
+        # A weak factor is made of the features' own noise, so it would fit what was observed and nothing else.
+        impute(filled, for_prior, tensor.reliable_factors, limits=(summary.lowest, summary.highest))
     obsm = {name: data.obsm[name].copy() for name in (*tensor.result.owns["obsm"], "X_umap") if name in data.obsm}
     return AnnData(filled, data.obs.copy(), part.adata.var.iloc[columns].copy(), obsm=obsm, layers={"imputed": imputed})
 
@@ -96,10 +95,11 @@ def _observed(part: StoredReduction, rows: np.ndarray, columns: np.ndarray) -> n
     """Return dense values with NaN where unobserved. A row of -1 is a cell that lacks the modality."""
     source = values(part.adata, part.result.params["layer"])
     # Read directly, a sparse matrix keeps its stored zeros, which are calls of 50 %.
-    entries = (source.tocsr()[:, columns] if sp.issparse(source) else part.matrix().columns(columns).to_csr()).tocoo()
+    chosen = source.tocsr()[:, columns] if sp.issparse(source) else part.matrix().columns(columns).to_csr()
+    entries = chosen.tocoo()
     left_out = np.nan if part.values.summary.zeros_are_unobserved else 0
     dense = np.full((part.adata.n_obs + 1, len(columns)), left_out, dtype=np.float32)
     entries.sum_duplicates()
     dense[entries.row, entries.col] = entries.data
-    dense[-1] = np.nan
+    dense[-1] = np.nan  # the extra row, which -1 picks
     return dense[rows]

@@ -47,31 +47,37 @@ def feature_means(scaled: ScaledMatrix, design: Design) -> np.ndarray:
 def _over_cells(
     scaled: ScaledMatrix, cells: np.ndarray, nuisance: np.ndarray, directions: np.ndarray
 ) -> Iterator[Moments]:
-    thin = np.zeros((len(cells), nuisance.shape[1] + directions.shape[1]), dtype=np.float32)
-    thin[cells] = np.hstack([nuisance, directions])
-    _, (powers,) = scaled.matrix.scan(_power_sums, per_cell=[scaled.cell_scale * cells])
-    for columns in _column_chunks(scaled, thin):
-        on_nuisance, products = np.hsplit(scaled.tdot(thin, columns), [nuisance.shape[1]])
-        total = powers[columns, 1] * np.square(scaled.feature_scale[columns], dtype=np.float64)
-        squares = total - row_squares(on_nuisance)
-        yield Moments(
-            columns, products, squares * (squares > ROUNDING * total), *_shape(powers[columns] / len(nuisance))
-        )
+    bases = np.zeros((len(cells), nuisance.shape[1] + directions.shape[1]), dtype=np.float32)
+    bases[cells] = np.hstack([nuisance, directions])
+    power_sums = _sum_powers(scaled, cells)
+    for columns in _column_chunks(scaled, bases):
+        on_nuisance, products = np.hsplit(scaled.tdot(bases, columns), [nuisance.shape[1]])
+        total = power_sums[columns, 1] * np.square(scaled.feature_scale[columns], dtype=np.float64)
+        squares = total - row_squares(on_nuisance)  # by Pythagoras, without forming the residuals
+        squares *= squares > ROUNDING * total
+        skewness, kurtosis = _shape(power_sums[columns] / len(nuisance))
+        yield Moments(columns, products, squares, skewness, kurtosis)
 
 
 def _over_samples(
     scaled: ScaledMatrix, cells: np.ndarray, averaging: np.ndarray, nuisance: np.ndarray, directions: np.ndarray
 ) -> Iterator[Moments]:
-    _, (of_cells,) = scaled.matrix.scan(_power_sums, per_cell=[scaled.cell_scale * cells])
-    of_cells /= np.count_nonzero(cells)
-    cell_variance = (of_cells[:, 1] - of_cells[:, 0] ** 2) * np.square(scaled.feature_scale, dtype=np.float64)
+    cell_moments = _sum_powers(scaled, cells) / np.count_nonzero(cells)
+    unscaled_variance = cell_moments[:, 1] - cell_moments[:, 0] ** 2
+    cell_variance = unscaled_variance * np.square(scaled.feature_scale, dtype=np.float64)
     for columns in _column_chunks(scaled, averaging):
-        means = scaled.tdot(averaging, columns).astype(np.float64)
+        means = scaled.tdot(averaging, columns).astype(np.float64)  # features × samples
         residuals = means - means @ nuisance @ nuisance.T
         squares = row_squares(residuals)
         squares *= squares > ROUNDING**2 * row_squares(means)
-        powers = np.column_stack([np.mean(residuals**power, axis=1) for power in (1, 2, 3, 4)])
-        yield Moments(columns, residuals @ directions, squares, *_shape(powers), cell_variance[columns])
+        skewness, kurtosis = _shape(np.column_stack([np.mean(residuals**power, axis=1) for power in (1, 2, 3, 4)]))
+        yield Moments(columns, residuals @ directions, squares, skewness, kurtosis, cell_variance[columns])
+
+
+def _sum_powers(scaled: ScaledMatrix, cells: np.ndarray) -> np.ndarray:
+    """Return features × 4: the sums of the first four powers over the marked cells, before features are scaled."""
+    _, (sums,) = scaled.matrix.scan(_power_sums, per_cell=[scaled.cell_scale * cells])
+    return sums
 
 
 def _column_chunks(scaled: ScaledMatrix, thin: np.ndarray) -> Iterator[slice]:
@@ -83,7 +89,8 @@ def _column_chunks(scaled: ScaledMatrix, thin: np.ndarray) -> Iterator[slice]:
 def _add_powers(indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, scale: np.ndarray, sums: np.ndarray) -> None:
     for row in range(len(scale)):
         for entry in range(uint64(indptr[row]), uint64(indptr[row + 1])):
-            value, power = data[entry] * scale[row], 1.0
+            value = data[entry] * scale[row]
+            power = 1.0
             for order in range(4):
                 power *= value
                 sums[uint64(indices[entry]), order] += power

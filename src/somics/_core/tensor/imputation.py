@@ -5,6 +5,7 @@ The prior and σ² are shared by the features and fitted by expectation–maximi
 behaves as sites of its level do, and factors that tell nothing of a modality drop out.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,7 +36,13 @@ class Prior:
     noise: float
 
 
-def with_intercept(factors: np.ndarray) -> np.ndarray:
+def impute(values: np.ndarray, examples: np.ndarray, factors: np.ndarray, limits: tuple[float, float]) -> None:
+    """Replace the NaN of cells × features in place. The prior is fitted to the features in `examples`."""
+    terms = _with_intercept(factors)
+    _fill_unobserved(values, terms, _fit_prior(examples, terms), limits)
+
+
+def _with_intercept(factors: np.ndarray) -> np.ndarray:
     """Return X: a column of ones, and the factors at a mean square of 1."""
     sizes = np.sqrt(np.square(factors, dtype=np.float64).mean(axis=0))
     return np.column_stack([np.ones(len(factors)), factors / sizes.clip(1e-30)])
@@ -47,40 +54,49 @@ def prior_features(n_observed: np.ndarray, n_cells: int) -> np.ndarray:
     if not len(seen):
         raise ValueError("No value is observed, so there is nothing to impute from.")
     n_features = np.clip(8 * _ENTRIES_AT_A_TIME // n_cells, 100, _PRIOR_FEATURES)
-    return seen[:: -(-len(seen) // n_features)]
+    step = math.ceil(len(seen) / n_features)
+    return seen[::step]
 
 
-def fit_prior(values: np.ndarray, terms: np.ndarray) -> Prior:
+def _fit_prior(values: np.ndarray, terms: np.ndarray) -> Prior:
     """Fit the prior to cells × features with NaN where unobserved. `terms` is X."""
     sums = _sums(values, terms)
     n_features, n_terms = sums.products.shape
     variance = float(np.nanvar(values, dtype=np.float64)) or 1.0
-    start = variance * np.diag([1, *[1 / n_terms] * (n_terms - 1)])
-    prior = Prior(np.eye(n_terms)[0] * np.nanmean(values, dtype=np.float64), start, variance)
+    # At the start, the intercept is the overall mean, and the factors share the variance evenly.
+    start_mean = np.zeros(n_terms)
+    start_mean[0] = np.nanmean(values, dtype=np.float64)
+    start_covariance = variance * np.diag([1, *[1 / n_terms] * (n_terms - 1)])
+    prior = Prior(start_mean, start_covariance, noise=variance)
     for _ in range(_EM_STEPS):
+        # Expectation: each feature's posterior of w.
         precision, shift = _posterior(sums, prior)
         uncertainty = np.linalg.inv(precision)
         coefficients = np.einsum("fab,fb->fa", uncertainty, shift)
         moments = uncertainty + coefficients[:, :, None] * coefficients[:, None, :]  # E[w wᵀ]
-        # E|y − X w|² = yᵀy − 2 E[w]ᵀ Xᵀy + tr(XᵀX E[w wᵀ])
+        # Maximisation: the prior and the noise. E|y − X w|² = yᵀy − 2 E[w]ᵀ Xᵀy + tr(XᵀX E[w wᵀ])
         residual = sums.squares - 2 * np.vdot(coefficients, sums.products) + np.vdot(sums.gram, moments)
         mean = coefficients.mean(axis=0)
         scatter = moments.sum(axis=0) - n_features * np.outer(mean, mean)
         # The start counts as one more feature, which keeps Σ invertible where features are few.
-        prior = Prior(mean, (scatter + start) / (n_features + 1), max(residual / sums.n_observed, 1e-9 * variance))
+        covariance = (scatter + start_covariance) / (n_features + 1)
+        noise = max(residual / sums.n_observed, 1e-9 * variance)
+        prior = Prior(mean, covariance, noise)
     return prior
 
 
-def fill_unobserved(values: np.ndarray, terms: np.ndarray, prior: Prior, limits: tuple[float, float]) -> None:
+def _fill_unobserved(values: np.ndarray, terms: np.ndarray, prior: Prior, limits: tuple[float, float]) -> None:
     """Replace the NaN of cells × features in place by their posterior means, within `limits`."""
 
     def fill(columns: slice) -> None:
         part = values[:, columns]
         precision, shift = _posterior(_sums(part, terms), prior)
         coefficients = np.linalg.solve(precision, shift[:, :, None])[:, :, 0]
-        np.copyto(part, (terms @ coefficients.T).clip(*limits), where=np.isnan(part))
+        predicted = (terms @ coefficients.T).clip(*limits)
+        np.copyto(part, predicted, where=np.isnan(part))
 
-    width = max(_ENTRIES_AT_A_TIME // max(len(terms), terms.shape[1] ** 2), 1)
+    entries_per_feature = max(len(terms), terms.shape[1] ** 2)  # its values, or its Gram matrix
+    width = max(_ENTRIES_AT_A_TIME // entries_per_feature, 1)
     list(thread_map(fill, slices(values.shape[1], width)))
 
 

@@ -11,7 +11,8 @@ feature's plain R² with the trait.
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import orth
@@ -27,10 +28,15 @@ from somics._core.tensor.comparable import Comparable
 from somics._core.tensor.feature_moments import ROUNDING, Moments, feature_means, feature_moments
 from somics._core.tensor.feature_scores import FeatureScores
 
+_LEAST_SKEWNESS = 0.01  # below it, the beta distribution will do
+
 
 @dataclass(frozen=True)
 class _Model:
-    """Orthonormal bases over the observations. Those of the trait and the factors lie outside the nuisance."""
+    """Orthonormal bases over the observations.
+
+    The nuisance is the intercept and the covariates. The bases of the trait and of the factors lie outside it.
+    """
 
     nuisance: np.ndarray
     trait: np.ndarray
@@ -44,15 +50,26 @@ class _Model:
         trait = _outside(nuisance, weights[:, None] * design.trait_basis)
         trait *= np.copysign(1, trait.T @ (weights * design.trait[:, 0]))  # so that a score has the trait's sign
         basis = _outside(nuisance, design.observe(factors))
+        # Canonical correlation analysis: the SVD of the products of two orthonormal bases.
         rotation, correlations, _ = np.linalg.svd(basis.T @ trait)
         # The weighted design is Q R, with Q = `trait`. So a comparison c of its coefficients is c R⁻¹ Qᵀa.
         contrasts = design.contrasts.weights @ np.linalg.pinv(trait.T @ (weights[:, None] * design.trait))
         contrasts /= np.linalg.norm(contrasts, axis=1, keepdims=True).clip(1e-300)
         return cls(nuisance, trait, basis @ rotation, correlations**2, contrasts)
 
+    @property
+    def n_terms(self) -> int:
+        """The trait's degrees of freedom."""
+        return self.trait.shape[1]
+
+    @property
+    def df(self) -> int:
+        """The degrees of freedom that the nuisance leaves."""
+        return len(self.trait) - self.nuisance.shape[1]
+
     def strongest_contrast(self, moments: Moments) -> np.ndarray:
         """Return each feature's comparison with the largest t-statistic, as in `FeatureScores.contrast`."""
-        statistics = moments.products[:, : self.trait.shape[1]] @ self.contrasts.T
+        statistics = moments.products[:, : self.n_terms] @ self.contrasts.T
         strongest = np.abs(statistics).argmax(axis=1)
         signs = np.sign(statistics[np.arange(len(statistics)), strongest])
         return (strongest + 1) * signs * (moments.squares > 0)
@@ -70,11 +87,14 @@ def trait_scores(features: Comparable, factors: np.ndarray, design: Design) -> F
     unevenness = _unevenness(model.trait)
     chunks = feature_moments(scaled, design, model.nuisance, np.hstack([model.trait, model.factors]))
 
-    def test(moments: Moments) -> np.ndarray:
-        return np.array([*_test(moments, model, unevenness, saturation), model.strongest_contrast(moments)])
-
-    score, pval, contrast = np.hstack(list(thread_map(test, chunks)))
-    return FeatureScores(score, pval, contrast, design.groups)
+    test = partial(_test, model=model, unevenness=unevenness, saturation=saturation)
+    tested = list(thread_map(test, chunks))
+    return FeatureScores(
+        score=np.concatenate([chunk.score for chunk in tested]),
+        pval=np.concatenate([chunk.pval for chunk in tested]),
+        contrast=np.concatenate([chunk.contrast for chunk in tested]),
+        groups=design.groups,
+    )
 
 
 @dataclass(frozen=True)
@@ -105,35 +125,60 @@ class _Saturation:
         return self.reach[features] * saturation_bias(probability, self.overall)
 
 
-def _test(
-    moments: Moments, model: _Model, unevenness: float, saturation: _Saturation | None
-) -> tuple[np.ndarray, np.ndarray]:
-    n_terms = model.trait.shape[1]
-    n_free: float = len(model.trait) - model.nuisance.shape[1]
-    on_trait, on_factors = np.hsplit(moments.products, [n_terms])
-    by_chance = model.factors.shape[1] / n_free
-    beyond_chance = np.maximum(model.explained - by_chance, 0) / max(1 - by_chance, ROUNDING)
-    signal = row_squares(on_factors)
-    variance = signal[:, None] + np.outer(np.maximum(moments.squares - signal, 0), beyond_chance)
-    projected = model.explained * on_factors[:, : len(model.explained)] ** 2 / np.where(variance > 0, variance, np.inf)
+class _Tested(NamedTuple):
+    """Part of `FeatureScores`, for a chunk of features."""
+
+    score: np.ndarray
+    pval: np.ndarray
+    contrast: np.ndarray
+
+
+def _test(moments: Moments, *, model: _Model, unevenness: float, saturation: _Saturation | None) -> _Tested:
+    r2 = np.minimum(_r2_through_factors(moments, model), _plain_r2(moments, model, saturation)).clip(max=1)
+    df: float = model.df
+    if moments.cell_variance is not None:
+        r2, df = _moderated(r2, moments, moments.cell_variance, model)
+
+    # Under permutation, R² has the mean q / df, and its normal-theory variance times `inflation` (Box and Watson).
+    inflation = 1 + np.maximum(moments.kurtosis, 0) * unevenness
+    mean = model.n_terms / df
+    # Beta(a, b) has that mean and variance with a = mean × concentration, where the concentration is a + b.
+    concentration = np.maximum((df / 2 + 1) / inflation - 1, ROUNDING)
+    pval = betainc((1 - mean) * concentration, mean * concentration, 1 - r2)
+
+    sign = np.sign(moments.products[:, 0]) if model.n_terms == 1 else 1
+    if model.n_terms == 1 and moments.cell_variance is None:
+        skewness = sign * moments.skewness * np.sum(model.trait**3)  # of the covariance, under permutation
+        pval = np.maximum(pval, _long_tail(np.sqrt(df * r2), skewness))
+    return _Tested(
+        score=sign * np.sqrt(df * r2 / inflation),
+        pval=np.where(moments.squares > 0, pval, np.nan),
+        contrast=model.strongest_contrast(moments),
+    )
+
+
+def _r2_through_factors(moments: Moments, model: _Model) -> np.ndarray:
+    """Return (a·Pd)² / (|Pa|² + ρ |a − Pa|²), summed over the canonical directions d."""
+    on_factors = moments.products[:, model.n_terms :]
+    signal = row_squares(on_factors)  # |Pa|²
+    noise = np.maximum(moments.squares - signal, 0)  # |a − Pa|²
+    by_chance = model.factors.shape[1] / model.df
+    rho = np.maximum(model.explained - by_chance, 0) / max(1 - by_chance, ROUNDING)  # an adjusted R²
+    variance = signal[:, None] + np.outer(noise, rho)
+    # Pd is the canonical direction among the factors, times its correlation with d.
+    squared_covariance = model.explained * on_factors[:, : len(model.explained)] ** 2
+    return (squared_covariance / np.where(variance > 0, variance, np.inf)).sum(axis=1)
+
+
+def _plain_r2(moments: Moments, model: _Model, saturation: _Saturation | None) -> np.ndarray:
+    """Return (a·d)² / |a|², without the part of the covariance that saturation can account for."""
+    on_trait, on_factors = np.hsplit(moments.products, [model.n_terms])
     total = np.where(moments.squares > 0, moments.squares, np.inf)
     covariance = np.sqrt(row_squares(on_trait))
     if saturation is not None:
-        covariance = np.maximum(covariance - saturation.bound(moments.features, signal / total), 0)
-    plain = covariance**2 / total
-    r2 = np.minimum(projected.sum(axis=1), plain).clip(max=1)
-    if moments.cell_variance is not None:
-        r2, n_free = _moderated(r2, moments, moments.cell_variance, n_terms, int(n_free))
-
-    inflation = 1 + np.maximum(moments.kurtosis, 0) * unevenness
-    size = np.maximum((n_free / 2 + 1) / inflation - 1, ROUNDING)
-    mean = n_terms / n_free
-    pvals = betainc((1 - mean) * size, mean * size, 1 - r2)
-    sign = np.sign(on_trait[:, 0]) if n_terms == 1 else 1
-    if n_terms == 1 and moments.cell_variance is None:
-        skewness = sign * moments.skewness * np.sum(model.trait**3)
-        pvals = np.maximum(pvals, _long_tail(np.sqrt(n_free * r2), skewness))
-    return sign * np.sqrt(n_free * r2 / inflation), np.where(moments.squares > 0, pvals, np.nan)
+        explained = row_squares(on_factors) / total
+        covariance = np.maximum(covariance - saturation.bound(moments.features, explained), 0)
+    return covariance**2 / total
 
 
 def _long_tail(z: np.ndarray, skewness: np.ndarray) -> np.ndarray:
@@ -141,16 +186,16 @@ def _long_tail(z: np.ndarray, skewness: np.ndarray) -> np.ndarray:
 
     A few counts in a small group make a covariance large far more often than their absence makes it small.
     """
-    shape = 4 / np.maximum(skewness, 0.01) ** 2
-    return np.where(skewness > 0.01, np.minimum(2 * gammaincc(shape, shape + z * np.sqrt(shape)), 1), 0)
+    # A gamma distribution of shape k has the mean k, the variance k and the skewness 2 / √k.
+    shape = 4 / np.maximum(skewness, _LEAST_SKEWNESS) ** 2
+    upper_tail = gammaincc(shape, shape + z * np.sqrt(shape))
+    return np.where(skewness > _LEAST_SKEWNESS, np.minimum(2 * upper_tail, 1), 0)
 
 
-def _moderated(
-    r2: np.ndarray, moments: Moments, cell_variance: np.ndarray, n_terms: int, n_free: int
-) -> tuple[np.ndarray, float]:
-    """Return R² and its degrees of freedom, with the variance between samples steadied by that of all features."""
-    df = n_free - n_terms
-    residual = (moments.squares - row_squares(moments.products[:, :n_terms])) / df
+def _moderated(r2: np.ndarray, moments: Moments, cell_variance: np.ndarray, model: _Model) -> tuple[np.ndarray, float]:
+    """Return R² and its degrees of freedom, with the variance between samples moderated by empirical Bayes."""
+    df = model.df - model.n_terms
+    residual = (moments.squares - row_squares(moments.products[:, : model.n_terms])) / df
     varies = (moments.squares > 0) & (cell_variance > 0)
     centre, prior_df = variance_prior(residual[varies] / cell_variance[varies], df)
     explained = r2 * moments.squares
@@ -158,7 +203,7 @@ def _moderated(
     posterior = (df * own + prior_df * centre * cell_variance) / (df + prior_df)
     # A variance is never lowered: features that differ between donors are too unlike the rest.
     unexplained = (df + prior_df) * np.maximum(own, posterior)
-    return explained / np.maximum(explained + unexplained, 1e-300), n_free + prior_df
+    return explained / np.maximum(explained + unexplained, 1e-300), model.df + prior_df
 
 
 def _unevenness(basis: np.ndarray) -> float:

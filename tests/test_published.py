@@ -38,9 +38,9 @@ def test_linked_maps(tmp_path):
     planted = simulated.uns["simulation"]["network"].query("source == 'Ikzf1'")
     for name, adata in simulated.mod.items():
         adata.write_h5ad(f"{name}.h5ad")
-    planted["cre"].str.split("-", expand=True).assign(rpkm=5).to_csv(
-        "ikaros.bedGraph", sep="\t", header=False, index=False
-    )
+    for time, rpkm in {"0h": 2, "24h": 5}.items():
+        track = planted["cre"].str.split("-", expand=True).assign(rpkm=rpkm)
+        track.to_csv(f"ikaros_{time}.bedGraph", sep="\t", header=False, index=False)
 
     result = run(MAPS)
 
@@ -48,7 +48,9 @@ def test_linked_maps(tmp_path):
     assert 20 <= mdata["rna"].var["som_metacluster"].nunique() <= 50
     assert 80 <= mdata["atac"].var["som_metacluster"].nunique() <= 120
     assert result["targets"]["target"].isin(planted["target"]).mean() > 0.5
-    assert (som.get.validation(mdata)["fold"] > 2).all()
+    chip = som.get.validation(mdata)
+    assert (chip["fold"] > 2).all()
+    assert chip["n_up"].tolist() == chip["n_supported"].tolist()
 
 
 def test_tensor(tmp_path):

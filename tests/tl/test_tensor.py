@@ -120,7 +120,7 @@ def test_a_noisy_copy_of_a_modality_is_not_counted_again():
     embedding = som.tl.tensor(MuData(mods), copy=True).obsm["X_tensor"]
     slopes = np.linalg.lstsq(np.hstack([shared, own]), embedding)[0]
     *of_shared, of_own = np.linalg.norm(slopes, axis=1)
-    np.testing.assert_allclose(of_shared, of_own, rtol=0.15)  # summed over the copies, they would be 1.3 times as large
+    np.testing.assert_allclose(of_shared, of_own, rtol=0.15)  # summed over the copies, they would be 1.4 times as large
 
 
 def test_a_modality_does_not_weigh_more_for_having_more_features():

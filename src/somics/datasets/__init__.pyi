@@ -1,3 +1,4 @@
+from ._analysed import analysed as analysed
 from ._download import snare_cortex as snare_cortex
 from ._download import tss as tss
 from ._references import annotation as annotation

@@ -52,7 +52,8 @@ def holds_rates_and_nan(matrix: Any) -> bool:
     """Whether a dense or sparse matrix has NaN, and otherwise fractions or percentages that reach 100."""
     stored = _stored(matrix)
     lowest, highest = _range(stored)
-    return lowest >= 0 and (highest <= 1 or highest == 100) and bool(np.isnan(stored).any())
+    has_range_of_rates = lowest >= 0 and (highest <= 1 or highest == 100)
+    return has_range_of_rates and bool(np.isnan(stored).any())
 
 
 def signed_matrix(matrix: Any, names: pd.Index, what: str, scale: Scale | None, zeros: Zeros | None) -> sp.csr_matrix:
@@ -92,7 +93,9 @@ def _meaning_of_zeros(matrix: Any, given_scale: Scale | None, scale: Scale, what
 def _observed(block: Any, zeros: Zeros) -> sp.csr_matrix:
     if zeros == "unobserved":
         entries = sp.coo_matrix(block if sp.issparse(block) else block.astype(np.float32))
-        rows, columns, rates = entries.row, entries.col, entries.data
+        rows = entries.row
+        columns = entries.col
+        rates = entries.data
     else:
         rates = (block.toarray() if sp.issparse(block) else block).ravel()
         rows, columns = np.divmod(np.arange(rates.size, dtype=np.int32), block.shape[1])

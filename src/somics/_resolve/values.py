@@ -70,15 +70,16 @@ def linear_values(adata: AnnData, layer: str | None = None, values: str = AUTO, 
 def linear_values_for(adata: AnnData, own: Values, layer: str | None, *, declared: bool, mod: str = LONE) -> Values:
     """Do what `linear_values` does, given the layer's `own` values."""
     own.summary.check_finite(adata.var_names)
-    place, chosen = _place(layer), own
+    place = _place(layer)
+    chosen = own
     have_no_depth = own.encoding in (Encoding.SIGNED, Encoding.RATES, Encoding.SPARSE_RATES)
     are_counts = own.encoding is Encoding.COUNTS and not own.saturating
     if not (declared or have_no_depth or are_counts):
         place, chosen = _best_source(adata, own, layer)
     if chosen.encoding in _WHY_UNTESTABLE:
-        reason, way_out = _WHY_UNTESTABLE[chosen.encoding]
+        reason, advice = _WHY_UNTESTABLE[chosen.encoding]
         keep_counts = "" if have_no_depth else "Put the raw counts in layers['counts']. "
-        raise ValueError(f"The values of {describe(mod)} cannot be tested: they {reason}. {keep_counts}{way_out}")
+        raise ValueError(f"The values of {describe(mod)} cannot be tested: they {reason}. {keep_counts}{advice}")
     if chosen.encoding is Encoding.UNKNOWN:
         logger.warning(
             f"It cannot be told how the values of {describe(mod)} were made from counts, so tests are conservative and "

@@ -34,7 +34,8 @@ def biwhiten(
     """
     has_missing = bool(summary.feature_missing.any())
     signed = summary.kind == ValueKind.SIGNED
-    usable = ~summary.constant & ((summary.feature_observed if has_missing else summary.feature_nonzero) >= MIN_CELLS)
+    n_seen = summary.feature_observed if has_missing else summary.feature_nonzero
+    usable = ~summary.constant & (n_seen >= MIN_CELLS)
     keep_calls = spare_memory and summary.zeros_are_unobserved and summary.observed_share < _RARELY_OBSERVED
     matrix, summary = normalize(matrix, summary, keep_calls=keep_calls)
     usable &= summary.feature_squares > 0
@@ -47,6 +48,7 @@ def biwhiten(
     level, weight = features.T
     level[:] = 0 if signed else summary.feature_sum / matrix.shape[0]
     np.divide(matrix.shape[0], summary.feature_squares, out=weight, where=usable)
+    # Sinkhorn's iteration: weigh the cells so that their variances are equal, then the features, in turn.
     for _ in range(n_passes):
         level_energy = float(np.einsum("i,i,i->", level, level, weight, dtype=np.float64))
         (cell_weight,), (variance,) = matrix.scan(
@@ -55,6 +57,7 @@ def biwhiten(
         cell_weight *= usable.sum()
         variance *= usable.sum()
         if not signed:
+            # The level's own square, which the zeros have too.
             variance += np.square(level, dtype=np.float64) * (cell_weight @ cell_level**2)
         np.divide(np.count_nonzero(cell_weight), variance, out=weight, where=usable)
     offset = None if signed else (cell_level, level.copy())
@@ -64,7 +67,8 @@ def biwhiten(
 
 
 def _sinkhorn_pass(block: Block, cell_level: np.ndarray, features: np.ndarray, level_energy: float) -> Parts:
-    cell_weight, variance = np.zeros(block.shape[0]), np.zeros(block.shape[1])
+    cell_weight = np.zeros(block.shape[0])
+    variance = np.zeros(block.shape[1])
     _balance(block.indptr, block.indices, block.data, cell_level, features, level_energy, cell_weight, variance)
     return [cell_weight], [variance]
 
@@ -82,14 +86,29 @@ def _balance(
 ) -> None:
     """Weigh each cell so that its variances add up to 1, then add its stored entries' part to each feature."""
     for row in range(len(cell_level)):
-        start, end, twice_level = uint64(indptr[row]), uint64(indptr[row + 1]), 2 * cell_level[row]
-        total, seen = level_energy * cell_level[row] ** 2, False
+        start = uint64(indptr[row])
+        end = uint64(indptr[row + 1])
+        twice_level = 2 * cell_level[row]
+        # Start as if the cell were all zeros.
+        total = level_energy * cell_level[row] ** 2
+        seen = False
         for entry in range(start, end):
-            column, value = uint64(indices[entry]), np.float64(data[entry])
-            total += value * (value * (1 + _VARIANCE_FLOOR) - twice_level * features[column, 0]) * features[column, 1]
-            seen |= features[column, 1] > 0
+            column = uint64(indices[entry])
+            value = np.float64(data[entry])
+            level = features[column, 0]
+            feature_weight = features[column, 1]
+            total += _beyond_level(value, twice_level * level) * feature_weight
+            seen |= feature_weight > 0
         if seen:
-            weight = cell_weight[row] = 1 / total
+            weight = 1 / total
+            cell_weight[row] = weight
             for entry in range(start, end):
-                column, value = uint64(indices[entry]), np.float64(data[entry])
-                variance[column] += value * (value * (1 + _VARIANCE_FLOOR) - twice_level * features[column, 0]) * weight
+                column = uint64(indices[entry])
+                value = np.float64(data[entry])
+                variance[column] += _beyond_level(value, twice_level * features[column, 0]) * weight
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _beyond_level(value: float, twice_level: float) -> float:
+    """Return what a stored value adds to the squared residual: (x − level)² − level²."""
+    return value * (value * (1 + _VARIANCE_FLOOR) - twice_level)

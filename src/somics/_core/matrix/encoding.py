@@ -86,7 +86,8 @@ class Values:
         saturating = False
         if encoding.kind is not ValueKind.SIGNED and not len(summary.infinite):
             if summary.lowest < 0:
-                matrix = with_gaps = matrix.transform(_without_negatives)
+                matrix = matrix.transform(_without_negatives)
+                with_gaps = matrix
                 summary = matrix.summary()
             saturating = bool((summary.cell_least >= summary.cell_most).all())
             if summary.feature_missing.any():
@@ -203,7 +204,9 @@ def _rare_features_are_high(summary: Summary) -> bool:
 def _crowd_the_top(sample: Block, summary: Summary) -> bool:
     """Whether values end at 1 or 100 with many near there, as rates do. Counts thin out toward their largest."""
     top = 1 if summary.highest <= 1 else 100
-    return bool(0.95 * top <= summary.highest <= top and np.mean(sample.data >= 0.8 * top) > 0.05)
+    ends_at_top = 0.95 * top <= summary.highest <= top
+    share_near_top = np.mean(sample.data >= 0.8 * top)
+    return bool(ends_at_top and share_near_top > 0.05)
 
 
 def _has_negative_values(sample: Block, summary: Summary) -> bool:
@@ -231,7 +234,9 @@ def _have_own_floors(rows: np.ndarray) -> bool:
     floors = rows.min(axis=1)
     repeats = np.count_nonzero(rows == floors[:, None], axis=1) - 1
     n_floors = len(np.unique(floors[floors != floors.round()]))
-    return bool(repeats.mean() > _FLOOR_SHARE * rows.shape[1] and n_floors > min(len(rows) / 2, _STEPS_CHECKED))
+    floors_repeat = repeats.mean() > _FLOOR_SHARE * rows.shape[1]
+    floors_differ = n_floors > min(len(rows) / 2, _STEPS_CHECKED)
+    return bool(floors_repeat and floors_differ)
 
 
 def _sample_cells(matrix: Matrix, summary: Summary) -> Block:

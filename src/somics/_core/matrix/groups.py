@@ -1,10 +1,18 @@
-"""Sums and means over groups of features. A feature in no group has the code -1."""
+"""Sums, means and counts over features and groups of them. A feature in no group has the code -1."""
 
 import numpy as np
+import scipy.sparse as sp
 from numba import njit, uint64
 
 from somics._core.matrix.blocks import Block
 from somics._core.matrix.matrix import Matrix, Parts
+
+
+def indicators(codes: np.ndarray, n_groups: int | None = None) -> sp.csr_array:
+    """Return items × groups, with a 1 for each item's group."""
+    items = np.flatnonzero(codes >= 0)
+    shape = (len(codes), int(codes.max()) + 1 if n_groups is None else n_groups)
+    return sp.csr_array((np.ones(len(items)), (items, codes[items])), shape=shape)
 
 
 def group_sums(
@@ -14,7 +22,7 @@ def group_sums(
 
     With `folds`, the `codes` are folds × features, and each cell is summed by those of its fold.
     """
-    columns = np.atleast_2d(codes % (n_groups + 1)).astype(np.int32)
+    columns = np.atleast_2d(codes % (n_groups + 1)).astype(np.int32)  # -1 becomes the last column
     folds = np.zeros(matrix.shape[0], dtype=np.int64) if folds is None else folds
     (sums, missing), _ = matrix.scan(_block_sums, per_cell=[folds], shared=[columns, n_groups + 1])
     return sums, missing
@@ -25,13 +33,28 @@ def group_means(matrix: Matrix, codes: np.ndarray, n_groups: int) -> tuple[np.nd
 
     A cell that has nothing observed in a group gets the mean of the other cells.
     """
-    sums, observed = group_sums(matrix, codes, n_groups)
+    sums, missing = group_sums(matrix, codes, n_groups)
     totals = sums.sum(axis=1, dtype=np.float64)
-    np.subtract(np.bincount(codes % (n_groups + 1), minlength=n_groups + 1), observed, out=observed)
-    common = sums.sum(axis=0, dtype=np.float64) / observed.sum(axis=0).clip(1)
-    np.divide(sums, observed, out=sums, where=observed > 0)
-    np.copyto(sums, common, where=observed == 0)
-    return sums[:, :-1], totals
+    sizes = np.bincount(codes % (n_groups + 1), minlength=n_groups + 1)
+    # In place, as cells × units can be large.
+    observed = np.subtract(sizes, missing, out=missing)
+    common_mean = sums.sum(axis=0, dtype=np.float64) / observed.sum(axis=0).clip(1)
+    means = np.divide(sums, observed, out=sums, where=observed > 0)
+    np.copyto(means, common_mean, where=observed == 0)
+    return means[:, :-1], totals
+
+
+def count_above(matrix: Matrix, limit: float) -> np.ndarray:
+    """Return in how many cells each feature is above a limit. NaN never is."""
+    _, (n_above,) = matrix.scan(_count_above, shared=[limit])
+    return n_above
+
+
+def _count_above(block: Block, limit: float) -> Parts:
+    above = np.bincount(block.indices[block.data > limit], minlength=block.shape[1])
+    if limit < 0:  # the zeros, which are not stored, count too
+        above += block.shape[0] - np.bincount(block.indices, minlength=block.shape[1])
+    return [], [above]
 
 
 def _block_sums(block: Block, folds: np.ndarray, codes: np.ndarray, n_columns: int) -> Parts:

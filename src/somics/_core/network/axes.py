@@ -44,7 +44,8 @@ class Pairing:
     @property
     def is_paired(self) -> bool:
         """Whether most cells of the smaller modality are in the other too."""
-        return 2 * int(np.count_nonzero(self.partner >= 0)) > min(len(self.region_groups), len(self.gene_groups))
+        n_paired = int(np.count_nonzero(self.partner >= 0))
+        return 2 * n_paired > min(len(self.region_groups), len(self.gene_groups))
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,8 @@ def _orthonormal(axes: np.ndarray) -> np.ndarray:
 
 def _principal_axes(loadings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the variances along them, and the rotation to them. Constant features, whose rows are 0, do not count."""
-    variances, rotation = eigh(loadings.T.astype(np.float64) @ loadings / max(loadings.any(axis=1).sum(), 1))
+    n_varying = max(loadings.any(axis=1).sum(), 1)
+    variances, rotation = eigh(loadings.T.astype(np.float64) @ loadings / n_varying)
     return variances, rotation.astype(np.float32)
 
 

@@ -7,7 +7,7 @@ from somics._core.som.lattice import Lattice
 from somics._core.som.training import default_shape
 
 _NOISE_STRENGTH = 0.35  # of the strongest metacluster
-_CLEAR_STRENGTH = 0.5
+CLEAR_STRENGTH = 0.5
 _MAX_SINGLE_UNIT_SHARE = 0.1
 _MAX_ROUGHNESS = 0.75
 _MIN_UNITS_FOR_ROUGHNESS = 100  # with fewer, large steps between neighbours are unavoidable
@@ -20,14 +20,19 @@ def mean_strength(strength: np.ndarray, codes: np.ndarray, n_metaclusters: int) 
     return np.bincount(codes[on_map], strength[on_map], n_metaclusters) / sizes.clip(1)
 
 
-def is_noise(strength: np.ndarray, n_signal: int | None) -> np.ndarray:
-    """Flag metaclusters by their features' mean strength.
+def is_weak(strength: np.ndarray) -> np.ndarray:
+    """Mark the metaclusters whose mean strength is far below the highest.
 
-    Where none is clearly strong, strength does not tell the weak from the empty, so none is flagged.
+    Where none is clearly strong, strength does not tell the weak from the empty, so none is marked.
     """
+    return (strength < _NOISE_STRENGTH * strength.max()) & (strength.max() >= CLEAR_STRENGTH)
+
+
+def is_noise(strength: np.ndarray, n_signal: int | None) -> np.ndarray:
+    """Flag the weak metaclusters; all if no component is signal, and none if the metric has no model of noise."""
     if not n_signal:
         return np.full(len(strength), n_signal == 0)
-    return (strength < _NOISE_STRENGTH * strength.max()) & (strength.max() >= _CLEAR_STRENGTH)
+    return is_weak(strength)
 
 
 def diagnose(
@@ -46,8 +51,10 @@ def diagnose(
     """
     usual_units = np.prod(default_shape(n_features))
     sizes = np.bincount(labels)
-    k, shape = len(sizes), (lattice.rows, lattice.cols)
-    at_top, at_bottom = k == tried.max() < lattice.n_units, k == tried.min() > 2
+    k = len(sizes)
+    shape = (lattice.rows, lattice.cols)
+    at_top = k == tried.max() < lattice.n_units
+    at_bottom = k == tried.min() > 2
     wider = f"range({k}, {2 * k})" if at_top else f"range(2, {k + 1})"
     n_single = int(np.count_nonzero(sizes == 1))
     rows_reached = pd.Series(np.arange(lattice.n_units) // lattice.cols).groupby(labels).nunique().to_numpy()

@@ -14,8 +14,9 @@ import pandas as pd
 import scipy.sparse as sp
 from scipy.linalg import orth
 
+from somics._core.matrix import indicators
 from somics._core.stats.mixed import consensus_whitening
-from somics._core.stats.terms import Contrasts, Term, indicators, is_known, is_numeric, spline_knots
+from somics._core.stats.terms import Contrasts, Term, is_known, is_numeric, spline_knots
 
 __all__ = ["Design", "UntestableError", "build_design", "is_numeric", "share_between_samples"]
 
@@ -175,7 +176,9 @@ def share_between_samples(trait: pd.Series, samples: pd.Series) -> float:
     squares = encoded.power(2).sum()
     within = squares - (sums.power(2).sum(axis=1) / np.bincount(sample)).sum()
     total = squares - np.square(encoded.sum(axis=0)).sum() / n_cells
-    return float(1 - (within / (n_cells - sample.max() - 1)) / (total / (n_cells - 1)))
+    variance_within = within / (n_cells - sample.max() - 1)
+    variance = total / (n_cells - 1)
+    return float(1 - variance_within / variance)
 
 
 def _terms(columns: list[pd.Series], sample: np.ndarray | None, *, spline: bool) -> list[Term]:

@@ -97,7 +97,8 @@ def _interaction_tests(
         design, residuals, coverage, unit_noise / slope(level) ** 2, bias / slope(level), variance_inflation=inflation
     )
     baseline = np.broadcast_to(level, tests.difference.shape)
-    return replace(tests, baseline=baseline, difference=inverse(link(level) + tests.difference.clip(-20, 20)) - level)
+    changed_level = inverse(link(level) + tests.difference.clip(-20, 20))
+    return replace(tests, baseline=baseline, difference=changed_level - level)
 
 
 def _table(design: Design, tests: ContrastTests, scale: Scale) -> pd.DataFrame:
@@ -118,7 +119,8 @@ def _table(design: Design, tests: ContrastTests, scale: Scale) -> pd.DataFrame:
 def _curves(knots: pd.DataFrame) -> pd.DataFrame:
     """Sum up the rows of each curve: the rise from its lowest knot to its highest, and Simes's p-value of them all."""
     curves = knots.groupby(["column", "group"], sort=False)
-    simes = knots["pval"] * curves["pval"].transform("size") / curves["pval"].rank(method="max")
+    n_knots = curves["pval"].transform("size")
+    simes = knots["pval"] * n_knots / curves["pval"].rank(method="max")
     lowest = knots.loc[curves["difference"].idxmin()].reset_index(drop=True)
     highest = knots.loc[curves["difference"].idxmax()].reset_index(drop=True)
     return lowest[["column", "group"]].assign(
@@ -132,7 +134,9 @@ def _curves(knots: pd.DataFrame) -> pd.DataFrame:
 
 def _log2_fold(before: np.ndarray, after: np.ndarray, scale: Scale) -> np.ndarray:
     if scale == "odds":  # the ratio of the odds, with the denominators multiplied out
-        before, after = before.clip(0, 1), after.clip(0, 1)
-        before, after = before * (1 - after), after * (1 - before)
+        share_before = before.clip(0, 1)
+        share_after = after.clip(0, 1)
+        before = share_before * (1 - share_after)
+        after = share_after * (1 - share_before)
     floor = np.maximum(np.maximum(before, after) / MAX_FOLD, np.finfo(float).tiny)  # a fitted mean can be 0 or less
     return np.log2(np.maximum(after, floor) / np.maximum(before, floor))

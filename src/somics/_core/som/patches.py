@@ -1,4 +1,4 @@
-"""Dividing a lattice into connected regions of similar units."""
+"""Dividing a lattice into connected patches of similar units."""
 
 import heapq
 from collections.abc import Iterator, Sequence
@@ -15,13 +15,13 @@ _MAX_ROUNDS = 8
 def ward_partitions(
     vectors: np.ndarray, weights: np.ndarray, lattice: Lattice, sizes: Sequence[int]
 ) -> Iterator[np.ndarray]:
-    """Yield labels for each number of regions, from one run of Ward's method in which only neighbours merge."""
+    """Yield labels for each number of patches, from one run of Ward's method in which only neighbours merge."""
     kept, absorbed = _ward_merges(vectors, weights, lattice.neighbors)
-    for n_regions in sizes:
+    for n_patches in sizes:
         root = np.arange(lattice.n_units)
-        root[absorbed[: lattice.n_units - n_regions]] = kept[: lattice.n_units - n_regions]
-        while not np.array_equal(higher := root[root], root):
-            root = higher
+        root[absorbed[: lattice.n_units - n_patches]] = kept[: lattice.n_units - n_patches]
+        while not np.array_equal(root[root], root):  # follow each chain of merges to its end
+            root = root[root]
         yield np.unique(root, return_inverse=True)[1]
 
 
@@ -45,10 +45,13 @@ def _squared_distance(first: np.ndarray, i: int, second: np.ndarray, j: int) -> 
 def _merge(
     means: np.ndarray, weights: np.ndarray, left: np.ndarray, right: np.ndarray, cost: np.ndarray, merges: np.ndarray
 ) -> None:
-    n_edges, kept, absorbed = len(left), -1, -1
+    n_edges = len(left)
+    kept = -1
+    absorbed = -1
     for step in range(merges.shape[1]):
-        # One sweep renames the absorbed region, drops inner edges, reprices those that changed and finds the cheapest.
-        n_left, cheapest = 0, 0
+        # One sweep renames the absorbed patch, drops inner edges, reprices those that changed and finds the cheapest.
+        n_left = 0
+        cheapest = 0
         for edge in range(n_edges):
             a = kept if left[edge] == absorbed else left[edge]
             b = kept if right[edge] == absorbed else right[edge]
@@ -56,43 +59,54 @@ def _merge(
                 continue
             price = cost[edge]
             if step == 0 or kept in (a, b):
-                price = weights[a] * weights[b] / (weights[a] + weights[b]) * _squared_distance(means, a, means, b)
-            left[n_left], right[n_left], cost[n_left] = a, b, price
+                # Ward's criterion: what the merge adds to the sum of squares.
+                reduced_weight = weights[a] * weights[b] / (weights[a] + weights[b])
+                price = reduced_weight * _squared_distance(means, a, means, b)
+            left[n_left] = a
+            right[n_left] = b
+            cost[n_left] = price
             if price < cost[cheapest]:
                 cheapest = n_left
             n_left += 1
-        n_edges, kept, absorbed = n_left, left[cheapest], right[cheapest]
-        merges[0, step], merges[1, step] = kept, absorbed
+        n_edges = n_left
+        kept = left[cheapest]
+        absorbed = right[cheapest]
+        merges[0, step] = kept
+        merges[1, step] = absorbed
         weights[kept] += weights[absorbed]
         for dim in range(means.shape[1]):
             means[kept, dim] += (means[absorbed, dim] - means[kept, dim]) * weights[absorbed] / weights[kept]
 
 
 def refine(vectors: np.ndarray, weights: np.ndarray, lattice: Lattice, labels: np.ndarray) -> np.ndarray:
-    """Run k-means in which each region regrows from its unit nearest the centroid, so that it stays in one piece."""
-    best, least = labels, np.inf
+    """Run k-means in which each patch regrows from its unit nearest the centroid, so that it stays in one piece."""
+    best = labels
+    least = np.inf
     for _ in range(_MAX_ROUNDS):
-        centroids = region_means(vectors, weights, labels)
+        centroids = cluster_means(vectors, weights, labels)
         offsets = vectors - centroids[labels]
         misfit = np.einsum("ij,ij->i", offsets, offsets)
-        if (inertia := weights @ misfit) >= least * (1 - 1e-4):
+        inertia = weights @ misfit
+        if inertia >= least * (1 - 1e-4):
             break
-        best, least = labels, inertia
+        best = labels
+        least = inertia
         order = np.argsort(misfit, kind="stable")
-        seeds = order[np.unique(labels[order], return_index=True)[1]]
+        _, first_of_patch = np.unique(labels[order], return_index=True)
+        seeds = order[first_of_patch]
         labels = grow(vectors, centroids, seeds, lattice)
     return best
 
 
 def grow(vectors: np.ndarray, centroids: np.ndarray, seeds: np.ndarray, lattice: Lattice) -> np.ndarray:
-    """Return each unit's region, where each region spreads from its seed to the units nearest its centroid."""
+    """Return each unit's patch, where each patch spreads from its seed to the units nearest its centroid."""
     labels = np.full(lattice.n_units, -1)
     _grow(vectors, centroids, seeds, lattice.neighbors, labels, np.full(len(labels), np.inf))
     return labels
 
 
-def region_means(vectors: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Return the weighted mean vector of each region."""
+def cluster_means(vectors: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return the weighted mean vector of each cluster."""
     members = sp.csc_array((weights, labels, np.arange(len(labels) + 1)))
     return members @ vectors / np.bincount(labels, weights)[:, None]
 
@@ -106,18 +120,18 @@ def _grow(
     labels: np.ndarray,
     offer: np.ndarray,
 ) -> None:
-    """Hand out the units one by one: always the one that is nearest to the centroid of a region that it touches."""
-    frontier = [(-1.0, seeds[region], region) for region in range(len(seeds))]
+    """Hand out the units one by one: always the one that is nearest to the centroid of a patch that it touches."""
+    frontier = [(-1.0, seeds[patch], patch) for patch in range(len(seeds))]
     heapq.heapify(frontier)
     while frontier:
-        _, unit, region = heapq.heappop(frontier)
+        _, unit, patch = heapq.heappop(frontier)
         if labels[unit] >= 0:
             continue
-        labels[unit] = region
+        labels[unit] = patch
         for side in range(6):
             other = neighbors[unit, side]
             if other >= 0 and labels[other] < 0:
-                distance = _squared_distance(vectors, other, centroids, region)
+                distance = _squared_distance(vectors, other, centroids, patch)
                 if distance < offer[other]:
                     offer[other] = distance
-                    heapq.heappush(frontier, (distance, other, region))
+                    heapq.heappush(frontier, (distance, other, patch))

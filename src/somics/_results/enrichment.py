@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from somics._core.stats.enrichment import Level
 from somics._core.stats.matched import Enrichment
 from somics._resolve.arguments import Data
 from somics._results.group_names import present_names
@@ -15,20 +16,9 @@ from somics._results.groups import LINKED, Groups
 from somics._results.links import StoredLinks
 from somics._store.results import Draft, Result, find, require
 
-MOTIFS, REGIONS = "enrich_motifs", "enrich_regions"
+MOTIFS = "enrich_motifs"
+REGIONS = "enrich_regions"
 MAX_QVAL = 0.05
-
-
-@dataclass(frozen=True)
-class Level:
-    """The tests of one kind of group. All matrices are tested groups × terms."""
-
-    name: str  # "linked", "metacluster", "unit" or a var column
-    groups: pd.Index
-    codes: np.ndarray  # each group's row in `Groups.members`; empty groups, and by default noise, are not tested
-    tests: Enrichment
-    padj: np.ndarray
-    significant: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -117,7 +107,7 @@ def enrichment_draft(
     built_on: Sequence[Result] = (),
     control: pd.DataFrame | None = None,
 ) -> Draft:
-    """Lay out a run. `label` and `built_on` add to those of the groups."""
+    """Build the record to store. `label` and `built_on` add to those of the groups."""
     content = {"terms": terms, "levels": {str(position): _entry(level) for position, level in enumerate(levels)}}
     return Draft(
         step=step,

@@ -8,7 +8,9 @@ import pandas as pd
 import scipy.sparse as sp
 from anndata import AnnData
 
-from somics._core.messages import examples
+from somics._core.matrix import indicators
+from somics._core.messages import examples, warn
+from somics._core.stats.enrichment import RegionGroups
 from somics._core.tensor.factor_ends import factor_ends
 from somics._resolve.arguments import DETECTED, LONE, Data, Mods, describe, feature_mask, modalities
 from somics._results.links import FeatureLinks, StoredLinks, stored_links
@@ -16,7 +18,9 @@ from somics._results.maps import StoredMap, StoredMetaclusters, stored_maps, sto
 from somics._results.tensor import StoredReduction, reduction_with_loadings, selection_behind
 from somics._store.results import MissingStepError, Result, find
 
-LINKED, METACLUSTER, UNIT = "linked", "metacluster", "unit"
+LINKED = "linked"
+METACLUSTER = "metacluster"
+UNIT = "unit"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +56,26 @@ class Groups:
             self, names=self.names[kept], members=self.members[kept], noise=self.noise[kept], parent_codes=parent_codes
         )
 
+    def background(self, usable: np.ndarray | bool = True) -> np.ndarray:
+        """Return the positions in `var` of the usable features that could have been chosen."""
+        return np.flatnonzero((self.parents or self).universe & usable)
+
+    def among(self, background: np.ndarray, *, include_noise: bool) -> RegionGroups:
+        """Return the groups that hold any of the `background` regions and, unless asked, are not noise."""
+        members = self.members[:, background]
+        has_members = np.diff(members.indptr) > 0
+        codes = np.flatnonzero(has_members & (include_noise | ~self.noise))
+        every_group = f"Every {self.groupby!r} group of {describe(self.mod)}"
+        if not has_members.any():
+            raise ValueError(f"{every_group} is empty, or none of it was scanned.")
+        if not len(codes):
+            warn(f"{every_group} is noise; `include_noise=True` tests noise.")
+        groups = RegionGroups(self.groupby, self.names[codes], codes, members[codes])
+        if self.parents is None or self.parent_codes is None:
+            return groups
+        parents = self.parents.among(background, include_noise=include_noise)
+        return replace(groups, parents=parents, parent_codes=self.parent_codes[codes])
+
     def target_side(self) -> "Groups":
         """Return all the linked metaclusters as groups of their targets, which are usually genes."""
         if self.links is None:
@@ -61,7 +85,7 @@ class Groups:
     def through(self, links: FeatureLinks) -> "Groups":
         """Return the groups of the targets that the members are linked to, each target once."""
         target = links.target_end
-        pairs = _membership(links.pairs["source"], links.pairs["target"], (self.adata.n_vars, target.adata.n_vars))
+        pairs = _incidence(links.pairs["source"], links.pairs["target"], (self.adata.n_vars, target.adata.n_vars))
         return replace(
             self,
             mod=target.mod,
@@ -120,7 +144,7 @@ def _no_groups(data: Data, mod: str, groupby: str) -> Exception:
     )
 
 
-def _membership(rows: np.ndarray | pd.Series, columns: np.ndarray | pd.Series, shape: tuple[int, int]) -> sp.csr_array:
+def _incidence(rows: np.ndarray | pd.Series, columns: np.ndarray | pd.Series, shape: tuple[int, int]) -> sp.csr_array:
     return sp.csr_array((np.ones(len(rows), dtype=bool), (rows, columns)), shape=shape)
 
 
@@ -131,7 +155,7 @@ def _partition(mod: str, adata: AnnData, groupby: str, names: pd.Index, codes: n
         adata=adata,
         groupby=groupby,
         names=names.astype(str).rename("group"),
-        members=_membership(codes[placed], np.flatnonzero(placed), (len(names), adata.n_vars)),
+        members=indicators(codes, len(names)).T.tocsr().astype(bool),
         universe=placed,
         noise=np.zeros(len(names), dtype=bool),
         holder=mod,
@@ -170,14 +194,15 @@ def _factor_ends(mod: str, groupby: str, part: StoredReduction) -> Groups:
 
 def linked_groups(links: StoredLinks, side: str) -> Groups:
     """Return the linked metaclusters as groups of their `"source"` or their `"target"` features."""
-    stored, codes = (links.source, links.source_codes) if side == "source" else (links.target, links.target_codes)
+    stored = links.source if side == "source" else links.target
+    codes = links.source_codes if side == "source" else links.target_codes
     n_links = np.bincount(links.pairs[side], minlength=stored.map.adata.n_vars)
     return Groups(
         mod=stored.map.mod,
         adata=stored.map.adata,
         groupby=LINKED,
         names=links.names.rename("group"),
-        members=_membership(links.pairs["linked"], links.pairs[side], (len(links.names), len(n_links))),
+        members=_incidence(links.pairs["linked"], links.pairs[side], (len(links.names), len(n_links))),
         universe=n_links > 0,
         n_links=n_links,
         noise=links.noise,

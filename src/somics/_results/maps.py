@@ -12,7 +12,9 @@ from somics._core.matrix import Encoding, ValueKind, Values
 from somics._core.som.cross_fit import MapComponents
 from somics._core.som.feature_groups import WeightedFeatures
 from somics._core.som.lattice import Lattice
-from somics._resolve.arguments import Data, Mods, modalities
+from somics._core.som.points import Points
+from somics._core.som.space import feature_space
+from somics._resolve.arguments import Data, Mods, modalities, representation
 from somics._results.inputs import StoredInput
 from somics._store.results import Result, require_by_modality
 
@@ -104,6 +106,21 @@ class StoredMap(StoredInput):
         on_map = self.units >= 0
         coordinates = np.asarray(self.adata.varm[coordinates_key(self.key)])
         return WeightedFeatures.of(coordinates[on_map], self.features["strength"].to_numpy()[on_map])
+
+    def points(self, data: Data) -> tuple[np.ndarray, Points]:
+        """Return the positions in `var` of the features on the map, and the features in the space of its metric."""
+        positions = np.flatnonzero(self.units >= 0)
+        if self.has_coordinates:
+            return positions, Points(self.weighted_features.coordinates)
+        self.warn_if_changed()
+        values = self.training_values.columns(positions)
+        space = feature_space(values.matrix, self.result.params["metric"], self.given_embedding(data), values.summary)
+        return positions[space.on_map], space.points
+
+    def given_embedding(self, data: Data) -> np.ndarray | None:
+        """Return the cells × components that `use_rep` named, if it was given."""
+        use_rep = self.result.params.get("use_rep")
+        return None if use_rep is None else representation(data, self.adata, use_rep)
 
     @property
     def codebook(self) -> np.ndarray:

@@ -128,6 +128,13 @@ class StoredScan:
         """Return the p-values of sites."""
         return sites.pvalues(self.matrices, self.result["background"], self.result.params["threshold"])
 
+    def regions_with_site(self, members: sp.csr_array, regions: np.ndarray, max_qval: float) -> np.ndarray:
+        """Return groups × motifs: the regions with a site under `max_qval`, for `members` of groups × `regions`."""
+        shape = (members.shape[0], self.adata.n_vars)
+        of_all_regions = sp.csr_array((members.data, regions[members.indices], members.indptr), shape=shape)
+        sites, group, qvalues = self.grouped_sites(of_all_regions)
+        return sites.count_regions(group, qvalues < max_qval, shape=(members.shape[0], len(self.ids)))
+
     def grouped_sites(
         self, members: sp.csr_matrix, motifs: np.ndarray | None = None
     ) -> tuple[Sites, np.ndarray, np.ndarray]:

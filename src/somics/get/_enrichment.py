@@ -1,8 +1,9 @@
 import numpy as np
 import pandas as pd
 
+from somics._core.stats.enrichment import Level
 from somics._resolve.arguments import Data
-from somics._results.enrichment import MOTIFS, REGIONS, Level, StoredEnrichment, stored_enrichments
+from somics._results.enrichment import MOTIFS, REGIONS, StoredEnrichment, stored_enrichments
 from somics._results.motifs import stored_scans
 from somics._store.results import MissingStepError
 
@@ -103,7 +104,8 @@ def region_enrichment(
 
 
 def _table(stored: StoredEnrichment, level: Level, terms: pd.DataFrame, alpha: float | None) -> pd.DataFrame:
-    pairs = group, term = np.nonzero(level.padj < (np.inf if alpha is None else alpha))
+    pairs = np.nonzero(level.padj < (np.inf if alpha is None else alpha))
+    group, term = pairs
     return pd.DataFrame(
         {
             "group": level.groups[group],

@@ -50,7 +50,9 @@ def features(
 
 
 def _members(data: Data, stored: StoredMetaclusters, wanted: list[str], gene_symbols: str | None) -> pd.DataFrame:
-    adata, placed, codes = stored.map.adata, stored.map.features, stored.of_feature
+    adata = stored.map.adata
+    placed = stored.map.features
+    codes = stored.of_feature
     genes = linked_genes(data, stored.map.key, stored.map.mod, gene_symbols)
     table = pd.DataFrame(
         {

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 
+from somics._core.stats.overlap import fold_enrichment
 from somics._resolve.arguments import Data, PerMod, for_modality
 from somics._resolve.features import gene_labels
 from somics._results.gene_sets import StoredGeneSets, stored_gene_sets
@@ -64,8 +65,10 @@ def gene_set_enrichment(
     tables = []
     for stored in stored_gene_sets(data, key, library=library, groupby=groupby, mod=mod):
         group, term, tests = _rows(stored, alpha)
-        label, n_background = stored.result.label, stored.set_members.shape[1]
-        group_size, set_size = stored.group_members.sum(axis=1)[group], stored.set_members.sum(axis=1)[term]
+        label = stored.result.label
+        n_background = stored.set_members.shape[1]
+        group_size = stored.group_members.sum(axis=1)[group]
+        set_size = stored.set_members.sum(axis=1)[term]
         table = pd.DataFrame(
             {
                 "mod": label["mod"],
@@ -78,7 +81,7 @@ def gene_set_enrichment(
                 "group_size": group_size,
                 "set_size": set_size,
                 "background_size": n_background,
-                "fold": tests["count"] / group_size * (n_background / set_size),
+                "fold": fold_enrichment(tests["count"].to_numpy(), group_size, set_size, n_background),
                 "pval": tests["pval"],
                 "pval_matched": tests["pval_matched"],
                 "padj": tests["padj"],
@@ -94,20 +97,25 @@ def gene_set_enrichment(
 
 def _rows(stored: StoredGeneSets, alpha: float | None) -> tuple[np.ndarray, np.ndarray, pd.DataFrame]:
     """Return the group, the set and the test of each row."""
-    distinct, which = stored.tests.distinct, stored.tests.which
+    distinct = stored.tests.distinct
+    which = stored.tests.which
     if alpha is None and np.prod(which.shape) <= _MAX_FULL_TABLE:
-        (group, term), test = np.indices(which.shape).reshape(2, -1), which.toarray().ravel()
+        group, term = np.indices(which.shape).reshape(2, -1)
+        test = which.toarray().ravel()
     else:
         entries = which.tocoo()
         kept = distinct["padj"].to_numpy()[entries.data] < (np.inf if alpha is None else alpha)
-        group, term, test = entries.row[kept], entries.col[kept], entries.data[kept]
+        group = entries.row[kept]
+        term = entries.col[kept]
+        test = entries.data[kept]
     return group, term, distinct.iloc[test].reset_index(drop=True)
 
 
 def _overlaps(stored: StoredGeneSets, group: np.ndarray, term: np.ndarray, gene_symbols: str | None) -> pd.Series:
     present = stored.positions >= 0
     labels = gene_labels(stored.adata, gene_symbols).to_numpy()[stored.positions[present]]
-    groups, sets = stored.group_members[:, present], stored.set_members[:, present]
+    groups = stored.group_members[:, present]
+    sets = stored.set_members[:, present]
     texts = np.empty(len(group), dtype=object)
     for code, rows in pd.Series(group).groupby(group).indices.items():
         members = np.sort(groups[[code]].indices)

@@ -158,7 +158,8 @@ def _in_group(mdata: MuData, stored: FeatureLinks, pairs: pd.DataFrame, trait: s
 
 
 def _with_correlation(table: pd.DataFrame, stored: FeatureLinks, pairs: pd.DataFrame) -> pd.DataFrame:
-    source, target = stored.source_end, stored.target_end
+    source = stored.source_end
+    target = stored.target_end
     if source.adata.obs_names.isin(target.adata.obs_names).sum() < _MIN_SHARED_CELLS:
         return table
     if table.empty:

@@ -79,7 +79,8 @@ def _as_in_var_names(region: str | Iterable[str], scanned: list[AnnData]) -> lis
     """Return the names of the regions that are meant, which may be spelled in another way."""
     asked = pd.Index([region] if isinstance(region, str) else list(region))
     is_name = np.any([asked.isin(adata.var_names) for adata in scanned], axis=0)
-    names, others = list(asked[is_name]), asked[~is_name]
+    names = list(asked[is_name])
+    others = asked[~is_name]
     found = np.zeros(len(others), dtype=bool)
     for adata in scanned:
         if len(others) and holds_regions(adata):

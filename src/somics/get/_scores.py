@@ -62,7 +62,8 @@ def _new_modalities(on: Data, names: list[str]) -> dict[str, AnnData]:
 
 
 def _score_new_cells(stored: StoredMetaclusters, adata: AnnData) -> pd.DataFrame:
-    names, on_map = stored.map.adata.var_names, stored.of_feature >= 0
+    names = stored.map.adata.var_names
+    on_map = stored.of_feature >= 0
     if adata.var_names.equals(names):
         codes = stored.of_feature
     elif names.is_unique:

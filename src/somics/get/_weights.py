@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from somics._core.matrix import indicators
 from somics._core.messages import check_choice, examples
 from somics._core.parallel import threads
 from somics._core.som.profiles import at_common_depth, check_weights_fit, unit_means
@@ -52,15 +53,17 @@ def weights(
     if common_depth and space != "data":
         raise ValueError("common_depth goes with space='data'.")
     stored = only_one(stored_maps(data, key, mod))
-    adata, n_units = stored.adata, stored.lattice.n_units
+    adata = stored.adata
+    n_units = stored.lattice.n_units
     cells = np.arange(adata.n_obs) if obs is None else _positions(adata.obs_names, obs)
     if groupby is None:
-        codes, index = np.arange(len(cells)), adata.obs_names[cells]
+        codes = np.arange(len(cells))
+        index = adata.obs_names[cells]
     else:
         codes, levels = pd.factorize(obs_column(data, adata, groupby).iloc[cells], sort=True)
-        cells, codes, index = cells[codes >= 0], codes[codes >= 0], pd.Index(list(levels), name=groupby)
+        index = pd.Index(list(levels), name=groupby)
     check_weights_fit(len(index), n_units, "Ask for fewer cells with `obs=`, or for groups with `groupby=`.")
-    members = sp.csr_array((np.ones(len(cells)), (cells, codes)), shape=(adata.n_obs, len(index)))
+    members = sp.csr_array(indicators(cells, adata.n_obs).T @ indicators(codes, len(index)))  # all cells × rows
 
     if space == "data":
         with threads(None):

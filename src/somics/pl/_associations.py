@@ -61,7 +61,8 @@ def associations(
     tests["passed"] = is_called(tests, alpha, min_effect)
     tests["group"] = contrast_labels(tests)
     if tests["trait"].nunique() > 1:
-        tests["group"] = tests["group"].where(tests["group"] == tests["trait"], tests["trait"] + ": " + tests["group"])
+        is_slope = tests["group"] == tests["trait"]
+        tests["group"] = tests["group"].where(is_slope, tests["trait"] + ": " + tests["group"])
     stored = stored_metaclusters(data, key)
     label_trait = first_in_obs(data, as_names(trait))
     views = []

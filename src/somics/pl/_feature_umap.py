@@ -6,9 +6,7 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from somics._core.messages import examples
-from somics._core.parallel import threads
-from somics._core.som.space import feature_space
-from somics._resolve.arguments import Data, Mods, describe, representation
+from somics._resolve.arguments import Data, Mods, describe
 from somics._results.maps import StoredMap, StoredMetaclusters, metacluster_key, stored_maps
 from somics.pl._canvas import SMALL, Target, label, panels, titled
 from somics.pl._captions import metacluster_colors, short_names
@@ -65,20 +63,12 @@ def _umap(data: Data, stored: StoredMap) -> pd.DataFrame:
     """Return two coordinates by position in `var`, for the features on the map or a random sample of them."""
     import scanpy as sc
 
-    stored.warn_if_changed()
-    params = stored.result.params
     on_map = stored.units >= 0
     if on_map.sum() <= _N_NEIGHBOURS:
         raise ValueError(f"A UMAP needs over {_N_NEIGHBOURS} features, and {describe(stored.mod)} has {on_map.sum()}.")
-    values = stored.training_values.columns(on_map)
-    use_rep = params.get("use_rep")
-    cells = None if use_rep is None else representation(data, stored.adata, use_rep)
-    with threads(None):
-        space = feature_space(values.matrix, params["metric"], cells, values.summary)
-
-    positions = np.flatnonzero(on_map)[space.on_map]
+    positions, points = stored.points(data)
     sample = np.sort(np.random.default_rng(0).permutation(len(positions))[:_MAX_FEATURES])
-    features = AnnData(space.points.take(sample).dense())
+    features = AnnData(points.take(sample).dense())
     sc.pp.neighbors(features, n_neighbors=_N_NEIGHBOURS, use_rep="X", transformer="sklearn")
     sc.tl.umap(features)
     return pd.DataFrame(features.obsm["X_umap"], index=positions[sample])

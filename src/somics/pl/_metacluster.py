@@ -107,7 +107,8 @@ def metacluster(
     columns = cells.groupby("group", observed=True)["column"].agg(["min", "max", "nunique"])
     longest_name = names_length(columns.index)
     is_upright = longest_name > _WIDTH * columns["nunique"].min() / table.shape[1]
-    width = _WIDTH * np.clip(table.shape[1] / _MAX_COLUMNS, 1, 3) + 1.2 + CHARACTER * table.index.str.len().max()
+    heatmap_width = _WIDTH * np.clip(table.shape[1] / _MAX_COLUMNS, 1, 3)
+    width = heatmap_width + 1.2 + CHARACTER * table.index.str.len().max()
     height = np.clip(len(table) * 0.85 * LINE, 1.2, 16) + _PROFILE_HEIGHT + 1.1
     ax = one_panel(ax, width, height + longest_name if is_upright else height)
 

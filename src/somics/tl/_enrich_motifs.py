@@ -1,22 +1,15 @@
-from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Literal
 
-import numpy as np
-import pandas as pd
-import scipy.sparse as sp
-
-from somics._core.messages import check_choice, logger
-from somics._core.parallel import progress, thread_map, threads
-from somics._core.stats.calls import adjust, share_zscores
+from somics._core.messages import check_alpha, check_choice, logger
+from somics._core.parallel import threads
+from somics._core.stats.enrichment import matched_tests, random_control, zscore_tests
 from somics._core.stats.matched import MatchedModel
 from somics._resolve.arguments import Data, Mods, Seed, copied, seed
-from somics._results.enrichment import MAX_QVAL, MOTIFS, Level, enrichment_draft
-from somics._results.groups import Groups, default_groupby, feature_groups
-from somics._results.motifs import StoredScan, stored_scans
+from somics._results.enrichment import MAX_QVAL, MOTIFS, enrichment_draft
+from somics._results.groups import default_groupby, feature_groups
+from somics._results.motifs import stored_scans
 from somics._store.results import store
-from somics.tl._matched import background_regions, check_alpha, matched_levels, tested_groups
 
 
 def enrich_motifs(
@@ -82,6 +75,7 @@ def enrich_motifs(
     """
     check_choice("method", method, ["matched", "zscore"])
     check_alpha(alpha)
+    data = copied(data) if copy else data
     scans = stored_scans(data, mod)
     rng = seed(rng)
     if max_qval is not None and method != "zscore":
@@ -93,67 +87,21 @@ def enrich_motifs(
     drafts = []
     for groups in feature_groups(data, groupby or default_groupby(data, key), mod=mod, key=key, among=scans):
         scan = scans[groups.mod]
-        regions = background_regions(groups, scan.scanned)
+        background = groups.background(scan.scanned)
+        tested = groups.among(background, include_noise=include_noise)
         with threads(n_jobs):
             if method == "matched":
-                model = MatchedModel.fit(scan.best[regions], *scan.regions[["length", "gc"]].to_numpy()[regions].T)
-                test = partial(matched_levels, regions=regions, model=model, alpha=alpha, include_noise=include_noise)
+                regions = scan.regions.iloc[background]
+                model = MatchedModel.fit(scan.best[background], regions["length"].to_numpy(), regions["gc"].to_numpy())
+                test = partial(matched_tests, model=model, alpha=alpha)
             else:
-                test = partial(
-                    _zscore_levels,
-                    regions=regions,
-                    scan=scan,
-                    alpha=alpha,
-                    max_qval=max_qval,
-                    include_noise=include_noise,
-                )
-            levels = test(groups)
-            control = _control(test, groups, regions, levels, n_random, rng) if n_random else None
+                count_hits = partial(scan.regions_with_site, regions=background, max_qval=max_qval)
+                test = partial(zscore_tests, count_hits=count_hits, alpha=alpha)
+            levels = test(tested)
+            control = random_control(test, tested, levels[-1], n_random, rng) if n_random else None
         logger.info("%d pairs of %r group and motif are significant.", levels[-1].significant.sum(), groups.groupby)
         drafts.append(
             enrichment_draft(MOTIFS, key, groups, scan.ids, levels, params, built_on=[scan.result], control=control)
         )
-    data = copied(data) if copy else data
     store(data, drafts)
     return data if copy else None
-
-
-def _zscore_levels(
-    groups: Groups, regions: np.ndarray, scan: StoredScan, *, alpha: float, max_qval: float, include_noise: bool
-) -> list[Level]:
-    codes, members = tested_groups(groups, regions, include_noise)
-    if len(codes) < 2:
-        raise ValueError("method='zscore' compares groups with each other, so it needs several. There is one.")
-    members = sp.csr_array((members.data, regions[members.indices], members.indptr), (len(codes), scan.adata.n_vars))
-    observed = np.zeros((len(codes), len(scan.ids)), dtype=np.int32)
-    sites, group, qvalues = scan.grouped_sites(members)
-    passing = np.flatnonzero(qvalues < max_qval)
-    # Sites are ordered by region and motif, so this takes each region once.
-    firsts = passing[
-        np.diff(sites.region[passing].astype(np.int64) * len(scan.ids) + sites.motif[passing], prepend=-1) > 0
-    ]
-    np.add.at(observed, (group[firsts], sites.motif[firsts]), 1)
-    tests = share_zscores(observed, np.diff(members.indptr))
-    return [Level(groups.groupby, groups.names[codes], codes, tests, adjust(tests), tests.pval < alpha)]
-
-
-def _control(
-    test: Callable[[Groups], list[Level]], groups: Groups, regions: np.ndarray, real: list[Level], n: int, rng: int
-) -> pd.DataFrame:
-    """Count the hits and the calls of the real groups, then of `n` draws of random ones."""
-
-    def counts(levels: list[Level]) -> tuple[int, int]:
-        return levels[-1].tests.observed.sum(), levels[-1].significant.sum()
-
-    def draw(stream: np.random.Generator) -> tuple[int, int]:
-        order = np.arange(groups.adata.n_vars)
-        order[regions] = stream.permutation(regions)
-        return counts(test(_reordered(groups, order)))
-
-    draws = progress(thread_map(draw, np.random.default_rng(rng).spawn(n)), "Random groups", n)
-    return pd.DataFrame([counts(real), *draws], columns=["n_hits", "n_significant"])
-
-
-def _reordered(groups: Groups, order: np.ndarray) -> Groups:
-    parents = groups.parents and _reordered(groups.parents, order)
-    return replace(groups, members=groups.members[:, order], parents=parents)

@@ -1,12 +1,13 @@
 from collections.abc import Mapping
 
-import joblib
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
 from somics._core.genome.overlap import overlaps_any
+from somics._core.messages import check_alpha
 from somics._core.parallel import threads
+from somics._core.stats.enrichment import matched_tests
 from somics._core.stats.matched import MatchedModel
 from somics._formats.genome_files import Genome
 from somics._formats.headers import ColumnMap
@@ -18,7 +19,7 @@ from somics._results.enrichment import REGIONS, enrichment_draft
 from somics._results.groups import Groups, default_groupby, feature_groups
 from somics._results.motifs import scanned_gc
 from somics._store.results import store
-from somics.tl._matched import background_regions, check_alpha, matched_levels, tested_groups
+from somics._store.storable import short_hash
 
 
 def enrich_regions(
@@ -85,23 +86,24 @@ def enrich_regions(
     >>> som.tl.enrich_regions(mdata, {"Ikaros": "ikaros.narrowPeak"}, groupby="metacluster")  # doctest: +SKIP
     """
     check_alpha(alpha)
+    data = copied(data) if copy else data
     among = region_modalities(data, mod)
     groupings = feature_groups(data, groupby or default_groupby(data, key), mod=mod, key=key, among=among)
     sets = read_peak_sets(regions, columns)
     label = {"library": library or _library_name(sorted(sets))}
     drafts = []
     for groups in groupings:
-        background = background_regions(groups)
-        tested_groups(groups, background, include_noise)
-        places = region_coordinates(groups.adata).iloc[background]
+        background = groups.background()
+        tested = groups.among(background, include_noise=include_noise)
+        coordinates = region_coordinates(groups.adata).iloc[background]
         hits = [
-            sp.csc_matrix(overlaps_any(places, peaks, contig_aliases, name=f"the set {name!r}")[:, None])
+            sp.csc_matrix(overlaps_any(coordinates, peaks, contig_aliases, name=f"the set {name!r}")[:, None])
             for name, peaks in sets.items()
         ]
-        gc = _gc(data, groups, background, places, genome, contig_aliases)
+        gc = _gc(data, groups, background, coordinates, genome, contig_aliases)
         with threads(n_jobs):
-            model = MatchedModel.fit(sp.hstack(hits), (places["end"] - places["start"]).to_numpy(), gc)
-            levels = matched_levels(groups, background, model, alpha=alpha, include_noise=include_noise)
+            model = MatchedModel.fit(sp.hstack(hits), (coordinates["end"] - coordinates["start"]).to_numpy(), gc)
+            levels = matched_tests(tested, model=model, alpha=alpha)
         params = {
             "method": "matched",
             "alpha": alpha,
@@ -109,24 +111,24 @@ def enrich_regions(
             "n_matched_on_gc": np.count_nonzero(~np.isnan(gc)),
         }
         drafts.append(enrichment_draft(REGIONS, key, groups, list(sets), levels, params, label=label))
-    data = copied(data) if copy else data
     store(data, drafts)
     return data if copy else None
 
 
 def _library_name(names: list[str]) -> str:
-    return ", ".join(names) if len(names) <= 5 else f"{names[0]} and {len(names) - 1} more ({joblib.hash(names)[:6]})"
+    listed = ", ".join(names)
+    return listed if len(names) <= 5 else f"{names[0]} and {len(names) - 1} more ({short_hash(listed)})"
 
 
 def _gc(
     data: Data,
     groups: Groups,
     background: np.ndarray,
-    places: pd.DataFrame,
+    coordinates: pd.DataFrame,
     genome: Genome | None,
     aliases: Mapping[str, str] | None,
 ) -> np.ndarray:
     if genome is None:
         return scanned_gc(data, groups.mod)[background]
-    sequences = read_sequences(genome, groups.adata.var_names[background], places, aliases)
+    sequences = read_sequences(genome, groups.adata.var_names[background], coordinates, aliases)
     return np.where(sequences.lengths > 0, sequences.gc, np.nan)

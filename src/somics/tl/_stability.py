@@ -73,7 +73,6 @@ def _compare_with_new_maps(
 ) -> pd.DataFrame:
     stored.map.warn_if_changed()
     params = stored.map.result.params
-    use_rep = params["use_rep"]
     on_map = stored.of_feature >= 0
     n_clusters = len(stored.names)
     groupings = resampled_metaclusters(
@@ -81,7 +80,7 @@ def _compare_with_new_maps(
         stored.map.lattice,
         training.Recipe(*(params[field.name] for field in fields(training.Recipe))),
         metric=params["metric"],
-        representation=None if use_rep is None else arguments.representation(data, stored.map.adata, use_rep),
+        representation=stored.map.given_embedding(data),
         n_clusters=n_clusters,
         by_features=stored.groups_features,
         n_runs=n_runs,

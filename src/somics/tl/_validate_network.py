@@ -86,10 +86,11 @@ def validate_network(
     >>> som.tl.validate_network(mdata, chip={"Ikzf1": "ikaros.bed"}, known="trrust.tsv")  # doctest: +SKIP
     """
     if chip is not None and not isinstance(chip, Mapping):
-        raise TypeError("chip must say which factor the peaks belong to, as in chip={'Ikzf1': 'ikaros.bed'}.")
+        raise TypeError("chip must say which TF the peaks belong to, as in chip={'Ikzf1': 'ikaros.bed'}.")
     if not chip and known is None:
         raise ValueError("Give `chip=`, `known=` or both.")
     min_fold = _checked_fold(chip or {}, min_fold)
+    mdata = copied(mdata) if copy else mdata
     networks = stored_networks(mdata, key, mod)
     listed = None if known is None else read_edges(known, columns)
     drafts = []
@@ -105,7 +106,6 @@ def validate_network(
             known_edges = _among_genes(listed, identifiers)
             table = support_table(_known_counts(network, known_edges))
             drafts.append(validation_draft(network, "known", table, {"n_listed": len(listed)}, known_edges))
-    mdata = copied(mdata) if copy else mdata
     store(mdata, drafts)
     return mdata if copy else None
 

@@ -43,6 +43,15 @@ class Sites:
     def __len__(self) -> int:
         return len(self.region)
 
+    def count_regions(self, group: np.ndarray, counted: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+        """Return groups × motifs: how many regions have a site that is `counted`. `group` is that of each site."""
+        sites = np.flatnonzero(counted)
+        region_and_motif = self.region[sites].astype(np.int64) * shape[1] + self.motif[sites]
+        first_of_pair = sites[np.diff(region_and_motif, prepend=-1) > 0]
+        counts = np.zeros(shape, dtype=np.int32)
+        np.add.at(counts, (group[first_of_pair], self.motif[first_of_pair]), 1)
+        return counts
+
     def log_odds(self, matrices: Sequence[ScoreMatrix]) -> np.ndarray:
         """Return each site's score in bits."""
         scales, offsets = np.array([(matrix.scale, matrix.width * matrix.offset) for matrix in matrices]).T

@@ -53,6 +53,11 @@ def overlap_tests(groups: sp.csr_array, sets: sp.csr_array, chances: np.ndarray 
     )
 
 
+def fold_enrichment(count: np.ndarray, group_size: np.ndarray, set_size: np.ndarray, n_items: int) -> np.ndarray:
+    """Return a set's share of a group over its share of all items."""
+    return count / group_size * (n_items / set_size)
+
+
 def _matched_sizes(
     group_sizes: np.ndarray, sets: sp.csr_array, chances: np.ndarray, group: np.ndarray, of_set: np.ndarray
 ) -> np.ndarray:

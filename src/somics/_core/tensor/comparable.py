@@ -43,7 +43,8 @@ class Comparable:
 
     def for_design(self, design: Design) -> tuple[ScaledMatrix, np.ndarray]:
         """Return the values to test, and about one over the noise of each cell."""
-        matrix, summary = self.values.matrix, self.values.summary
+        matrix = self.values.matrix
+        summary = self.values.summary
         ones = np.ones(len(design.cells))
         if summary.kind is ValueKind.SIGNED:
             return self.scaled, ones

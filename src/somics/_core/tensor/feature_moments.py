@@ -108,5 +108,6 @@ def _shape(powers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     variance = second - first**2
     variance = np.where(variance > ROUNDING * second, variance, np.inf)
     central_third = third - 3 * first * second + 2 * first**3
+    # E(x − μ)⁴, expanded in the raw moments
     central_fourth = fourth - 4 * first * third + 6 * first**2 * second - 3 * first**4
     return central_third / variance**1.5, central_fourth / variance**2 - 3

@@ -1,4 +1,3 @@
-# biome.json lets variables go unused, as the scripts of the report share one scope.
 repos:
   - repo: local
     hooks:
@@ -14,9 +13,9 @@ repos:
         additional_dependencies: [ruff==0.17.8]
         entry: ruff format --force-exclude
         types_or: [python, pyi, jupyter]
-      - id: biome-lint
-        name: biome lint
+      - id: biome-check
+        name: biome check
         language: node
         additional_dependencies: ["@biomejs/biome@2.6.12"]
-        entry: biome lint --no-errors-on-unmatched
+        entry: biome check --write --error-on-warnings --no-errors-on-unmatched
         types: [javascript]

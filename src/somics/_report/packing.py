@@ -1,4 +1,4 @@
-"""The results as the page carries them; `scripts/unpack.js` is the other half.
+"""The results as the page carries them; `scripts/data/unpack.js` is the other half.
 
 The bytes are a 32-bit length, that much JSON, and then all arrays, gzipped and written as base64. So no name from the
 data is ever part of the page's markup. Names are values, never keys, of the JSON.
@@ -24,7 +24,8 @@ def pack(content: Mapping[str, Any]) -> str:
     def set_aside(array: np.ndarray | pd.Index) -> dict[str, Any]:
         if isinstance(array, pd.Index):
             return {"textCodes": np.array([texts.setdefault(text, len(texts)) for text in array.tolist()], dtype=int)}
-        array, start = _narrow(array.ravel()), len(arrays)
+        array = _narrow(array.ravel())
+        start = len(arrays)
         # All first bytes, then all second bytes, and so on: like bytes compress better.
         arrays.extend(array.astype(array.dtype.newbyteorder("<"))[:, None].view(np.uint8).T.tobytes())
         return {"dtype": array.dtype.name, "start": start, "end": len(arrays)}
@@ -35,12 +36,14 @@ def pack(content: Mapping[str, Any]) -> str:
     return base64.b64encode(packed).decode()
 
 
-def pack_table(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """Return the columns of a table, ready for `pack`."""
-    return [{"name": str(name), **_column(column)} for name, column in table.items()]
+def to_three_digits(values: np.ndarray) -> np.ndarray:
+    """Round to the digits of half precision, which pack into less than half the room."""
+    fractions, exponents = np.frexp(values)
+    return np.ldexp(fractions.astype(np.float16).astype(np.float64), exponents)
 
 
-def _column(column: pd.Series) -> dict[str, Any]:
+def pack_column(column: pd.Series) -> dict[str, Any]:
+    """Return a column of a table, ready for `pack`."""
     if pd.api.types.infer_dtype(column) == "boolean":
         return {"kind": "flag", "values": column.astype("Float32").to_numpy(np.float32, na_value=np.nan)}
     if pd.api.types.is_numeric_dtype(column):

@@ -10,14 +10,8 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+from somics._report.bundle import bundle
 from somics._report.packing import pack
-
-# They share one scope, and run in this order.
-_SCRIPTS = (
-    *("unpack", "format", "colors", "dom", "download", "table", "navigation", "table_view"),
-    *("som", "layers", "selection", "map_drawing", "map_view", "map_controls", "profile", "details", "maps_tab"),
-    *("network_graph", "network_tab", "scatter", "tensor_tab", "tables_tab", "run_tab", "matches", "search", "main"),
-)
 
 
 @dataclass(frozen=True)
@@ -37,10 +31,11 @@ class Report:
 
 def render(title: str, content: Mapping[str, Any]) -> str:
     """Return the page. Its policy lets only its own script and styles run, and allows no request."""
-    script = "\n".join(_read(f"scripts/{name}.js") for name in _SCRIPTS)
+    script = bundle("scripts/main.js", _read)
     styles = _read("styles.css")
     policy = (
         f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(styles)}; "
+        "img-src data:; "  # a picture becomes a PNG by way of a data URL
         "base-uri 'none'; form-action 'none'"
     )
     return Template(_read("template.html")).substitute(

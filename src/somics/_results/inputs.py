@@ -50,6 +50,13 @@ class StoredInput:
         lowest, highest, whole = now[4:] - then[4:]
         return bool(lowest < 0 or highest > 0 or whole < 0)
 
+    @property
+    def is_subset(self) -> bool:
+        """Whether cells or features were removed since, as far as can be told."""
+        if "input_checksum" not in self.result.content:
+            return False
+        return tuple(self.result["input_checksum"][:2]) != self.adata.shape
+
     def _declared(self, values: str = AUTO) -> str:
         """Return `values` or else what was declared then, while that holds."""
         return values if values != AUTO or self.has_changed else self.result.params.get("values", AUTO)

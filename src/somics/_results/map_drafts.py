@@ -39,6 +39,7 @@ def map_draft(
     distance[on_map] = trained.distance
     strength[on_map] = space.strength_on(trained.distance)
     features = {"id": np.arange(adata.n_vars, dtype=np.int32), "unit": unit, "distance": distance, "strength": strength}
+    features["in_mask"] = mask
     content = {
         "u_matrix": trained.u_matrix,
         "density": trained.density,

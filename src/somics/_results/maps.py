@@ -78,6 +78,11 @@ class StoredMap(StoredInput):
         return self.features["unit"].to_numpy()
 
     @property
+    def mask(self) -> np.ndarray:
+        """Whether each feature was in the mask. For a map of an earlier release, whether it is on the map."""
+        return self.features["in_mask"].to_numpy() if "in_mask" in self.features else self.units >= 0
+
+    @property
     def density(self) -> np.ndarray:
         """The number of present features in each unit."""
         return np.bincount(self.units[self.units >= 0], minlength=self.lattice.n_units)

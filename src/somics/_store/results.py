@@ -18,6 +18,7 @@ from mudata import MuData
 
 from somics._core.messages import examples
 from somics._resolve.arguments import LONE, Data, Mods, describe, modalities, writable
+from somics._store.calls import Call, running_call
 from somics._store.migrations import FORMAT_VERSION, upgraded
 from somics._store.steps import ROOT_STEPS
 from somics._store.storable import entry_name, storable
@@ -53,6 +54,11 @@ class Result:
     def params(self) -> Mapping[str, Any]:
         """The arguments of the run. Sequences are arrays."""
         return self.content["params"]
+
+    @property
+    def call(self) -> Call | None:
+        """How the step was called. Results of earlier releases, and those read from files, do not tell."""
+        return Call.from_json(self.content["call"]) if "call" in self.content else None
 
     @property
     def reference(self) -> tuple[str, str]:
@@ -115,9 +121,10 @@ def require_by_modality(data: Data, step: str, key: str, mod: Mods = None) -> di
 
 def store(data: Data, drafts: Sequence[Draft], *, drop: Iterable[Result] = ()) -> None:
     """Store all drafts or none. Their previous runs, `drop`, and all that was built on either are removed."""
-    new = [(draft, _entry(draft)) for draft in drafts]
     owned = [{attr: storable(getattr(draft, attr)) for attr in ("obsm", "varm")} for draft in drafts]
     stored = list(_all(data))
+    call = _call_entry(drafts, stored)
+    new = [(draft, _entry(draft) | call) for draft in drafts]
     places = {(draft.holder, draft.key, _place(draft)) for draft in drafts}
     replaced = [old for old in stored if (old.holder, old.key, _place(old)) in places]
     outdated = _with_dependants(stored, [*replaced, *drop])
@@ -214,6 +221,14 @@ def _entry(draft: Draft) -> dict[str, Any]:
     frames = [value.to_numpy() for value in draft.varm.values() if isinstance(value, pd.DataFrame)]
     record["fingerprint"] = joblib.hash([draft.key, json.dumps(record), entry, frames])
     return {**entry, "record": json.dumps(record)}
+
+
+def _call_entry(drafts: Sequence[Draft], stored: list[Result]) -> dict[str, str]:
+    """Return the running step's call. It is no part of a fingerprint, as two calls can give the same result."""
+    earlier = [call.number for result in stored if (call := result.call)]
+    seed = next((draft.params["rng"] for draft in drafts if "rng" in draft.params), None)
+    running = running_call(max(earlier, default=0) + 1, seed)
+    return {} if running is None else {"call": running.to_json()}
 
 
 def _fingerprint(base: Result | Draft) -> str:

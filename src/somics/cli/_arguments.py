@@ -44,6 +44,7 @@ def parser() -> ArgumentParser:
         type=_build,
         help=f"{', '.join(SPECIES)}: downloads the genes, genome and GO terms that are not given, and uses JASPAR",
     )
+    run.add_argument("--title", help="the report's heading (default: the names of the inputs)")
     run.add_argument("--seed", type=_at_least_zero, default=0)
     run.add_argument("--n-jobs", type=int, help="threads (default: all cores)")
 

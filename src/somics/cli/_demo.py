@@ -44,7 +44,7 @@ def main(arguments: Namespace) -> None:
         output.mkdir(parents=True, exist_ok=True)
         with atomic_path(output / _MARKER) as path:
             path.write_text(summary + "\n", encoding="utf-8")
-        write_results(mdata, output)
+        write_results(mdata, output, "A simulated time course")
         _draw(mdata, output)
     print(f"\n{summary}\n\nWrote result.h5mu, three pictures, tables and report.html to {output}")
 

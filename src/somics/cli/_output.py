@@ -58,7 +58,7 @@ def output_folder(folder: Path) -> Iterator[None]:
                 folder.rmdir()
 
 
-def save_analysis(mdata: MuData, folder: Path) -> None:
+def save_analysis(mdata: MuData, folder: Path, title: str) -> None:
     """Write the results of a run. If the folder no longer takes them, keep the object in a temporary folder."""
     try:
         if (folder / RESULT).exists():
@@ -68,15 +68,15 @@ def save_analysis(mdata: MuData, folder: Path) -> None:
     except OSError as error:
         raise OSError(f"{error} {_rescue(mdata)}") from None
     try:
-        _write_report_and_tables(mdata, folder)
+        _write_report_and_tables(mdata, folder, title)
     except (OSError, ValueError, MemoryError) as error:
         raise OSError(f"The analysis is in {folder / RESULT}, but not all other files were written: {error}") from None
 
 
-def write_results(mdata: MuData, folder: Path) -> None:
+def write_results(mdata: MuData, folder: Path, title: str) -> None:
     """Write the object, the report and a table for each step that has run."""
     write_h5mu(mdata, folder / RESULT)
-    _write_report_and_tables(mdata, folder)
+    _write_report_and_tables(mdata, folder, title)
 
 
 def best_regulators(mdata: MuData) -> list[str]:
@@ -106,8 +106,8 @@ def _rescue(mdata: MuData) -> str:
     return "There was no room for it in the temporary, working or home folder either."
 
 
-def _write_report_and_tables(mdata: MuData, folder: Path) -> None:
-    io.write_report(mdata, folder / "report.html")
+def _write_report_and_tables(mdata: MuData, folder: Path, title: str) -> None:
+    io.write_report(mdata, folder / "report.html", title=title, data_path=folder / RESULT)
     for step in STEPS:
         if find(mdata, step.name, step.key):
             for name in step.tables:

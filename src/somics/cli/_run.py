@@ -29,6 +29,7 @@ from somics._resolve.features import (
 )
 from somics._resolve.traits import trait_model
 from somics._resolve.values import check_values_argument, layer_values
+from somics._store.calls import read_from
 from somics._store.results import find
 from somics.cli._inputs import by_modality, read_inputs
 from somics.cli._output import best_regulators, output_folder, save_analysis, stage
@@ -58,10 +59,16 @@ def main(arguments: Namespace) -> None:
             inputs = _read_and_check(arguments)
         _analyse(inputs, arguments)
         with stage("Writing"):
-            save_analysis(inputs.mdata, output)
+            save_analysis(inputs.mdata, output, arguments.title or _default_title(arguments))
     if find(inputs.mdata, "regulators"):
         print(*best_regulators(inputs.mdata), sep="\n")
     print(f"Wrote {output}. Open {output / 'report.html'} in a browser.")
+
+
+def _default_title(arguments: Namespace) -> str:
+    """Name the inputs. Cell Ranger calls every folder `outs`, and the one above it after the sample."""
+    paths = [path.absolute() for _, path in arguments.inputs]
+    return ", ".join(path.parent.name if path.name == "outs" else path.name for path in paths)
 
 
 def _read_and_check(arguments: Namespace) -> _Inputs:
@@ -202,10 +209,11 @@ def _analyse(inputs: _Inputs, arguments: Namespace) -> None:
         with stage(f"Testing {', '.join(inputs.traits)}"):
             tl.associate(mdata, inputs.traits, **design)
     if inputs.genes is not None or inputs.pairs is not None:
-        with stage("Linking"):
+        table = inputs.pairs if inputs.genes is None else inputs.genes
+        with stage("Linking"), read_from(table, arguments.annotation or arguments.pairs):
             tl.link(mdata, inputs.genes, pairs=inputs.pairs, rule=arguments.rule, max_distance=arguments.max_distance)
-    for library in inputs.libraries:
-        with stage(f"Testing the gene sets of {library.attrs['library']}"):
+    for library, path in zip(inputs.libraries, arguments.gene_sets, strict=True):
+        with stage(f"Testing the gene sets of {library.attrs['library']}"), read_from(library, path):
             tl.enrich_gene_sets(mdata, library, n_jobs=n_jobs)
     scans = find(mdata, "scan_motifs")
     if arguments.genome:

@@ -4,11 +4,8 @@ from pathlib import Path
 
 from somics._core.parallel import threads
 from somics._formats.atomic import atomic_path
-from somics._report.content.groupings import choose_columns
-from somics._report.content.maps import describe_maps
-from somics._report.content.run import describe_run, reported_results
-from somics._report.content.tables import describe_tables
-from somics._report.content.tensor import describe_tensor
+from somics._report.content.analysis import Analysis
+from somics._report.content.whole import default_title, describe_analysis
 from somics._report.page import Report, render
 from somics._resolve.arguments import Data
 
@@ -17,14 +14,15 @@ def write_report(
     data: Data,
     path: str | PathLike[str] | None,
     *,
-    title: str = "somics report",
+    title: str | None = None,
     groupby: str | Sequence[str] | None = None,
     gene_symbols: str | None = None,
+    data_path: str | PathLike[str] | None = None,
     key: str = "som",
     tensor_key: str = "tensor",
     n_jobs: int | None = None,
 ) -> Report:
-    """Write whatever steps have run as one interactive HTML file, which needs no network and no server.
+    """Write what the steps have found as one interactive HTML file, which needs no network and no server.
 
     Parameters
     ----------
@@ -33,12 +31,14 @@ def write_report(
     path
         The file to write, or None to only show the report in a notebook.
     title
-        The page's heading.
+        The page's heading. By default it names the modalities and counts the cells.
     groupby
         The ``obs`` columns whose groups can be shown and compared. A number with many values is cut into quintiles. By
-        default, the tested traits and then other columns of 2 to 50 groups, 8 in all.
+        default, the tested traits and then other columns of 2 to 50 groups, 8 in all. The report opens on the first.
     gene_symbols
         The ``var`` column of symbols, if it has an unusual name.
+    data_path
+        The file that holds `data`, for the report's script to read. By default that of a backed object.
     key, tensor_key
         The keys of the maps and of the tensor.
     n_jobs
@@ -53,17 +53,11 @@ def write_report(
     --------
     >>> som.io.write_report(mdata, "report.html", groupby=["time", "cell_type"])  # doctest: +SKIP
     """
-    results = reported_results(data, key, tensor_key)
-    columns, columns_note = choose_columns(data, results, groupby)
+    analysis = Analysis(data, key, tensor_key, gene_symbols, n_jobs)
+    analysis.check()
     with threads(n_jobs):
-        content = {
-            "tables": describe_tables(data, key, tensor_key, gene_symbols, n_jobs),
-            "maps": describe_maps(data, key, columns),
-            "tensor": describe_tensor(data, tensor_key, columns),
-            "groupingsNote": columns_note,
-            "run": describe_run(data, results),
-        }
-    report = Report(None if path is None else Path(path), render(title, content))
+        content = describe_analysis(analysis, groupby, data_path)
+    report = Report(None if path is None else Path(path), render(title or default_title(analysis), content))
     if path is not None:
         with atomic_path(path) as temporary:
             temporary.write_text(report.html, encoding="utf-8", newline="\n")

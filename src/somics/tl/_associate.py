@@ -15,11 +15,13 @@ from somics._resolve.traits import Covariates, SampleKey, TraitModel, Trend, tra
 from somics._resolve.values import AUTO
 from somics._results.associations import association_draft
 from somics._results.maps import StoredMetaclusters, stored_metaclusters
+from somics._store.calls import recorded
 from somics._store.results import store
 
 TOTAL = "total"
 
 
+@recorded
 def associate[D: Data](
     data: D,
     trait: str | Sequence[str],

@@ -13,9 +13,11 @@ from somics._resolve.features import gene_identifiers, holds_regions
 from somics._results.gene_sets import gene_sets_draft
 from somics._results.groups import LINKED, Groups, feature_groups
 from somics._results.links import stored_links
+from somics._store.calls import recorded
 from somics._store.results import MissingStepError, find, store
 
 
+@recorded
 def enrich_gene_sets(
     data: Data,
     gene_sets: GeneSets,

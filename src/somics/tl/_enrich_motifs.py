@@ -15,10 +15,12 @@ from somics._resolve.arguments import Data, Mods, Seed, copied, seed
 from somics._results.enrichment import MAX_QVAL, MOTIFS, Level, enrichment_draft
 from somics._results.groups import Groups, default_groupby, feature_groups
 from somics._results.motifs import StoredScan, stored_scans
+from somics._store.calls import recorded
 from somics._store.results import store
 from somics.tl._matched import background_regions, check_alpha, matched_levels, tested_groups
 
 
+@recorded
 def enrich_motifs(
     data: Data,
     *,

@@ -17,10 +17,12 @@ from somics._resolve.features import region_coordinates, region_modalities
 from somics._results.enrichment import REGIONS, enrichment_draft
 from somics._results.groups import Groups, default_groupby, feature_groups
 from somics._results.motifs import scanned_gc
+from somics._store.calls import recorded
 from somics._store.results import store
 from somics.tl._matched import background_regions, check_alpha, matched_levels, tested_groups
 
 
+@recorded
 def enrich_regions(
     data: Data,
     regions: PeakSets,

@@ -24,6 +24,7 @@ from somics._resolve.features import (
 )
 from somics._results.links import links_draft
 from somics._results.maps import StoredMap, StoredMetaclusters, stored_metaclusters
+from somics._store.calls import recorded
 from somics._store.results import store
 
 
@@ -34,6 +35,7 @@ class _Found(NamedTuple):
     loci: pd.DataFrame | None
 
 
+@recorded
 def link(
     mdata: MuData,
     annotation: FilePath | pd.DataFrame | None = None,

@@ -15,9 +15,11 @@ from somics._core.som.space import FEW_SAMPLES, Space, feature_space
 from somics._resolve.arguments import Data, Mods, PerMod, Seed, copied, describe, picker, representation
 from somics._results.map_drafts import metacluster_draft
 from somics._results.maps import StoredMap, stored_maps
+from somics._store.calls import recorded
 from somics._store.results import Draft, store
 
 
+@recorded
 def metacluster(
     data: Data,
     *,

@@ -22,9 +22,11 @@ from somics._results.maps import StoredMap
 from somics._results.motifs import StoredScan, stored_scans
 from somics._results.network import network_draft
 from somics._results.regulators import regulator_traits
+from somics._store.calls import recorded
 from somics._store.results import store
 
 
+@recorded
 def network(
     mdata: MuData,
     *,

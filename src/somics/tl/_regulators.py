@@ -21,9 +21,11 @@ from somics._resolve.traits import Covariates, SampleKey, TraitModel, Trend, tra
 from somics._resolve.values import AUTO, linear_values
 from somics._results.motifs import stored_scans
 from somics._results.regulators import regulators_draft
+from somics._store.calls import recorded
 from somics._store.results import store
 
 
+@recorded
 def regulators[D: Data](
     data: D,
     trait: str | Sequence[str],

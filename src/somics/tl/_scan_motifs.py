@@ -16,9 +16,11 @@ from somics._formats.sequences import read_sequences
 from somics._resolve.arguments import Data, Mods, copied
 from somics._resolve.features import feature_modalities, region_coordinates, region_modalities
 from somics._results.motifs import scan_draft
+from somics._store.calls import recorded
 from somics._store.results import store
 
 
+@recorded
 def scan_motifs(
     data: Data,
     genome: Genome,

@@ -11,9 +11,11 @@ from somics._core.som.stability import agreement, resampled_metaclusters
 from somics._resolve import arguments
 from somics._resolve.arguments import Data, Mods, Seed
 from somics._results.maps import StoredMetaclusters, stored_metaclusters
+from somics._store.calls import recorded
 from somics._store.results import Draft, store
 
 
+@recorded
 def stability(
     data: Data,
     *,

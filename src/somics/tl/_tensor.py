@@ -29,12 +29,14 @@ from somics._resolve.features import feature_modalities
 from somics._resolve.values import AUTO, check_values_argument, layer_values
 from somics._results import tensor as slots
 from somics._results.inputs import input_content
+from somics._store.calls import recorded
 from somics._store.results import find, store
 
 MAX_COMPS = 500
 FEW_SHARED_CELLS = 20
 
 
+@recorded
 def tensor[D: Data](
     mdata: D,
     *,

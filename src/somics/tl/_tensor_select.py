@@ -27,11 +27,13 @@ from somics._resolve.arguments import (
 from somics._resolve.traits import Covariates, SampleKey, Trend, trait_design, trait_model
 from somics._resolve.values import AUTO
 from somics._results import tensor as slots
+from somics._store.calls import recorded
 from somics._store.results import find, store
 
 DEFAULT_ALPHA = {"trait": 0.05, "core": 0.01}
 
 
+@recorded
 def tensor_select[D: Data](
     mdata: D,
     trait: str,

@@ -33,6 +33,7 @@ from somics._resolve.values import AUTO, before_scaling, check_values_argument, 
 from somics._results.map_drafts import map_draft
 from somics._results.maps import basis_key
 from somics._results.tensor import selected_for
+from somics._store.calls import recorded
 from somics._store.results import Draft, store
 
 
@@ -50,6 +51,7 @@ class _Job:
     params: dict[str, Any]
 
 
+@recorded
 def train(
     data: Data,
     *,

@@ -17,9 +17,11 @@ from somics._formats.tables import FilePath
 from somics._resolve.arguments import copied
 from somics._resolve.features import gene_identifiers, region_coordinates
 from somics._results.network import StoredNetwork, stored_networks, validation_draft
+from somics._store.calls import recorded
 from somics._store.results import store
 
 
+@recorded
 def validate_network(
     mdata: MuData,
     *,

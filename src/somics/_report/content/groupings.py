@@ -2,18 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 
 from somics._core.messages import examples
-from somics._resolve.arguments import Data, modalities, obs_column
+from somics._core.som.profiles import membership
+from somics._report.content.analysis import Analysis
+from somics._resolve.arguments import Data, has_obs_column, modalities, obs_column
 from somics._resolve.traits import binned, is_measurement
-from somics._store.results import Result
+from somics._results.portraits import leading_trait
 
 MAX_COLUMNS = 8
 MAX_GROUPS = 50
 MAX_CHOSEN_GROUPS = 200
+EACH_CELL = "each cell or sample"
 
 
 @dataclass(frozen=True)
@@ -24,37 +29,80 @@ class Grouping:
     groups: list[str]
     codes: np.ndarray
     colors: list[str] | None  # those that scanpy has stored for it
+    levels: pd.Index  # the groups as they are in `obs`
+
+    @property
+    def members(self) -> sp.csr_array:
+        """Cells × groups, with a 1 for each cell's group."""
+        return membership(self.codes, len(self.groups))
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The number of cells in each group."""
+        return np.bincount(self.codes[self.codes >= 0], minlength=len(self.groups))
+
+    def means(self, values: np.ndarray) -> np.ndarray:
+        """Turn cells × items into items × groups."""
+        return (self.members.T @ values).T / self.sizes
+
+    def describe(self) -> dict[str, Any]:
+        """Return what the page needs to name and colour the groups."""
+        return {"name": self.name, "groups": self.groups, "sizes": self.sizes, "colors": self.colors}
 
 
-def choose_columns(data: Data, results: list[Result], groupby: str | Sequence[str] | None) -> tuple[list[str], str]:
+def choose_columns(analysis: Analysis, groupby: str | Sequence[str] | None) -> tuple[list[str], str]:
     """Return the columns that were asked for, by default the tested traits and others, and a note on those left out."""
+    data = analysis.data
     if groupby is not None:
         columns = list(dict.fromkeys([groupby] if isinstance(groupby, str) else groupby))
         for column in columns:
             if (n_groups := _n_groups(data, column)) > MAX_CHOSEN_GROUPS:
                 raise ValueError(f"{column!r} has {n_groups:,} groups, but a report takes at most {MAX_CHOSEN_GROUPS}.")
         return columns, ""
-    traits = [result.label["trait"] for result in results if "trait" in result.label]
-    holders = [*modalities(data).values(), data]
-    present = {name: column for holder in holders for name, column in holder.obs.items() if isinstance(name, str)}
-    pulled = {f"{mod}:{name}" for mod, adata in modalities(data).items() for name in adata.obs}
-    labels = [name for name, column in present.items() if name not in pulled and not is_measurement(column)]
-    sizes = {name: _n_groups(data, name) for name in dict.fromkeys([*traits, *labels]) if name in present}
+    traits = [trait for trait in analysis.traits if has_obs_column(data, data, trait)]
+    leading = leading_trait(data, analysis.key)
+    traits.sort(key=lambda trait: trait != leading)
+    sizes = {name: _n_groups(data, name) for name in dict.fromkeys([*traits, *_label_columns(data)])}
     usable = [name for name, n in sizes.items() if 2 <= n <= (MAX_CHOSEN_GROUPS if name in traits else MAX_GROUPS)]
     columns = usable[:MAX_COLUMNS]
     left_out = [name for name, n in sizes.items() if 2 <= n <= MAX_CHOSEN_GROUPS and name not in columns]
     return columns, f"To see cells by {examples(left_out)}, name them in write_report's groupby." if left_out else ""
 
 
+def columns_with_findings(analysis: Analysis, columns: list[str]) -> list[str]:
+    """Return the columns whose groups get programs and networks: the first, and those that were tested."""
+    return [name for name in columns if name == columns[0] or name in analysis.traits]
+
+
+def grouping_of(data: Data, cells_of: Data, column: str) -> Grouping | None:
+    """Return the groups of a modality's cells, or of all cells; None if no cell has a value."""
+    codes, levels = pd.factorize(binned(obs_column(data, cells_of, column)), sort=True)
+    if not len(levels):
+        return None
+    return Grouping(column, [_label(level) for level in levels], codes, _colors(data, column, levels), levels)
+
+
 def groupings(data: Data, cells_of: Data, columns: list[str]) -> list[Grouping]:
-    """Return the groups of a modality's cells, or of all cells. A column that none of them has is left out."""
-    found = []
-    for name in columns:
-        column = binned(obs_column(data, cells_of, name))
-        codes, levels = pd.factorize(column, sort=True)
-        if len(levels):
-            found.append(Grouping(name, [_label(level) for level in levels], codes, _colors(data, name, levels)))
+    """Return the groupings that these cells have and, if the cells are few, one with a group for each."""
+    found = [grouping for column in columns if (grouping := grouping_of(data, cells_of, column))]
+    cells = cells_of.obs_names
+    if 0 < len(cells) <= MAX_GROUPS:
+        found.append(Grouping(EACH_CELL, cells.tolist(), np.arange(len(cells)), None, cells))
     return found
+
+
+def describe_profiles(label: str, names: Sequence[str], values: np.ndarray, by: list[Grouping]) -> dict[str, Any]:
+    """Return each group's mean of some items, such as programs. `values` is cells × items."""
+    means = [grouping.describe() | {"means": grouping.means(values)} for grouping in by]
+    return {"label": label, "names": pd.Index(names, dtype=str), "groupings": means}
+
+
+def _label_columns(data: Data) -> list[str]:
+    """Return the columns that hold no measurements, without the copies that a MuData pulls from its modalities."""
+    holders = [*modalities(data).values(), data]
+    present = {name: column for holder in holders for name, column in holder.obs.items() if isinstance(name, str)}
+    pulled = {f"{mod}:{name}" for mod, adata in modalities(data).items() for name in adata.obs}
+    return [name for name, column in present.items() if name not in pulled and not is_measurement(column)]
 
 
 def _n_groups(data: Data, name: str) -> int:

@@ -58,7 +58,6 @@ def _motifs(data: Data, stored: StoredMap, in_unit: sp.csr_array) -> list[dict[s
         "label": "share of regions with a site",
         "names": [names[code] for code in shown],
         "ids": scan.ids[shown].tolist(),
-        "tfs": [list(scan.motifs[code].tfs) for code in shown],
         "sums": sums[shown].toarray(),
         "totals": scan.scanned @ in_unit,
         "note": _note(len(shown), len(names), "most frequent", "motifs"),
@@ -76,7 +75,8 @@ def _gene_sets(data: Data, stored: StoredMap, in_unit: sp.csr_array) -> list[dic
     sets = sets.assign(pval=sets.groupby("term")["pval"].transform("min"))
     sets = sets.sort_values(["pval", "background"], ascending=[True, False]).drop_duplicates("term")
     shown = sets.head(_limit(MAX_GENE_SETS, stored)).sort_values("run", kind="stable")
-    sums, totals = [], []
+    sums = []
+    totals = []
     for number, rows in shown.groupby("run"):
         run = runs[number]  # type: ignore[call-overload]
         present = run.positions >= 0
@@ -96,7 +96,8 @@ def _gene_sets(data: Data, stored: StoredMap, in_unit: sp.csr_array) -> list[dic
 
 def _best_tests(run: gene_sets.StoredGeneSets) -> pd.DataFrame:
     """Return each set's lowest p-value in any group, indexed by its position."""
-    tests, best = run.tests.which.tocoo(), np.ones(len(run.terms))
+    tests = run.tests.which.tocoo()
+    best = np.ones(len(run.terms))
     np.minimum.at(best, tests.col, run.tests.distinct["pval_matched"].to_numpy()[tests.data])
     return pd.DataFrame({"term": run.terms, "pval": best, "background": len(run.positions)})
 

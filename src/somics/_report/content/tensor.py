@@ -1,42 +1,95 @@
-"""The cells in the tensor's factors."""
+"""The tensor's factors: the cells in them, the groups that they separate, and the features at their ends."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from somics._report.content.groupings import groupings
-from somics._resolve.arguments import LONE, Data
-from somics._results.tensor import stored_tensor
-from somics._store.results import find
+from somics import get
+from somics._report.content.analysis import Analysis
+from somics._report.content.features import with_symbols
+from somics._report.content.groupings import Grouping, describe_profiles, groupings
+from somics._report.content.moments import ratio
+from somics._report.content.tables import Table, best_rows
+from somics._report.packing import to_three_digits
+from somics._results.tensor import StoredTensor
+from somics._store.results import MissingStepError
 
 MAX_CELLS = 20_000
-MAX_FACTORS = 20
+MAX_FACTORS = 20  # that the cells can be drawn in
+N_END_FEATURES = 30  # of each modality, at each end of a factor
+MAX_SELECTED = 40_000
+_MIN_DISTANCE = 0.5  # of a group from the mean of all cells, in their standard deviations
+_MIN_SHARE = 1 / 3  # of the distance of the farthest group on its side
 
 
-def has_tensor(data: Data, key: str) -> bool:
-    """Whether the whole decomposition is here. A modality that was taken out of its MuData holds only a part."""
-    return any(result.holder == LONE and "core" in result.content for result in find(data, "tensor", key))
-
-
-def describe_tensor(data: Data, key: str, columns: list[str]) -> dict[str, Any] | None:
-    """Return the embedding and the cells' groups, in a random order so that no group is drawn over the others."""
-    if not has_tensor(data, key):
+def describe_tensor(analysis: Analysis, columns: list[str]) -> dict[str, Any] | None:
+    """Return the factors' profiles, and some cells in a random order, so that no group is drawn over the others."""
+    if analysis.tensor is None or not analysis.data.n_obs:
         return None
-    tensor = stored_tensor(data, key)
-    n_cells, n_factors = tensor.embedding.shape
-    cells = np.random.default_rng(0).permutation(n_cells)[:MAX_CELLS]
-    notes = [
-        f"A random {MAX_CELLS:,} of {n_cells:,} cells are drawn." if n_cells > MAX_CELLS else "",
-        f"The first {MAX_FACTORS} of {n_factors} factors can be drawn." if n_factors > MAX_FACTORS else "",
-    ]
+    zscores = _zscores(analysis.tensor)
+    by = groupings(analysis.data, analysis.data, columns)
+    cells = np.random.default_rng(0).permutation(len(zscores))[:MAX_CELLS]
+    names = [str(factor) for factor in range(zscores.shape[1])]
     return {
-        "axes": [
-            {"name": f"Factor {factor} ({ratio:.0%} of the tensor)", "values": tensor.embedding[cells, factor]}
-            for factor, ratio in enumerate(tensor.variance_ratio[:MAX_FACTORS])
-        ],
-        "groupings": [
-            {"name": by.name, "groups": by.groups, "colors": by.colors, "codes": by.codes[cells]}
-            for by in groupings(data, data, columns)
-        ],
-        "note": " ".join(filter(None, notes)),
+        "nCells": len(zscores),
+        "axes": [to_three_digits(values) for values in zscores[cells, :MAX_FACTORS].T],
+        "groupings": [grouping.describe() | {"codes": grouping.codes[cells]} for grouping in by],
+        "profiles": describe_profiles("mean of the factor (SD of cells)", names, zscores, by),
     }
+
+
+def tensor_tables(analysis: Analysis, columns: list[str]) -> Iterator[Table]:
+    """Yield the tables, if there is a tensor."""
+    if analysis.tensor is None:
+        return
+    data = analysis.data
+    tests = get.tensor_factors(data, key=analysis.tensor_key)
+    factors = tests.drop_duplicates("factor").set_index("factor")
+    by = [grouping for grouping in groupings(data, data, columns) if grouping.name in columns]
+    if by:
+        factors = factors.join(_separated_groups(_zscores(analysis.tensor), by[0]))
+    yield Table("tensor_factors", factors.reset_index())
+
+    if ends := list(_features_at_ends(analysis, analysis.tensor)):
+        loadings = pd.concat(ends).sort_values("loading", key=abs, ascending=False, kind="stable")
+        left_out = f"Of each modality, only the {N_END_FEATURES} features at each end of a factor are held."
+        yield Table("tensor_loadings", with_symbols(analysis, loadings, "mod", "feature", "symbol"), left_out)
+    if analysis.has("tensor_select"):
+        yield Table("tensor_tests", tests.sort_values("r2", ascending=False, kind="stable"))
+        selected = get.tensor_features(data, selected_only=True, key=analysis.tensor_key)
+        # The accessor ranks within each modality.
+        selected = selected.iloc[np.lexsort((-selected["score"].abs(), selected["pval"]))]
+        selected = with_symbols(analysis, selected, "mod", "feature", "symbol")
+        yield best_rows("tensor_features", selected, MAX_SELECTED, shared_by=("trait", "mod"))
+
+
+def _zscores(tensor: StoredTensor) -> np.ndarray:
+    """Return cells × factors, each with a mean of 0 and a standard deviation of 1."""
+    factors = tensor.embedding.astype(np.float64)
+    return np.nan_to_num(ratio(factors - factors.mean(axis=0), factors.std(axis=0)))
+
+
+def _separated_groups(zscores: np.ndarray, grouping: Grouping) -> pd.DataFrame:
+    """Return, by factor, the groups that lie clearly on each side, the farthest first."""
+    means = pd.DataFrame(grouping.means(zscores), columns=grouping.groups)
+    return pd.DataFrame({"high_in": means.apply(_far_groups, axis=1), "low_in": (-means).apply(_far_groups, axis=1)})
+
+
+def _far_groups(means: pd.Series) -> str:
+    far = means[means >= max(_MIN_DISTANCE, _MIN_SHARE * means.max())]
+    return ", ".join(far.sort_values(ascending=False).index)
+
+
+def _features_at_ends(analysis: Analysis, tensor: StoredTensor) -> Iterator[pd.DataFrame]:
+    for mod in tensor.reductions:
+        try:
+            loadings = get.tensor_loadings(analysis.data, mod=mod or None, key=analysis.tensor_key)
+        except MissingStepError:  # they can be left out, and the page says so
+            return
+        for factor, weights in loadings.items():
+            positive = weights[weights > 0].nlargest(N_END_FEATURES)
+            negative = weights[weights < 0].nsmallest(N_END_FEATURES)
+            for direction, end in {"rises": positive, "falls": negative}.items():
+                yield end.reset_index(name="loading").assign(factor=factor, mod=mod, direction=direction)

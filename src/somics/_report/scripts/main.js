@@ -1,73 +1,73 @@
-// Holds the results and the tabs, and lets one part of the page open another.
+// Opens the report, and shows the page that the address names.
 
-class App {
-  #tabs = new Map();
+import { joined } from "./data/format.js";
+import { Report } from "./data/report.js";
+import { unpack } from "./data/unpack.js";
+import { edgePage } from "./pages/edge.js";
+import { factorPage } from "./pages/factor.js";
+import { featurePage } from "./pages/feature.js";
+import { findingsPage } from "./pages/findings.js";
+import { groupPage } from "./pages/group.js";
+import { mapsPage } from "./pages/maps.js";
+import { motifPage } from "./pages/motif.js";
+import { networkPage } from "./pages/network.js";
+import { pairPage } from "./pages/pair.js";
+import { parametersPage } from "./pages/parameters.js";
+import { programPage } from "./pages/program.js";
+import { programsPage } from "./pages/programs.js";
+import { tablesPage } from "./pages/tables.js";
+import { tensorPage } from "./pages/tensor.js";
+import { termPage } from "./pages/term.js";
+import { tfPage } from "./pages/tf.js";
+import { unitPage } from "./pages/unit.js";
+import { notFound } from "./parts/missing.js";
+import { fill, html } from "./ui/dom.js";
+import { startRouter } from "./ui/router.js";
+import { connectSearch } from "./ui/search_box.js";
+import { hideTooltip } from "./ui/tooltip.js";
 
-  constructor({ tables, maps, tensor, run, groupingsNote }) {
-    Object.assign(this, { tensor, run, groupingsNote, tables: tables.map(Table.from) });
-    this.soms = maps.map((map) => new Som(map, this.table("features")));
-    this.factors = listFactors(this.table("network"));
-    const tabs = [
-      ["Maps", MapsTab, this.soms.length],
-      ["Network", NetworkTab, this.table("network").exists],
-      ["Tensor", TensorTab, tensor],
-      ["Tables", TablesTab, tables.length],
-      ["Parameters", RunTab, true],
-    ];
-    for (const [name, Tab] of tabs.filter(([, , present]) => present)) {
-      this.#tabs.set(name, { Tab, button: button(name, () => this.#open(name), { role: "tab" }) });
-    }
-    fill(
-      document.getElementById("tabs"),
-      [...this.#tabs.values()].map((tab) => tab.button),
-    );
-    this.#open(this.#tabs.keys().next().value);
+// Each takes a view, and returns a `title` and `content`, and perhaps the `kind` of thing and a `lead`.
+const PAGES = new Map(
+  Object.entries({
+    findings: findingsPage,
+    programs: programsPage,
+    maps: mapsPage,
+    network: networkPage,
+    tensor: tensorPage,
+    tables: tablesPage,
+    parameters: parametersPage,
+    group: groupPage,
+    gene: featurePage,
+    region: featurePage,
+    tf: tfPage,
+    edge: edgePage,
+    program: programPage,
+    pair: pairPage,
+    unit: unitPage,
+    term: termPage,
+    motif: motifPage,
+    factor: factorPage,
+  }),
+);
+
+function show(view) {
+  const { kind, title, lead, content } = PAGES.get(view.page)?.(view) ?? notFound("Page", view.page);
+  const heading = [kind && html("p", { class: "kind" }, kind), html("h1", { tabindex: -1 }, title)];
+  fill(document.querySelector("main"), html("div", { class: "lead" }, heading, lead), content);
+  document.title = joined(view.page !== "findings" && title, document.getElementById("title").textContent);
+  for (const link of document.querySelectorAll("nav a")) {
+    link.setAttribute("aria-current", link.getAttribute("href") === `#${view.page}` ? "page" : "false");
   }
-
-  /** The table of a step that has not run has no rows and no columns. */
-  table(name) {
-    return this.tables.find((table) => table.info.name === name) ?? Table.from({ name });
-  }
-
-  som(mod) {
-    return this.soms.find((som) => som.mod === mod);
-  }
-
-  select(selection) {
-    this.#open("Maps").select(selection);
-  }
-
-  showOverlay(kind, name) {
-    this.#open("Maps").choose({ view: kind, overlay: name });
-  }
-
-  showFactor(name) {
-    this.#open("Network").show(name);
-  }
-
-  showSelected(feature) {
-    this.#open("Tensor").show(feature);
-  }
-
-  showTable(name, filterText) {
-    this.#open("Tables").show(this.table(name), filterText);
-  }
-
-  /** A tab is built when it is first opened. */
-  #open(name) {
-    const tab = this.#tabs.get(name);
-    tab.view ??= new tab.Tab(this);
-    for (const other of this.#tabs.values()) other.button.setAttribute("aria-selected", other === tab);
-    if (!tab.view.element.isConnected) fill(document.querySelector("main"), tab.view.element);
-    hideTooltip();
-    scrollTo(0, 0);
-    return tab.view;
-  }
+  hideTooltip();
 }
 
-const content = await unpack(document.getElementById("content").textContent);
-const sizes = content.run.modalities.map(({ name, cells, features }) =>
-  `${name} ${counted(cells, "cell")} × ${counted(features, "feature")}`.trim(),
-);
-Object.assign(document.getElementById("summary"), { textContent: joined(...sizes), title: joined(...sizes) });
-connectSearch(new App(content));
+async function start() {
+  const report = new Report(await unpack(document.getElementById("content").textContent));
+  connectSearch(report, startRouter(report, show));
+  document.querySelector("nav").hidden = false;
+}
+
+start().catch((error) => {
+  fill(document.querySelector("main"), `The report cannot be opened (${error.message}). Is the file whole?`);
+  throw error;
+});

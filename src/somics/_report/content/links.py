@@ -1,0 +1,29 @@
+"""The tables of links, between features and between programs."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from somics import get
+from somics._report.content.analysis import Analysis
+from somics._report.content.features import with_symbols
+from somics._report.content.tables import Table, best_rows
+
+MAX_LINKS = 200_000
+
+
+def link_tables(analysis: Analysis) -> Iterator[Table]:
+    """Yield the tables, if the modalities were linked."""
+    if not analysis.has("link"):
+        return
+    linked = get.linked_metaclusters(analysis.data, key=analysis.key)
+    # The accessor's one flag is that of the target. A flag for each side agrees with both programs' own.
+    noisy = [name for clusters in analysis.metaclusters.values() for name in clusters.names[clusters.noise]]
+    linked["source_noise"] = linked["source_metacluster"].isin(noisy)
+    linked["target_noise"] = linked["target_metacluster"].isin(noisy)
+    linked["excess"] = (linked["n_links"] - linked["expected"]) / np.sqrt(linked["expected"])
+    yield best_rows("linked_metaclusters", linked.sort_values("excess", ascending=False, kind="stable"))
+
+    links = get.links(analysis.data, linked_only=True, key=analysis.key, n_jobs=analysis.n_jobs)
+    links = links.sort_values("score", ascending=False, kind="stable")
+    yield best_rows("links", with_symbols(analysis, links, "target_mod", "target", "target_symbol"), MAX_LINKS)

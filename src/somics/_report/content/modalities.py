@@ -1,0 +1,121 @@
+"""Each modality: what it holds, its features' own values in each group of cells, and the markers of each group."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from somics._core.matrix import Values
+from somics._core.som.profiles import at_common_depth
+from somics._drawing.captions import MEAN_NAMES
+from somics._report.content.analysis import Analysis
+from somics._report.content.groupings import Grouping, groupings
+from somics._report.content.moments import Moments, ratio
+from somics._report.packing import to_three_digits
+from somics._resolve.features import holds_regions
+from somics._resolve.values import layer_values
+
+MAX_MEANS = 1_000_000  # of a modality: features × groups
+MAX_EXACT_MEANS = 500_000
+N_MARKERS = 50
+_MIN_T = 3
+
+
+@dataclass
+class Modality:
+    """What the report holds of one modality."""
+
+    description: dict[str, Any]
+    highest_in: pd.Series | None = None  # by row of the table of features
+    markers: list[pd.DataFrame] = field(default_factory=list)
+
+
+def describe_modality(analysis: Analysis, mod: str, features: pd.DataFrame, columns: list[str]) -> Modality:
+    """Read the matrix once for each grouping. `features` are the modality's rows of the table of features."""
+    adata = analysis.modalities[mod]
+    is_regions = adata.n_vars > 0 and holds_regions(adata, mod)
+    description = {
+        "name": mod,
+        "kind": "region" if is_regions else "gene",
+        "nCells": adata.n_obs,
+        "nFeatures": adata.n_vars,
+        "values": "",
+        "profiles": None,
+    }
+    modality = Modality(description)
+    values = _analysed_values(analysis, mod)
+    if values is None:
+        return modality
+
+    matrix, kind = at_common_depth(values)
+    matrix = matrix.columns(features["position"].to_numpy())
+    by = groupings(analysis.data, adata, columns)
+    is_rounded = len(features) * sum(len(grouping.groups) for grouping in by) > MAX_EXACT_MEANS
+    profiles = []
+    for grouping, n_held in zip(by, _features_held(len(features), by, is_regions=is_regions), strict=True):
+        moments = Moments.of(matrix, grouping.members)
+        means = moments.mean.T[:n_held]
+        profiles.append(grouping.describe() | {"means": to_three_digits(means) if is_rounded else means})
+        modality.markers.append(_markers(moments, grouping, features))
+        if grouping is by[0]:
+            modality.highest_in = _highest_group(moments.mean, grouping).set_axis(features.index)
+    description["values"] = values.encoding.value
+    description["profiles"] = {"label": MEAN_NAMES[kind], "isRounded": is_rounded, "groupings": profiles}
+    return modality
+
+
+def _analysed_values(analysis: Analysis, mod: str) -> Values | None:
+    """Return the layer that the map or the tensor was made from, or else `X`."""
+    adata = analysis.modalities[mod]
+    if not all(adata.shape):  # subsetting can empty a modality
+        return None
+    if mod in analysis.maps:
+        return analysis.maps[mod].values
+    if analysis.tensor is not None and mod in analysis.tensor.reductions:
+        return analysis.tensor.reductions[mod].values
+    return None if adata.X is None else layer_values(adata)
+
+
+def _features_held(n_features: int, by: list[Grouping], *, is_regions: bool) -> list[int]:
+    """Return for how many features there is room in each grouping. Genes always have their means in the first."""
+    room = MAX_MEANS
+    held: list[int] = []
+    for grouping in by:
+        n_groups = len(grouping.groups)
+        if held:
+            n_fitting = room // (len(by) - len(held)) // n_groups
+        else:
+            n_fitting = room // n_groups if is_regions else n_features
+        held.append(min(n_features, n_fitting))
+        room = max(room - held[-1] * n_groups, 0)
+    return held
+
+
+def _highest_group(means: np.ndarray, grouping: Grouping) -> pd.Series:
+    """Name each feature's highest group; none if the feature is the same in all."""
+    highest = np.nan_to_num(means, nan=-np.inf).argmax(axis=0)
+    varies = np.fmax.reduce(means) > np.fmin.reduce(means)
+    return pd.Series(np.array(grouping.groups)[highest]).where(varies)
+
+
+def _markers(own: Moments, grouping: Grouping, features: pd.DataFrame) -> pd.DataFrame:
+    """Return each group's features with the largest effects, among those that Welch's t tells from chance."""
+    others = own.of_others()
+    mean = own.mean
+    mean_of_others = others.mean
+    difference = mean - mean_of_others
+    t = ratio(difference, np.sqrt(ratio(own.variance, own.n) + ratio(others.variance, others.n)))
+    pooled_variance = ratio((own.n - 1) * own.variance + (others.n - 1) * others.variance, own.n + others.n - 2)
+    effect = np.where(t >= _MIN_T, ratio(difference, np.sqrt(pooled_variance)), 0)
+
+    best = np.argsort(-effect, axis=1, kind="stable")[:, :N_MARKERS]
+    group, rank = np.nonzero(np.take_along_axis(effect, best, axis=1) > 0)
+    feature = best[group, rank]
+    return features.iloc[feature].assign(
+        trait=grouping.name,
+        group=np.array(grouping.groups)[group],
+        effect=effect[group, feature],
+        mean=mean[group, feature],
+        mean_of_others=mean_of_others[group, feature],
+    )

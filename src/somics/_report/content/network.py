@@ -1,0 +1,98 @@
+"""The network's tables: its edges, the sites behind them, and the edges at work in each group of cells."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from somics import get
+from somics._report.content.analysis import Analysis
+from somics._report.content.groupings import columns_with_findings, grouping_of
+from somics._report.content.tables import Table, best_rows
+from somics._results.network import StoredNetwork, stored_networks
+
+MAX_EDGES = 40_000
+MAX_GROUP_EDGES = 80_000
+MAX_GROUP_NETWORKS = 60  # each reads both matrices
+_EDGE = ["source", "target"]
+_SIGN_WORDS = {1: "activates", -1: "represses", 0: "unknown"}
+
+
+def why_no_edges(analysis: Analysis) -> str:
+    """Say why the network is empty, if it was built and is."""
+    networks = stored_networks(analysis.data, analysis.key) if analysis.has("network") else []
+    if not networks or any(len(network.edges) for network in networks):
+        return ""
+    return networks[0].result["why_empty"].replace("`", "") or "The network's features were removed."
+
+
+def network_tables(analysis: Analysis, columns: list[str]) -> Iterator[Table]:
+    """Yield the tables of a network that has edges."""
+    if not analysis.has("network") or why_no_edges(analysis):
+        return
+    networks = stored_networks(analysis.data, analysis.key)
+    edges = get.network(analysis.data, gene_symbols=analysis.gene_symbols, key=analysis.key)
+    edges["why_unknown"] = _why_unknown(edges, networks[0])
+    edges["sign"] = edges["sign"].map(_SIGN_WORDS)
+    table = best_rows("network", edges, MAX_EDGES, shared_by=("source",))
+    yield table
+
+    # Every edge that is held has all of its evidence, and no evidence is held without its edge.
+    held = table.rows[_EDGE]
+    only_held = "Only the edges that the table of the network holds are covered." if table.left_out else ""
+    sites = get.network(analysis.data, level="site", gene_symbols=analysis.gene_symbols, key=analysis.key)
+    yield Table("network_sites", sites.merge(held), only_held)
+
+    if in_groups := list(_edges_in_groups(analysis, networks, columns)):
+        rows = pd.concat(in_groups).merge(table.rows[[*_EDGE, "sign"]])
+        rows = rows.sort_values("score", ascending=False, kind="stable")
+        by_group = best_rows("group_network", rows, MAX_GROUP_EDGES, shared_by=("trait", "group"))
+        yield replace(by_group, left_out=f"{by_group.left_out} {only_held}".strip())
+    if analysis.has("validate_network"):
+        validation = get.validation(analysis.data, key=analysis.key)
+        yield Table("validation", validation.sort_values("pval", kind="stable"))
+
+
+def _why_unknown(edges: pd.DataFrame, network: StoredNetwork) -> np.ndarray:
+    """Give the reason for each sign of 0."""
+    region_cells = network.links.source.map.adata.obs_names
+    is_paired = region_cells.isin(network.links.target.map.adata.obs_names).any()
+    reasons: str | np.ndarray
+    if network.result.params["method"] == "motif":
+        reasons = "the network was built from motifs alone, which give no sign"
+    elif not is_paired and not edges["correlation"].any():
+        reasons = "regions and genes were measured in different cells, and no trait relates them"
+    else:
+        reasons = np.where(
+            edges["correlation"] == 0,
+            "the TF's activity varies too little between the cells",
+            "the gene does not follow the TF's activity significantly",
+        )
+    return np.where(edges["sign"] == 0, reasons, "")
+
+
+def _groups_with_networks(analysis: Analysis, networks: list[StoredNetwork], trait: str) -> dict[str, Any]:
+    """Return, by name, the values of a trait that have cells in all of the network's modalities."""
+    sides = [side.map.adata for network in networks for side in (network.links.source, network.links.target)]
+    by_side = [grouping for adata in sides if (grouping := grouping_of(analysis.data, adata, trait))]
+    if len(by_side) < len(sides) or isinstance(by_side[0].levels[0], pd.Interval):  # get.network takes no ranges
+        return {}
+    levels = dict(zip(by_side[0].groups, by_side[0].levels, strict=True))
+    return {group: level for group, level in levels.items() if all(group in side.groups for side in by_side)}
+
+
+def _edges_in_groups(analysis: Analysis, networks: list[StoredNetwork], columns: list[str]) -> Iterator[pd.DataFrame]:
+    """Yield the edges of each group of the traits that fit the limit."""
+    room = MAX_GROUP_NETWORKS
+    for trait in columns_with_findings(analysis, columns):
+        levels = _groups_with_networks(analysis, networks, trait)
+        if len(levels) > room:
+            continue
+        room -= len(levels)
+        for group, level in levels.items():
+            edges = get.network(
+                analysis.data, trait=trait, group=level, gene_symbols=analysis.gene_symbols, key=analysis.key
+            )
+            yield edges.drop(columns="sign").assign(trait=trait, group=group)

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -8,6 +9,9 @@ from somics._report.content.analysis import Analysis
 from somics._report.content.whole import default_title, describe_analysis
 from somics._report.page import Report, render
 from somics._resolve.arguments import Data
+
+MAX_BYTES = 15_000_000  # what can still be sent by mail
+_SHARES_OF_LIMITS = (1.0, 0.6, 0.3)  # tried in turn, until the page fits
 
 
 def write_report(
@@ -55,9 +59,13 @@ def write_report(
     """
     analysis = Analysis(data, key, tensor_key, gene_symbols, n_jobs)
     analysis.check()
+    title = title or default_title(analysis)
     with threads(n_jobs):
-        content = describe_analysis(analysis, groupby, data_path)
-    report = Report(None if path is None else Path(path), render(title or default_title(analysis), content))
+        for share in _SHARES_OF_LIMITS:
+            page = render(title, describe_analysis(replace(analysis, share_of_limits=share), groupby, data_path))
+            if len(page.encode()) <= MAX_BYTES:
+                break
+    report = Report(None if path is None else Path(path), page)
     if path is not None:
         with atomic_path(path) as temporary:
             temporary.write_text(report.html, encoding="utf-8", newline="\n")

@@ -25,6 +25,11 @@ class Analysis:
     tensor_key: str
     gene_symbols: str | None
     n_jobs: int | None
+    share_of_limits: float = 1.0  # less than 1 if the report would otherwise be too large
+
+    def limit(self, most: int) -> int:
+        """Return the room for something of which a report holds at most so many."""
+        return round(most * self.share_of_limits)
 
     def check(self) -> None:
         """Refuse a key or a column that is not there, and data without any result."""

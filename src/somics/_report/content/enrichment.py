@@ -21,18 +21,19 @@ def enrichment_tables(analysis: Analysis) -> Iterator[Table]:
     """Yield the tables of the steps that have run."""
     data = analysis.data
     key = analysis.key
+    limit = analysis.limit(MAX_TESTS)
     terms = []
     if analysis.has(GENE_SETS):
-        yield best_rows("gene_set_enrichment", _enriched_gene_sets(analysis), MAX_TESTS, shared_by=("group",))
+        yield best_rows("gene_set_enrichment", _enriched_gene_sets(analysis), limit, shared_by=("group",))
         terms += [pd.DataFrame({"term": run.terms, "kind": "gene set"}) for run in stored_gene_sets(data, key)]
     if analysis.has(REGIONS):
         tests = get.region_enrichment(data, alpha=_padj_of_calls(analysis, REGIONS), key=key)
-        yield best_rows("region_enrichment", tests[tests["significant"]], MAX_TESTS, shared_by=("group",))
+        yield best_rows("region_enrichment", tests[tests["significant"]], limit, shared_by=("group",))
         runs = stored_enrichments(data, REGIONS, key)
         terms += [pd.DataFrame({"term": run.terms, "kind": "region set"}) for run in runs]
     if analysis.has(MOTIFS):
         tests = get.motif_enrichment(data, alpha=_padj_of_calls(analysis, MOTIFS), key=key)
-        yield best_rows("motif_enrichment", tests[tests["significant"]], MAX_TESTS, shared_by=("group",))
+        yield best_rows("motif_enrichment", tests[tests["significant"]], limit, shared_by=("group",))
     if terms:
         yield best_rows("terms", pd.concat(terms).drop_duplicates())
 

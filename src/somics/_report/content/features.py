@@ -22,7 +22,7 @@ def feature_table(analysis: Analysis) -> Table:
     table = pd.concat(tables, ignore_index=True)
     if "strength" in table:
         table = table.sort_values(["strength", "distance"], ascending=[False, True])
-    return best_rows("features", table, MAX_FEATURES, shared_by=("mod",))
+    return best_rows("features", table, analysis.limit(MAX_FEATURES), shared_by=("mod",))
 
 
 def with_symbols(analysis: Analysis, table: pd.DataFrame, mod: str, name: str, symbol: str) -> pd.DataFrame:

@@ -1,8 +1,9 @@
 """The tables of links, between features and between programs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
+import pandas as pd
 
 from somics import get
 from somics._report.content.analysis import Analysis
@@ -12,8 +13,8 @@ from somics._report.content.tables import Table, best_rows
 MAX_LINKS = 200_000
 
 
-def link_tables(analysis: Analysis) -> Iterator[Table]:
-    """Yield the tables, if the modalities were linked."""
+def link_tables(analysis: Analysis, tables: Mapping[str, Table]) -> Iterator[Table]:
+    """Yield the tables, if the modalities were linked. `tables` holds the network's sites, if there are any."""
     if not analysis.has("link"):
         return
     linked = get.linked_metaclusters(analysis.data, key=analysis.key)
@@ -25,5 +26,15 @@ def link_tables(analysis: Analysis) -> Iterator[Table]:
     yield best_rows("linked_metaclusters", linked.sort_values("excess", ascending=False, kind="stable"))
 
     links = get.links(analysis.data, linked_only=True, key=analysis.key, n_jobs=analysis.n_jobs)
+    if "network_sites" in tables:
+        links = pd.concat([links, _other_links_of_edges(analysis, tables["network_sites"].rows)])
     links = links.sort_values("score", ascending=False, kind="stable")
-    yield best_rows("links", with_symbols(analysis, links, "target_mod", "target", "target_symbol"), MAX_LINKS)
+    links = with_symbols(analysis, links, "target_mod", "target", "target_symbol")
+    yield best_rows("links", links, analysis.limit(MAX_LINKS))
+
+
+def _other_links_of_edges(analysis: Analysis, sites: pd.DataFrame) -> pd.DataFrame:
+    """Return the links that an edge goes through, but that are in no linked metacluster."""
+    unlinked = sites[sites["linked_metacluster"].isna()]
+    used = unlinked[["region", "target", "mod"]].set_axis(["source", "target", "source_mod"], axis=1)
+    return get.links(analysis.data, correlation=False, key=analysis.key).merge(used.drop_duplicates())

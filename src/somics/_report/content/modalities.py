@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 
 from somics._core.matrix import Values
+from somics._core.matrix.moments import Moments, ratio
 from somics._core.som.profiles import at_common_depth
 from somics._drawing.captions import MEAN_NAMES
 from somics._report.content.analysis import Analysis
 from somics._report.content.groupings import Grouping, groupings
-from somics._report.content.moments import Moments, ratio
 from somics._report.packing import to_three_digits
 from somics._resolve.features import holds_regions
 from somics._resolve.values import layer_values
 
 MAX_MEANS = 1_000_000  # of a modality: features × groups
-MAX_EXACT_MEANS = 500_000
+MAX_EXACT_MEANS = 250_000
 N_MARKERS = 50
 _MIN_T = 3
 
@@ -49,12 +49,12 @@ def describe_modality(analysis: Analysis, mod: str, features: pd.DataFrame, colu
         return modality
 
     matrix, kind = at_common_depth(values)
-    matrix = matrix.columns(features["position"].to_numpy())
     by = groupings(analysis.data, adata, columns)
     is_rounded = len(features) * sum(len(grouping.groups) for grouping in by) > MAX_EXACT_MEANS
     profiles = []
-    for grouping, n_held in zip(by, _features_held(len(features), by, is_regions=is_regions), strict=True):
-        moments = Moments.of(matrix, grouping.members)
+    held = _features_held(len(features), by, analysis.limit(MAX_MEANS), is_regions=is_regions)
+    for grouping, n_held in zip(by, held, strict=True):
+        moments = Moments.of(matrix, grouping.codes, len(grouping.groups), features["position"].to_numpy())
         means = moments.mean.T[:n_held]
         profiles.append(grouping.describe() | {"means": to_three_digits(means) if is_rounded else means})
         modality.markers.append(_markers(moments, grouping, features))
@@ -77,9 +77,8 @@ def _analysed_values(analysis: Analysis, mod: str) -> Values | None:
     return None if adata.X is None else layer_values(adata)
 
 
-def _features_held(n_features: int, by: list[Grouping], *, is_regions: bool) -> list[int]:
+def _features_held(n_features: int, by: list[Grouping], room: int, *, is_regions: bool) -> list[int]:
     """Return for how many features there is room in each grouping. Genes always have their means in the first."""
-    room = MAX_MEANS
     held: list[int] = []
     for grouping in by:
         n_groups = len(grouping.groups)

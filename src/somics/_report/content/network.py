@@ -36,19 +36,19 @@ def network_tables(analysis: Analysis, columns: list[str]) -> Iterator[Table]:
     edges = get.network(analysis.data, gene_symbols=analysis.gene_symbols, key=analysis.key)
     edges["why_unknown"] = _why_unknown(edges, networks[0])
     edges["sign"] = edges["sign"].map(_SIGN_WORDS)
-    table = best_rows("network", edges, MAX_EDGES, shared_by=("source",))
+    table = best_rows("network", edges, analysis.limit(MAX_EDGES), shared_by=("source",))
     yield table
 
     # Every edge that is held has all of its evidence, and no evidence is held without its edge.
     held = table.rows[_EDGE]
-    only_held = "Only the edges that the table of the network holds are covered." if table.left_out else ""
+    only_held = "Edges that the report's network leaves out are left out here too." if table.left_out else ""
     sites = get.network(analysis.data, level="site", gene_symbols=analysis.gene_symbols, key=analysis.key)
     yield Table("network_sites", sites.merge(held), only_held)
 
     if in_groups := list(_edges_in_groups(analysis, networks, columns)):
-        rows = pd.concat(in_groups).merge(table.rows[[*_EDGE, "sign"]])
+        rows = pd.concat(in_groups).merge(table.rows[[*_EDGE, "sign", "why_unknown"]])
         rows = rows.sort_values("score", ascending=False, kind="stable")
-        by_group = best_rows("group_network", rows, MAX_GROUP_EDGES, shared_by=("trait", "group"))
+        by_group = best_rows("group_network", rows, analysis.limit(MAX_GROUP_EDGES), shared_by=("trait", "group"))
         yield replace(by_group, left_out=f"{by_group.left_out} {only_held}".strip())
     if analysis.has("validate_network"):
         validation = get.validation(analysis.data, key=analysis.key)
@@ -67,8 +67,8 @@ def _why_unknown(edges: pd.DataFrame, network: StoredNetwork) -> np.ndarray:
     else:
         reasons = np.where(
             edges["correlation"] == 0,
-            "the TF's activity varies too little between the cells",
-            "the gene does not follow the TF's activity significantly",
+            "this edge's motif hardly varies in activity",
+            "the gene does not clearly follow the TF's activity",
         )
     return np.where(edges["sign"] == 0, reasons, "")
 

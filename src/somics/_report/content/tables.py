@@ -12,6 +12,7 @@ import pandas as pd
 from somics._report.packing import pack_column
 
 MAX_ROWS = 50_000
+_SHARES = {"mod": "modality", "source": "TF", "group": "group", "motif": "motif"}
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,8 @@ def best_rows(name: str, rows: pd.DataFrame, limit: int = MAX_ROWS, shared_by: t
         return Table(name, rows)
     rank = rows.groupby(list(shared_by)).cumcount().to_numpy() if shared_by else np.arange(len(rows))
     kept = np.sort(np.argsort(rank, kind="stable")[:limit])
-    shares = f", shared evenly by {' and '.join(shared_by)}" if shared_by else ""
-    left_out = f"The report holds the best {limit:,} of this table's {len(rows):,} rows{shares}; somics.get has all."
+    which = f"the best of each {_SHARES[shared_by[-1]]}" if shared_by else "the best"
+    left_out = f"The report holds {limit:,} of the whole table's {len(rows):,} rows, {which}; somics.get has all."
     return Table(name, rows.iloc[kept], left_out)
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from somics import get
+from somics._core.matrix.moments import ratio
 from somics._report.content.analysis import Analysis
 from somics._report.content.features import with_symbols
 from somics._report.content.groupings import Grouping, describe_profiles, groupings
-from somics._report.content.moments import ratio
 from somics._report.content.tables import Table, best_rows
 from somics._report.packing import to_three_digits
 from somics._results.tensor import StoredTensor
@@ -62,7 +62,7 @@ def tensor_tables(analysis: Analysis, columns: list[str]) -> Iterator[Table]:
         # The accessor ranks within each modality.
         selected = selected.iloc[np.lexsort((-selected["score"].abs(), selected["pval"]))]
         selected = with_symbols(analysis, selected, "mod", "feature", "symbol")
-        yield best_rows("tensor_features", selected, MAX_SELECTED, shared_by=("trait", "mod"))
+        yield best_rows("tensor_features", selected, analysis.limit(MAX_SELECTED), shared_by=("trait", "mod"))
 
 
 def _zscores(tensor: StoredTensor) -> np.ndarray:

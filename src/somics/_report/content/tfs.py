@@ -21,7 +21,7 @@ def tf_tables(analysis: Analysis, tables: Mapping[str, Table]) -> Iterator[Table
     pairs = []  # of a TF and a motif, the best-supported first
     if analysis.has("regulators"):
         regulators = get.regulators(analysis.data).sort_values("score", ascending=False, kind="stable")
-        regulators["significant"] = (regulators["score"] > 0) & (regulators["padj"] < ALPHA)
+        regulators["regulator"] = (regulators["score"] > 0) & (regulators["padj"] < ALPHA)
         yield best_rows("regulators", regulators, shared_by=("trait", "group"))
         pairs.append(regulators.sort_values("effect", ascending=False, kind="stable")[["tf", "motif"]])
     if "network_sites" in tables:

@@ -37,12 +37,12 @@ def describe_analysis(
     tables = [
         *_feature_tables(features, modalities),
         *program_tables(analysis, columns),
-        *link_tables(analysis),
         *enrichment_tables(analysis),
         *network_tables(analysis, columns),
         *tensor_tables(analysis, columns),
     ]
-    tables += tf_tables(analysis, {table.name: table for table in tables})
+    by_name = {table.name: table for table in tables}
+    tables += [*tf_tables(analysis, by_name), *link_tables(analysis, by_name)]
     by = [grouping for grouping in groupings(analysis.data, analysis.data, columns) if grouping.name in columns]
     return {
         "modalities": [modality.description for modality in modalities],

@@ -11,8 +11,7 @@ export function markersOf(report, trait, group, kind) {
   return report.table("markers").where({ trait, group, mod: (mod) => report.modality(mod).kind === kind });
 }
 
-export const regulatorsOf = (report, trait, group) =>
-  report.table("regulators").where({ trait, group, significant: 1 });
+export const regulatorsOf = (report, trait, group) => report.table("regulators").where({ trait, group, regulator: 1 });
 
 /** The gene sets of a group's programs, program by program, without near-synonyms. */
 export function termsOf(report, trait, group) {

@@ -29,6 +29,7 @@ export function edgePage(view) {
         about: "Each match of the TF's motif in the regions of this edge, best region first.",
         columns: ["region", "score", "motif", "start", "end", "strand", "pval", "enriched"],
         pageSize: 15,
+        isWhole: true,
       }),
       cards(
         activityFigures(view, "motif", regions.first()?.motif, `Activity of ${report.label(source)}'s motif`),
@@ -40,7 +41,7 @@ export function edgePage(view) {
         }),
         tableCard(view, report.table("links").where({ target, source: (region) => regionNames.has(region) }), {
           title: "Links of its regions",
-          about: "The edge's regions that have this gene as their best link.",
+          about: "How each of the edge's regions is linked to the gene.",
           columns: ["source", "score", "distance", "correlation"],
         }),
       ),

@@ -1,7 +1,6 @@
 // A tensor factor: the groups that it separates, and the features at both of its ends.
 
 import { groupAddress } from "../data/addresses.js";
-import { formatNumber } from "../data/format.js";
 import { rankedGroups } from "../data/profiles.js";
 import { missingStep, notFound } from "../parts/missing.js";
 import { profileFigure } from "../parts/profile_figure.js";
@@ -55,7 +54,7 @@ function describeGroups(report, factor) {
 function describeVariance(factor) {
   const shares = Object.entries(factor)
     .filter(([name]) => name.startsWith("r2_"))
-    .map(([name, r2]) => `${formatNumber(Number((100 * r2).toPrecision(2)))} % of the variance of ${name.slice(3)}`);
+    .map(([name, r2]) => `${Number((100 * r2).toPrecision(2))} % of the variance of ${name.slice(3)}`);
   return shares.length > 0 && paragraph(`It explains ${shares.join(" and ")}, noise included.`);
 }
 

@@ -47,7 +47,7 @@ function describe(report, feature) {
   const isTf = report.table("tf_motifs").where({ tf: feature.feature }).length > 0;
   return paragraph(
     highest && ["Its mean is highest in ", link(highest, groupAddress(report, trait, highest)), ". "],
-    chrom && `It lies at ${chrom}:${formatNumber(start)}–${formatNumber(end)}. `,
+    chrom && `It lies at ${chrom}:${formatNumber(start)}${end > start + 1 ? `–${formatNumber(end)}` : ""}. `,
     isTf && ["It is a TF: see ", link("its activity and targets", address("tf", [feature.feature])), "."],
   );
 }
@@ -74,7 +74,7 @@ const linksCard = (view, feature) =>
   missingStep(view.report, "link") ??
   tableCard(view, linksOf(view.report, feature), {
     columns: ["source", "target", "target_symbol", "score", "distance", "correlation"],
-    empty: "It has no link.",
+    empty: "It has no link that is strong enough to be listed.",
   });
 
 const regulatorsCard = (view, gene) =>

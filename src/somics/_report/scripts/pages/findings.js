@@ -5,7 +5,7 @@ import { markersOf, programsOf, regulatorsOf, termsOf } from "../data/findings.j
 import { counted, formatNumber, sentences, withoutTermId } from "../data/format.js";
 import { describeMissing } from "../parts/missing.js";
 import { controlled, named, withMenu } from "../ui/controls.js";
-import { card, cards, html, link, note, paragraph, separated } from "../ui/dom.js";
+import { card, cards, html, link, listed, note, paragraph, separated } from "../ui/dom.js";
 import { tableCard } from "../ui/table_card.js";
 
 const N_GENES = 6;
@@ -15,7 +15,13 @@ const N_TERMS = 2;
 const N_PROGRAMS = { gene: 2, region: 1 }; // of each modality
 const MAIN_STEPS = ["metacluster", "regulators", "enrich_gene_sets", "network"];
 const VALUES = new Map(
-  Object.entries({ counts: "counts", linear: "normalised values", log: "log values", signed: "signed values" }),
+  Object.entries({
+    rates: "rates",
+    counts: "counts",
+    linear: "normalised values",
+    log: "log values",
+    signed: "signed values",
+  }),
 );
 
 export function findingsPage(view) {
@@ -35,12 +41,11 @@ export function findingsPage(view) {
 }
 
 function describeData(report) {
-  const parts = report.modalities.map(({ name, kind, nCells, nFeatures, values }) => [
-    name && [html("strong", {}, name), ": "],
-    `${counted(nFeatures, kind)} in ${counted(nCells, "cell")}`,
-    values && ` (${VALUES.get(values) ?? `${values} values`})`,
-  ]);
-  return paragraph("The data are ", separated(parts, "; "), ".");
+  const parts = report.modalities.map(({ name, kind, nCells, nFeatures, values }) => {
+    const about = [name, values && (VALUES.get(values) ?? `${values} values`)].filter(Boolean).join(", ");
+    return sentences(`${counted(nFeatures, kind)} in ${counted(nCells, "cell")}`, about && `(${about})`);
+  });
+  return paragraph("The data are ", listed(parts), ".");
 }
 
 function describeResults(report) {
@@ -56,7 +61,7 @@ function describeResults(report) {
   ].filter(Boolean);
   const missing = MAIN_STEPS.map((step) => report.missing(step)?.gives.toLowerCase()).filter(Boolean);
   return paragraph(
-    found.length > 0 && ["The analysis found ", separated(found), ". "],
+    found.length > 0 && ["The analysis found ", listed(found), ". "],
     missing.length > 0 && `Not computed: ${missing.join(", ")}; the end of this page says what that needs. `,
     report.whyNoEdges,
   );
@@ -82,7 +87,7 @@ function groupsCard(report, trait) {
     undefined,
     note(
       sentences(
-        `The best few findings for each of ${formatNumber(groups.length)} groups. Every name leads to its evidence.`,
+        `The best few findings for each of ${formatNumber(groups.length)} groups. Each link leads to its evidence.`,
         !isTested && `No step has tested ${trait}, so this only describes the groups' means.`,
       ),
     ),
@@ -148,17 +153,17 @@ function programLinks(report, trait, group) {
 /** The significant tests whose contrast is no group of cells, such as a slope over time. */
 function trendCards(view) {
   const { report } = view;
-  const trends = (name) => {
-    const tests = report.table(name).where({ significant: 1 });
+  const trends = (name, flag) => {
+    const tests = report.table(name).where({ [flag]: 1 });
     const isTrend = ({ trait, group }) => !report.hasGroup(trait, group) && (group === trait || group.includes(" × "));
     return tests.withRows(tests.rows.filter((row) => isTrend(tests.record(row))));
   };
   return [
-    tableCard(view, trends("associations"), {
+    tableCard(view, trends("associations", "significant"), {
       title: "Programs with a trend or an interaction",
       columns: ["metacluster", "label", "group", "within", "effect", "padj", "noise"],
     }),
-    tableCard(view, trends("regulators"), {
+    tableCard(view, trends("regulators", "regulator"), {
       title: "Regulators with a trend or an interaction",
       columns: ["tf", "symbol", "group", "within", "score", "padj"],
     }),

@@ -16,7 +16,7 @@ export function networkPage(view) {
     content: [
       whyNoNetwork(report) ?? networkWithMenu(view),
       missingStep(report, "regulators") ??
-        tableCard(view, report.table("regulators").where({ significant: 1 }), {
+        tableCard(view, report.table("regulators").where({ regulator: 1 }), {
           columns: ["tf", "symbol", "trait", "group", "within", "score", "effect", "padj", "log2_fold_change", "motif"],
           empty: "No TF is significant in any group.",
           pageSize: 12,

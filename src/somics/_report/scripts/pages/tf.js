@@ -33,7 +33,8 @@ export function tfPage(view) {
         missingStep(report, "regulators") ??
           tableCard(view, tests, {
             title: "Tests in each group",
-            columns: ["trait", "group", "within", "score", "effect", "padj", "significant", "family", "motif"],
+            about: "Whether the TF's sites are more open in each group, best first.",
+            columns: ["trait", "group", "within", "score", "effect", "padj", "regulator", "family", "motif"],
             empty: "It was not tested.",
           }),
       ),
@@ -49,7 +50,7 @@ export function tfPage(view) {
 }
 
 function describe(report, gene, tests) {
-  const called = tests.where({ significant: 1 }).firstOfEach("group").records();
+  const called = tests.where({ regulator: 1 }).firstOfEach("group").records();
   const groups = called.map(({ trait, group }) => link(group, groupAddress(report, trait, group)));
   return paragraph(
     groups.length > 0 && ["It is a regulator of ", separated(groups), ". "],

@@ -52,7 +52,7 @@ export function networkCards(view, edges, cells) {
       drawn.length < edges.length &&
       sentences(
         `It shows ${drawn.length} of ${formatNumber(edges.length)} edges:`,
-        nTfs > 1 ? `the best of the ${counted(nTfs, "TF")} with the highest total scores.` : "the best.",
+        nTfs > 1 ? `the best of each of the first ${counted(nTfs, "TF")}.` : "the best.",
         edges.content.leftOut,
       ),
     draw: (width) => drawGraph(view.report, drawn, width),
@@ -62,10 +62,7 @@ export function networkCards(view, edges, cells) {
 }
 
 function bestEdges(edges) {
-  const totals = new Map();
-  const scores = edges.values("score");
-  for (const [index, tf] of edges.values("source").entries()) totals.set(tf, (totals.get(tf) ?? 0) + scores[index]);
-  const tfs = [...totals.keys()].sort((a, b) => totals.get(b) - totals.get(a)).slice(0, N_TFS);
+  const tfs = distinct(edges.values("source")).slice(0, N_TFS);
   const nEach = Math.floor(N_EDGES / tfs.length);
   return tfs.flatMap((source) => edges.where({ source }).slice(0, nEach).records());
 }

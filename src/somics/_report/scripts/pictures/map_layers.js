@@ -84,7 +84,7 @@ export function effectLayer(report, som, trait, contrast) {
     sides: isSlope
       ? { low: `falls with ${trait}`, high: `rises with ${trait}` }
       : { low: `lower in ${contrast}`, high: `higher in ${contrast}` },
-    greyMeans: "not significant",
+    greyMeans: "not significant, or under 0.2",
     isCentered: true,
     scaledOver: ofTrait.values("effect"),
   });

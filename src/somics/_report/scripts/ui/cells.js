@@ -32,6 +32,8 @@ const HEADINGS = new Map(
 
 export function headingOf(tableName, name) {
   if (name === "source" && NETWORK_TABLES.includes(tableName)) return "TF";
+  if (tableName === "links" && name === "source") return "from";
+  if (tableName === "links" && name === "target") return "to gene";
   if (name === "group" && ENRICHMENT_TABLES.includes(tableName)) return "enriched in";
   return HEADINGS.get(name) ?? name.replace(/^r2_/, "R² ").replaceAll("_", " ");
 }

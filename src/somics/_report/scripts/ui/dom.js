@@ -27,6 +27,9 @@ export const link = (text, href) => (href ? html("a", { href }, text) : text);
 
 export const separated = (items, separator = ", ") => items.map((item, index) => [index > 0 && separator, item]);
 
+/** As in "a, b and c". */
+export const listed = (items) => [separated(items.slice(0, -1)), items.length > 1 && " and ", items.at(-1)];
+
 export const paragraph = (...children) => html("p", {}, children);
 
 export const note = (text) => text && html("p", { class: "note" }, text);

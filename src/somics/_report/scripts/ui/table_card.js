@@ -9,7 +9,8 @@ import { saveTable } from "./download.js";
 
 /**
  * `options` may hold a `title` and `about` in place of the table's own, the `columns` to show, `pageSize`, `showFilters`,
- * and what to say if it is `empty`. Without that, an empty table gives no card.
+ * and what to say if it is `empty`. Without that, an empty table gives no card. `isWhole` says that these rows are
+ * all there, though the report has left others out.
  */
 export function tableCard(view, table, options = {}) {
   if (!table.exists) return undefined;
@@ -19,7 +20,7 @@ export function tableCard(view, table, options = {}) {
 }
 
 class TableCard {
-  constructor(view, table, { title, about, columns, pageSize = 8, showFilters = false }) {
+  constructor(view, table, { title, about, columns, pageSize = 8, showFilters = false, isWhole = false }) {
     this.view = view;
     this.table = table;
     this.pageSize = pageSize;
@@ -47,7 +48,7 @@ class TableCard {
     this.element = card(
       title,
       actions(filterButton, saveButton),
-      note(sentences(about ?? table.content.about, table.content.leftOut)),
+      note(sentences(about ?? table.content.about, !isWhole && table.content.leftOut)),
       help,
       html("div", { class: "scroll", tabindex: 0, role: "group", "aria-label": `${title}: table` }, grid),
       bar(this.status, actions(this.previous, this.next)),

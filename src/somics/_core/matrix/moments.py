@@ -1,0 +1,82 @@
+"""Each feature's mean and variance in each group of cells, in one pass over the matrix."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numba import njit
+
+from somics._core.matrix.blocks import Block
+from somics._core.matrix.matrix import Matrix, Parts
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Groups × features: the number of observed values, their sum, and the sum of their squares."""
+
+    n: np.ndarray
+    sums: np.ndarray
+    squares: np.ndarray
+
+    @classmethod
+    def of(cls, matrix: Matrix, codes: np.ndarray, n_groups: int, features: np.ndarray) -> Self:
+        """Sum some features, given by position. `codes` holds each cell's group, or -1."""
+        columns = np.full(matrix.shape[1], -1)
+        columns[features] = np.arange(len(features))
+        shape = (n_groups, len(features))
+        _, (n_missing, sums, squares) = matrix.scan(_block_sums, per_cell=[codes], shared=[columns, shape])
+        sizes = np.bincount(codes[codes >= 0], minlength=n_groups)
+        return cls(sizes[:, None] - n_missing, sums, squares)
+
+    def of_others(self) -> "Moments":
+        """Return, for each group, the moments of all the other groups together."""
+        return Moments(*(part.sum(axis=0) - part for part in (self.n, self.sums, self.squares)))
+
+    @property
+    def mean(self) -> np.ndarray:
+        """NaN where nothing was observed."""
+        return ratio(self.sums, self.n)
+
+    @property
+    def variance(self) -> np.ndarray:
+        """NaN where fewer than two values were observed."""
+        return ratio(np.maximum(self.squares - self.sums * self.mean, 0), self.n - 1)
+
+
+def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+    """Divide, with NaN where the denominator is not positive."""
+    return numerator / np.where(denominator > 0, denominator, np.nan)
+
+
+def _block_sums(block: Block, codes: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> Parts:
+    n_missing = np.zeros(shape, dtype=np.int32)
+    sums = np.zeros(shape)
+    squares = np.zeros(shape)
+    _add_by_group(block.indptr, block.indices, block.data, codes, columns, n_missing, sums, squares)
+    return [], [n_missing, sums, squares]
+
+
+@njit(cache=True, nogil=True)
+def _add_by_group(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    codes: np.ndarray,
+    columns: np.ndarray,
+    n_missing: np.ndarray,
+    sums: np.ndarray,
+    squares: np.ndarray,
+) -> None:
+    for row, group in enumerate(codes):
+        if group < 0:
+            continue
+        for entry in range(indptr[row], indptr[row + 1]):
+            column = columns[indices[entry]]
+            if column < 0:
+                continue
+            value = np.float64(data[entry])
+            if np.isfinite(value):
+                sums[group, column] += value
+                squares[group, column] += value * value
+            else:
+                n_missing[group, column] += 1

@@ -1,6 +1,7 @@
-"""Importing, compiling, the share of the machine's peak, and running beside other work."""
+"""Importing, compiling, the share of the machine's peak, running beside other work, and the report."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -60,6 +61,39 @@ def beside_other_work(scratch):
             other.kill()
 
 
+def full_report(scratch):
+    """Return the seconds that it takes to write the report of every step on the large input."""
+    mdata, motifs = workloads.simulated(**analysis.SIZE, n_motifs=1_211, n_tfs=30, n_decoys=300, directory=scratch)
+    rng = np.random.default_rng(0)
+    genes = mdata["rna"].var_names.to_numpy()
+    programs = list(mdata["rna"].var.groupby("program", observed=True).groups.values())
+    sets = {f"set {i}": [*rng.choice(genes, 40), *rng.choice(programs[i % 30], 20)] for i in range(5_000)}
+    analysis.to_network(mdata, motifs, scratch)
+    som.tl.enrich_gene_sets(mdata, sets)
+    som.tl.regulators(mdata, "time")
+    som.tl.tensor(mdata)
+    som.tl.tensor_select(mdata, "time")
+    start = time.perf_counter()
+    som.io.write_report(mdata, scratch / "report.html")
+    return time.perf_counter() - start
+
+
+def seconds_until_usable(path):
+    """Return the median time from opening a report in Chromium until its findings are drawn."""
+    from playwright.sync_api import sync_playwright
+
+    seconds = []
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
+        for _ in range(5):
+            page = browser.new_page(offline=True)
+            page.goto(path.as_uri(), wait_until="commit")
+            drawn_at = page.wait_for_function("document.querySelector('.findings') && performance.now()")
+            seconds.append(drawn_at.json_value() / 1_000)
+            page.close()
+    return np.median(seconds)
+
+
 def main(scratch):
     table("Start-up", "What", "Seconds")
     everything = (
@@ -84,3 +118,8 @@ def main(scratch):
     table("While another process holds a core", "Work", "Alone", "Beside it", "Slower by")
     for name, alone, beside in isolated(beside_other_work, scratch):
         row(name, f"{alone.seconds:.2f} s", f"{beside.seconds:.2f} s", ratio(beside, alone))
+
+    table("Report of 10,000 cells, 115,000 features, 1,211 motifs, 5,000 gene sets", "Writing", "Size", "Usable after")
+    writing = isolated(full_report, scratch)
+    path = scratch / "report.html"
+    row(f"{writing:.0f} s", f"{path.stat().st_size / 1e6:.1f} MB", f"{seconds_until_usable(path):.2f} s")

@@ -1,6 +1,7 @@
 import gzip
 import os
 import re
+import runpy
 import shutil
 import signal
 import tempfile
@@ -19,6 +20,8 @@ from Bio import SeqIO
 import somics as som
 from somics.cli import _output, _run, main
 from somics.cli._cell_ranger import read_cell_ranger
+from support import reports
+from support.analysis import assert_same_table
 from support.downloads import publish
 from support.samples import two_bit
 
@@ -98,11 +101,19 @@ def test_run_does_every_step_that_it_has_inputs_for(files, tmp_path, monkeypatch
     assert all(map(len, tables.values()))
     assert (files / "both.h5mu").read_bytes() == before
 
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert "<title>both.h5mu</title>" in page
+    (tmp_path / "analysis.py").write_text(reports.content(page)["script"], encoding="utf-8")
+    again = runpy.run_path(tmp_path / "analysis.py")["mdata"]
+    for accessor in som.get.network, som.get.gene_set_enrichment, som.get.regulators, som.get.tensor_features:
+        assert_same_table(accessor(again), accessor(result))
+
 
 def test_run_passes_the_design_on(files, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(files)
     steps = "--trait time --reference 0h --test-cells --values counts --genome genome.fa --motifs motifs.meme"
-    assert run(f"both.h5mu {steps} --shape 6x6 --n-clusters 5", tmp_path / "out") == 0
+    assert run(f"both.h5mu {steps} --shape 6x6 --n-clusters 5 --title B<3", tmp_path / "out") == 0
+    assert "<title>B&lt;3</title>" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert "Regulators of time" in capsys.readouterr().out
     for name in "associations", "regulators":
         assert set(pd.read_table(tmp_path / f"out/{name}.tsv")["group"]) == {"4h", "8h", "12h", "16h", "20h"}

@@ -34,7 +34,7 @@ def analyse(mdata, *, truth=None, trait="time", genes="rna", regions="atac"):
         som.tl.scan_motifs(mdata, truth["genome"], truth["motifs"], mod=regions)
         som.tl.enrich_motifs(mdata)
         som.tl.enrich_gene_sets(mdata, {f"{tf} targets": list(members) for tf, members in programs.items()})
-        som.tl.enrich_regions(mdata, {"bound": _peaks(truth["network"]["cre"][:80])}, mod=regions)
+        som.tl.enrich_regions(mdata, {"bound": peaks(truth["network"]["cre"][:80])}, mod=regions)
         som.tl.network(mdata, motif_to_tf={name: name for name in truth["motifs"]})
         som.tl.regulators(mdata, trait, mod=regions)
         som.tl.validate_network(mdata, known=truth["network"])
@@ -60,6 +60,17 @@ def hostile():
     return analyse(mdata, truth=truth, trait="__proto__", genes="__proto__", regions="=<i>atac")
 
 
+def group_means(adata, trait):
+    """Return groups × features of counts at the median depth, by a plain calculation."""
+    counts = adata.to_df()
+    depth = counts.sum(axis=1)
+    return counts.mul(depth.median() / depth, axis=0).groupby(adata.obs[trait].array, observed=True).mean()
+
+
+def written(data, **options):
+    return som.io.write_report(data, None, **options).html
+
+
 def content(html):
     packed = gzip.decompress(base64.b64decode(re.search(r'id="content"[^>]*>([^<]*)<', html)[1]))
     end = 4 + int.from_bytes(packed[:4], "little")
@@ -67,8 +78,11 @@ def content(html):
 
     def restore(value):
         if "dtype" in value:
-            planes = np.frombuffer(packed[end + value["start"] : end + value["end"]], np.uint8)
-            return planes.reshape(np.dtype(value["dtype"]).itemsize, -1).T.copy().view(value["dtype"]).ravel()
+            stored = np.frombuffer(packed[end + value["start"] : end + value["end"]], np.uint8)
+            planes = np.zeros(np.dtype(value["dtype"]).itemsize * value["length"], np.uint8)
+            planes[len(planes) - len(stored) :] = stored
+            by_number = planes.reshape(np.dtype(value["dtype"]).itemsize, -1).T
+            return by_number.copy().view(value["dtype"]).ravel()
         return [texts[code] for code in value["textCodes"]] if "textCodes" in value else value
 
     return json.loads(json.dumps(structure), object_hook=restore)
@@ -84,7 +98,16 @@ def tables(html):
     }
 
 
-def _peaks(names):
+def feature_means(html, mod):
+    """Return groups × features of a modality, in the report's first grouping."""
+    features = tables(html)["features"].query("mod == @mod")["feature"]
+    modality = next(one for one in content(html)["modalities"] if one["name"] == mod)
+    grouping = modality["profiles"]["groupings"][0]
+    means = grouping["means"].reshape(-1, len(grouping["groups"]))
+    return pd.DataFrame(means.T, grouping["groups"], features[: len(means)])
+
+
+def peaks(names):
     return (
         names.str.split("-", expand=True).set_axis(["chrom", "start", "end"], axis=1).astype({"start": int, "end": int})
     )

@@ -27,8 +27,10 @@ def pack(content: Mapping[str, Any]) -> str:
         array = _narrow(array.ravel())
         start = len(arrays)
         # All first bytes, then all second bytes, and so on: like bytes compress better.
-        arrays.extend(array.astype(array.dtype.newbyteorder("<"))[:, None].view(np.uint8).T.tobytes())
-        return {"dtype": array.dtype.name, "start": start, "end": len(arrays)}
+        planes = array.astype(array.dtype.newbyteorder("<"))[:, None].view(np.uint8).T
+        n_zero_planes = int(planes.any(axis=1).argmax())  # rounded numbers start with some
+        arrays.extend(planes[n_zero_planes:].tobytes())
+        return {"dtype": array.dtype.name, "length": len(array), "start": start, "end": len(arrays)}
 
     structure = json.dumps(content, default=set_aside, allow_nan=False)
     text = f"[{structure},{json.dumps(list(texts), separators=(',', ':'))}]".encode()
@@ -60,6 +62,6 @@ def _narrow(array: np.ndarray) -> np.ndarray:
             if np.iinfo(integer).min <= known.min(initial=0) and known.max(initial=0) <= np.iinfo(integer).max:
                 return array.astype(integer)
         return array.astype(np.float64)
-    # The digits of single precision with the range of double, which p-values need. The zero bytes compress away.
+    # The digits of single precision with the range of double, which p-values need. The zero bytes are not stored.
     fractions, exponents = np.frexp(array)
     return np.ldexp(fractions.astype(np.float32).astype(np.float64), exponents)

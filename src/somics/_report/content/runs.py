@@ -68,6 +68,8 @@ def _rebuilt_call(analysis: Analysis, results: list[Result]) -> Call:
     inputs = [first.label["evidence"]] if "evidence" in first.label else _INPUTS.get(first.step, [])
     if arguments.get("rule") == "pairs":
         inputs = [arguments.pop("rule")]
+    if arguments.get("method") == "matched":  # format 1 stored it for both methods
+        arguments.pop("max_qval", None)
     known = {
         name: value
         for name, value in arguments.items()

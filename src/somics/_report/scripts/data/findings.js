@@ -13,10 +13,11 @@ export function markersOf(report, trait, group, kind) {
 
 export const regulatorsOf = (report, trait, group) => report.table("regulators").where({ trait, group, regulator: 1 });
 
-/** The gene sets of a group's programs, program by program, without near-synonyms. */
+/** The gene sets of a group's programs, without near-synonyms. Programs of genes, the more direct evidence, come first. */
 export function termsOf(report, trait, group) {
   const tests = report.table("gene_set_enrichment").where({ groupby: "metacluster", redundant: 0 });
-  const programs = programsOf(report, trait, group).values("metacluster");
+  const ofKind = (kind) => programsOf(report, trait, group).where({ mod: (mod) => report.modality(mod).kind === kind });
+  const programs = ["gene", "region"].flatMap((kind) => ofKind(kind).values("metacluster"));
   const rows = programs.flatMap((program) => tests.where({ group: program }).rows);
   return tests.withRows(rows).firstOfEach("term");
 }

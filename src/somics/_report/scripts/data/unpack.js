@@ -3,15 +3,14 @@
 const ARRAY_TYPES = { uint8: Uint8Array, int8: Int8Array, int16: Int16Array, int32: Int32Array, float64: Float64Array };
 
 export async function unpack(base64) {
-  const stream = new Blob([fromBase64(base64)]).stream().pipeThrough(new DecompressionStream("gzip"));
-  const buffer = await new Response(stream).arrayBuffer();
+  const buffer = await gunzip(fromBase64(base64));
   const jsonLength = new DataView(buffer).getUint32(0, true);
   const [structure, texts] = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, jsonLength)));
   const arrays = new Uint8Array(buffer, 4 + jsonLength);
 
   function read(value) {
     if (value.textCodes) return Array.from(read(value.textCodes), (code) => texts[code]);
-    return interleave(arrays.subarray(value.start, value.end), ARRAY_TYPES[value.dtype]);
+    return interleave(arrays.subarray(value.start, value.end), ARRAY_TYPES[value.dtype], value.length);
   }
 
   function restore(value) {
@@ -49,12 +48,25 @@ function fromBase64(base64) {
   return bytes;
 }
 
-/** Puts together numbers that were stored as all their first bytes, then all their second bytes, and so on. */
-function interleave(planes, ArrayType) {
-  const bytes = new Uint8Array(planes.length);
+function gunzip(bytes) {
+  const source = new ReadableStream({
+    start(controller) {
+      controller.enqueue(bytes);
+      controller.close();
+    },
+  });
+  return new Response(source.pipeThrough(new DecompressionStream("gzip"))).arrayBuffer();
+}
+
+/**
+ * Puts together numbers that were stored as all their first bytes, then all their second bytes, and so on. The first of
+ * those planes are missing if they held only zeros.
+ */
+function interleave(planes, ArrayType, length) {
   const width = ArrayType.BYTES_PER_ELEMENT;
+  const bytes = new Uint8Array(length * width);
   let from = 0;
-  for (let plane = 0; plane < width; plane++) {
+  for (let plane = width - planes.length / length; plane < width; plane++) {
     for (let to = plane; to < bytes.length; to += width) bytes[to] = planes[from++];
   }
   return new ArrayType(bytes.buffer);

@@ -78,7 +78,7 @@ const termsCard = (view, trait, group) =>
   missingStep(view.report, "enrich_gene_sets") ??
   tableCard(view, termsOf(view.report, trait, group), {
     title: "Terms",
-    about: "The gene sets that are enriched in the group's programs, in the programs' order, without near-synonyms.",
+    about: "The gene sets that are enriched in the group's programs, those of genes first, without near-synonyms.",
     columns: ["term", "group", "fold", "padj"],
     empty: "No gene set is enriched in the group's programs.",
   });

@@ -25,7 +25,7 @@ export function programPage(view) {
     !noise && run.mod === mod && (run.method ? isOfPrograms(run.groupby) : run.groupby === "metacluster");
   return {
     kind: joined(`Program of ${kind}s`, name),
-    title: noise && program.label.startsWith("noise") ? `${name}: noise` : program.label,
+    title: program.label,
     lead: [
       noise === 1 &&
         html(

@@ -4,6 +4,7 @@ The cuts depend on the shape alone, and every block is float32 CSR with sorted i
 same result, bit for bit, from memory, from disk and on a cluster.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -22,13 +23,16 @@ def block_rows(shape: tuple[int, int]) -> list[slice]:
     n_cells, n_features = shape
     # Every block has sums of its own for each feature, which only pays for enough cells.
     min_rows = 1024 if n_features > 2**19 else 128
-    return slices(n_cells, int(np.clip(-(-n_cells // _MIN_BLOCKS), min_rows, _MAX_ROWS)))
+    n_rows = math.ceil(n_cells / _MIN_BLOCKS)
+    return slices(n_cells, int(np.clip(n_rows, min_rows, _MAX_ROWS)))
 
 
 def csr_view(data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, n_features: int) -> Block:
     """Wrap sorted arrays as they are; scipy's constructor would copy views of larger arrays."""
     block = sp.csr_array((len(indptr) - 1, n_features), dtype=data.dtype)
-    block.data, block.indices, block.indptr = data, indices, indptr
+    block.data = data
+    block.indices = indices
+    block.indptr = indptr
     return block
 
 
@@ -72,3 +76,8 @@ def _from_dense(values: np.ndarray) -> Block:
     np.cumsum(stored.sum(axis=1), out=indptr[1:])
     columns = np.broadcast_to(np.arange(values.shape[1], dtype=index_type), values.shape)
     return csr_view(values[stored], columns[stored], indptr, values.shape[1])
+
+
+def row_squares(matrix: np.ndarray) -> np.ndarray:
+    """Return each row's sum of squares."""
+    return np.einsum("ij,ij->i", matrix, matrix, dtype=np.float64)

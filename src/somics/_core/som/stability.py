@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
-import scipy.sparse as sp
 
-from somics._core.matrix import Matrix, Values
+from somics._core.matrix import Matrix, Values, indicators
 from somics._core.parallel import progress
-from somics._core.som.consensus import consensus_labels
+from somics._core.som.feature_groups import WeightedFeatures, group_features
 from somics._core.som.lattice import Lattice
-from somics._core.som.metaclusters import find_metaclusters
+from somics._core.som.metaclusters import unit_metaclusters
 from somics._core.som.space import feature_space
 from somics._core.som.training import Recipe, train
 
@@ -22,7 +21,7 @@ def resampled_metaclusters(
     metric: str,
     representation: np.ndarray | None,
     n_clusters: int,
-    consensus: bool,
+    by_features: bool,
     n_runs: int,
     cell_fraction: float,
     rng: np.random.Generator,
@@ -37,11 +36,12 @@ def resampled_metaclusters(
         embedding = None if representation is None else representation[cells]
         space = feature_space(drawn.matrix, metric, embedding, drawn.summary)
         labels = np.full(n_features, -1)
-        if consensus:
-            labels[space.on_map] = consensus_labels(space, n_clusters)
+        if by_features and space.strength is not None:
+            features = WeightedFeatures.of(space.points.dense(), space.strength)
+            labels[space.on_map], _, _ = group_features(features, [n_clusters])
         else:
             trained, _, _ = train(space.points, lattice, recipe, int(rng.integers(2**63)))
-            found = find_metaclusters(trained.codebook, trained.density, lattice, [n_clusters])
+            found = unit_metaclusters(trained.codebook, trained.density, lattice, [n_clusters])
             labels[space.on_map] = found.of_features(trained.unit)
         yield labels
 
@@ -52,14 +52,17 @@ def agreement(labels: np.ndarray, other: np.ndarray, n_groups: int) -> dict[str,
     `stability` is the share of the group's pairs that are still together, `expected` the share of all pairs that are,
     and `jaccard` its best overlap with one group of `other`.
     """
-    sizes, placed = np.bincount(labels, minlength=n_groups), other >= 0
-    shape = (n_groups, other.max(initial=0) + 1)
-    shared = sp.coo_array((np.ones(placed.sum()), (labels[placed], other[placed])), shape=shape).toarray()
+    sizes = np.bincount(labels, minlength=n_groups)
+    # groups × other groups: the features in both
+    shared = (indicators(labels, n_groups).T @ indicators(other, other.max(initial=0) + 1)).toarray()
     other_sizes = shared.sum(axis=0)
+    pairs_kept = _pairs(shared).sum(axis=1) / _pairs(sizes).clip(1)
+    by_chance = _pairs(other_sizes).sum() / max(_pairs(sizes.sum()), 1)
+    union = sizes[:, None] + other_sizes - shared
     return {
-        "stability": np.where(sizes > 1, _pairs(shared).sum(axis=1) / _pairs(sizes).clip(1), sizes),
-        "expected": np.full(n_groups, _pairs(other_sizes).sum() / max(_pairs(sizes.sum()), 1)),
-        "jaccard": (shared / (sizes[:, None] + other_sizes - shared).clip(1)).max(axis=1),
+        "stability": np.where(sizes > 1, pairs_kept, sizes),  # a group of one cannot fall apart
+        "expected": np.full(n_groups, by_chance),
+        "jaccard": (shared / union.clip(1)).max(axis=1),
     }
 
 

@@ -198,6 +198,18 @@ def test_groupings(analysed):
         written(rna, groupby="barcode")
 
 
+def test_a_column_that_differs_between_modalities_is_shown_for_each():
+    mdata = reports.small()
+    mdata["rna"].obs["leiden"] = np.resize(["a", "b"], 360)
+    mdata["atac"].obs["leiden"] = np.resize(["a", "b", "c"], 360)
+    som.tl.tensor(mdata, n_comps=2)
+    for groupby in None, "leiden":
+        groupings = reports.content(written(mdata, groupby=groupby))["groupings"]
+        sizes = {grouping["name"]: grouping["sizes"].tolist() for grouping in groupings}
+        assert sizes["rna:leiden"] == [180, 180]
+        assert sizes["atac:leiden"] == [120, 120, 120]
+
+
 def test_what_is_cut_is_said(analysed, monkeypatch):
     monkeypatch.setattr(features, "MAX_FEATURES", 100)
     monkeypatch.setattr(modalities, "MAX_MEANS", 60)

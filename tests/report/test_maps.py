@@ -102,7 +102,7 @@ def test_a_selection_is_in_sight_in_a_narrow_window(open_page, analysed):
     selection = page.get_by_label("Selection")
     box = selection.bounding_box()
     assert 0 <= box["y"] <= 640 - box["height"]
-    program = som.get.features(analysed, mod="rna").query("unit == @unit")["metacluster"].iloc[0]
+    program = f"rna_{analysed['rna'].uns['som']['steps']['metacluster']['unit_metacluster'][unit]}"
     follow(selection, program)
     assert heading(page) == som.get.metaclusters(analysed).set_index("metacluster")["label"][program]
     assert 0 <= page.locator("h1").bounding_box()["y"] < 320

@@ -54,7 +54,7 @@ def choose_columns(analysis: Analysis, groupby: str | Sequence[str] | None) -> t
     """Return the columns that were asked for, by default the tested traits and others, and a note on those left out."""
     data = analysis.data
     if groupby is not None:
-        columns = list(dict.fromkeys([groupby] if isinstance(groupby, str) else groupby))
+        columns = _unambiguous(data, [groupby] if isinstance(groupby, str) else groupby)
         for column in columns:
             if (n_groups := _n_groups(data, column)) > MAX_CHOSEN_GROUPS:
                 raise ValueError(f"{column!r} has {n_groups:,} groups, but a report takes at most {MAX_CHOSEN_GROUPS}.")
@@ -62,7 +62,7 @@ def choose_columns(analysis: Analysis, groupby: str | Sequence[str] | None) -> t
     traits = [trait for trait in analysis.traits if has_obs_column(data, data, trait)]
     leading = leading_trait(data, analysis.key)
     traits.sort(key=lambda trait: trait != leading)
-    sizes = {name: _n_groups(data, name) for name in dict.fromkeys([*traits, *_label_columns(data)])}
+    sizes = {name: _n_groups(data, name) for name in _unambiguous(data, [*traits, *_label_columns(data)])}
     usable = [name for name, n in sizes.items() if 2 <= n <= (MAX_CHOSEN_GROUPS if name in traits else MAX_GROUPS)]
     columns = usable[:MAX_COLUMNS]
     left_out = [name for name, n in sizes.items() if 2 <= n <= MAX_CHOSEN_GROUPS and name not in columns]
@@ -103,6 +103,19 @@ def _label_columns(data: Data) -> list[str]:
     present = {name: column for holder in holders for name, column in holder.obs.items() if isinstance(name, str)}
     pulled = {f"{mod}:{name}" for mod, adata in modalities(data).items() for name in adata.obs}
     return [name for name, column in present.items() if name not in pulled and not is_measurement(column)]
+
+
+def _unambiguous(data: Data, columns: Sequence[str]) -> list[str]:
+    """Name each modality's copy of a column whose copies disagree, as `rna:leiden` and `atac:leiden`."""
+    names = []
+    for column in columns:
+        try:
+            obs_column(data, data, column)
+        except ValueError:
+            names += [f"{mod}:{column}" for mod, adata in modalities(data).items() if column in adata.obs]
+        else:
+            names.append(column)
+    return list(dict.fromkeys(names))
 
 
 def _n_groups(data: Data, name: str) -> int:

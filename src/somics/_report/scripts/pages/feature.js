@@ -62,7 +62,9 @@ function describePlace(report, feature) {
   if (!program) return paragraph("It lies in ", unit, " of the map.");
   const label = program.noise ? "which is mostly noise" : program.label;
   const name = link(program.metacluster, address("program", [program.metacluster]));
-  return paragraph("It belongs to the program ", name, ` – ${label} – and lies in `, unit, " of the map.");
+  const patch = report.map(feature.mod).programOf(feature.unit);
+  const place = patch === program.metacluster ? " of the map." : `, which the map draws as part of ${patch}.`;
+  return paragraph("It belongs to the program ", name, ` – ${label} – and lies in `, unit, place);
 }
 
 function linksOf(report, { feature, mod }) {

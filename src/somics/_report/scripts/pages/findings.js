@@ -70,12 +70,15 @@ function describeResults(report) {
 function groupsCard(report, trait) {
   const { groups, sizes } = report.grouping(trait);
   const columns = findingColumns(report, trait);
-  const headings = columns.map(({ heading, meaning }) => html("th", { scope: "col" }, heading, note(meaning)));
+  const headings = columns.map(({ heading, meaning }) =>
+    html("th", { scope: "col", "data-heading": heading }, heading, note(meaning)),
+  );
   const rows = groups.map((group, index) => {
     const name = [link(group, address("group", [trait, group])), note(counted(sizes[index], "cell"))];
-    const cells = columns.map(({ heading, find, separator }) => {
+    const cells = columns.map(({ heading, find, separator, wasTested = () => true }) => {
       const found = find(group);
-      const content = found.length ? separated(found, separator) : html("span", { class: "note" }, "none found");
+      const nothing = html("span", { class: "note" }, wasTested(group) ? "none found" : "no test of its own");
+      const content = found.length ? separated(found, separator) : nothing;
       return html("td", { "data-heading": heading }, html("div", {}, content));
     });
     return html("tr", {}, html("th", { scope: "row" }, name), cells);
@@ -95,7 +98,7 @@ function groupsCard(report, trait) {
   );
 }
 
-/** Each column has a `heading`, a `meaning`, and `find(group)`, which returns links. */
+/** Each column has a `heading`, a `meaning`, and `find(group)`, which returns links. A reference fails `wasTested`. */
 function findingColumns(report, trait) {
   const hasPrograms = report.table("group_programs").exists && report.traits.includes(trait);
   const kind = report.modalitiesOf("gene").length ? "gene" : "region";
@@ -118,6 +121,7 @@ function findingColumns(report, trait) {
     report.table("regulators").where({ trait }).length > 0 && {
       heading: "Regulators",
       meaning: "TFs whose sites are more open",
+      wasTested: (group) => report.table("regulators").where({ trait, group }).length > 0,
       find: (group) =>
         regulatorsOf(report, trait, group)
           .firstOfEach("tf")

@@ -23,6 +23,7 @@ const HEADINGS = new Map(
     n_links: "links",
     n_regions: "regions",
     n_cres: "evidence",
+    source_symbol: "TF symbol",
     tf: "TF",
     tfs: "TFs",
     pval: "p-value",

@@ -7,6 +7,10 @@ import { cell, headingOf } from "./cells.js";
 import { actions, bar, button, card, fill, html, note } from "./dom.js";
 import { saveTable } from "./download.js";
 
+const SYMBOL_COLUMNS = new Map(
+  Object.entries({ feature: "symbol", tf: "symbol", source: "source_symbol", target: "target_symbol" }),
+);
+
 /**
  * `options` may hold a `title` and `about` in place of the table's own, the `columns` to show, `pageSize`, `showFilters`,
  * and what to say if it is `empty`. Without that, an empty table gives no card. `isWhole` says that these rows are
@@ -25,7 +29,7 @@ class TableCard {
     this.table = table;
     this.pageSize = pageSize;
     this.id = title.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-");
-    const chosen = columns?.map((name) => table.column(name)) ?? table.content.columns;
+    const chosen = columns ? withoutIds(table, columns).map((name) => table.column(name)) : table.content.columns;
     this.columns = chosen.filter((column) => column && hasValues(table, column));
 
     this.headings = this.columns.map((column) => this.#heading(column));
@@ -168,6 +172,15 @@ class TableCard {
     this.previous.hidden = this.#nPages === 1;
     this.next.hidden = this.#nPages === 1;
   }
+}
+
+/** Leaves out a column of gene ids where every row has a symbol, which says the same in less room. */
+function withoutIds(table, names) {
+  const isRedundant = (name) => {
+    const symbols = SYMBOL_COLUMNS.get(name);
+    return names.includes(symbols) && table.column(symbols) && table.values(symbols).every(Boolean);
+  };
+  return names.filter((name) => !isRedundant(name));
 }
 
 function hasValues(table, column) {

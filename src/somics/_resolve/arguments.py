@@ -1,5 +1,6 @@
 """From the arguments that all steps share to modalities, matrices, masks and traits."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from itertools import combinations
@@ -63,10 +64,9 @@ def for_modality(data: Data, value: Any, mod: str, default: Any = None) -> Any:
 
 def modality_options(data: Data, mod: str, step: Callable[..., Any], **arguments: Any) -> SimpleNamespace:
     """Return a modality's value of each argument. Where a dict lacks the modality, that is the default of `step`."""
-    defaults = step.__kwdefaults__ or {}
-    return SimpleNamespace(
-        **{name: for_modality(data, given, mod, defaults[name]) for name, given in arguments.items()}
-    )
+    parameters = inspect.signature(step).parameters
+    options = {name: for_modality(data, given, mod, parameters[name].default) for name, given in arguments.items()}
+    return SimpleNamespace(**options)
 
 
 def copied[D: Data](data: D) -> D:

@@ -72,6 +72,13 @@ class StoredInput:
         # A subset stays within the range, and its whole numbers stay whole.
         return bool(now.lowest < then.lowest or now.highest > then.highest or now.is_whole < then.is_whole)
 
+    @property
+    def is_subset(self) -> bool:
+        """Whether cells or features were removed since, as far as can be told."""
+        if "input_checksum" not in self.result.content:
+            return False
+        return tuple(self.result["input_checksum"][:2]) != self.adata.shape
+
     def _declared(self, values: str = AUTO) -> str:
         """Return `values` or else what was declared then, while that holds."""
         return values if values != AUTO or self.has_changed else self.result.params.get("values", AUTO)

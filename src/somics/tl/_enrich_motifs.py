@@ -9,9 +9,11 @@ from somics._resolve.arguments import Data, Mods, Seed, copied, seed
 from somics._results.enrichment import MAX_QVAL, MOTIFS, enrichment_draft
 from somics._results.groups import default_groupby, feature_groups
 from somics._results.motifs import stored_scans
+from somics._store.calls import recorded
 from somics._store.results import store
 
 
+@recorded
 def enrich_motifs(
     data: Data,
     *,

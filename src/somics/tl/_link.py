@@ -24,9 +24,11 @@ from somics._resolve.features import (
 )
 from somics._results.links import LinkEnd, NewLinks, links_draft, takes_part, tensor_to_link
 from somics._results.maps import stored_metaclusters
+from somics._store.calls import recorded
 from somics._store.results import store
 
 
+@recorded
 def link(
     mdata: MuData,
     annotation: FilePath | pd.DataFrame | None = None,

@@ -16,9 +16,11 @@ from somics._core.som.space import FEW_SAMPLES
 from somics._resolve.arguments import Data, Mods, PerMod, Seed, copied, describe, modality_options
 from somics._results.map_drafts import metacluster_draft
 from somics._results.maps import StoredMap, stored_maps
+from somics._store.calls import recorded
 from somics._store.results import Draft, store
 
 
+@recorded
 def metacluster(
     data: Data,
     *,

@@ -12,9 +12,11 @@ from somics._resolve import arguments
 from somics._resolve.arguments import Data, Mods, Seed
 from somics._results.maps import StoredMetaclusters, stored_metaclusters
 from somics._results.stability import stability_draft
+from somics._store.calls import recorded
 from somics._store.results import store
 
 
+@recorded
 def stability(
     data: Data,
     *,

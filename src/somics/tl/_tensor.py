@@ -27,11 +27,13 @@ from somics._resolve.arguments import (
 from somics._resolve.features import feature_modalities
 from somics._resolve.values import AUTO, check_values_argument, layer_values
 from somics._results.tensor import TensorInput, decomposition_drafts, selected_for
+from somics._store.calls import recorded
 from somics._store.results import find, store
 
 MAX_COMPS = 500
 
 
+@recorded
 def tensor[D: Data](
     mdata: D,
     *,

@@ -17,6 +17,7 @@ from somics._formats.tables import FilePath
 from somics._resolve.arguments import copied
 from somics._resolve.features import gene_identifiers, region_coordinates
 from somics._results.network import StoredNetwork, stored_networks, validation_draft
+from somics._store.calls import recorded
 from somics._store.results import store
 
 type Chip = Mapping[str, Peaks | Mapping[str, Peaks]]
@@ -24,6 +25,7 @@ type Chip = Mapping[str, Peaks | Mapping[str, Peaks]]
 MIN_FOLD = 2.0
 
 
+@recorded
 def validate_network(
     mdata: MuData,
     *,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from somics._core.som.profiles import at_common_depth
+from somics._core.matrix.encoding import at_common_depth
 from somics._core.stats.specificity import mean_in_cells
 from somics._resolve.arguments import Data, obs_column
 from somics._resolve.cell_groups import Group, as_groups, check_groups

@@ -10,7 +10,7 @@ from anndata import AnnData
 from somics._core.matrix import Values
 from somics._core.som.diagnostics import diagnose
 from somics._core.som.metaclusters import Metaclusters
-from somics._core.som.profiles import Scores
+from somics._core.som.scores import Scores
 from somics._core.som.space import LITTLE_STRUCTURE, Space
 from somics._core.som.training import Map
 from somics._results.inputs import input_content

@@ -1,7 +1,7 @@
 """A network and its validation, read back for the features that are present now.
 
-`edges` has a row per TF and link: `source`, `region` and `target` (feature ids), `motif` and `linked` (codes),
-`score`, `sign` and `correlation`.
+An edge is a TF and a link. It has the feature ids `tf`, `region` and `gene`, the codes `motif` and `linked`, and a
+`score`, `sign` and `correlation`. Stored tables call the TF `source` and the gene `target`, as returned ones do.
 """
 
 from collections.abc import Mapping, Sequence
@@ -20,10 +20,11 @@ from somics._store.results import Draft, Result, find, require
 
 STEP = "network"
 VALIDATION = "validate_network"
+_STORED_NAMES = {"tf": "source", "gene": "target"}
 EDGE_TYPES = {
-    "source": np.int32,
+    "tf": np.int32,
     "region": np.int32,
-    "target": np.int32,
+    "gene": np.int32,
     "motif": np.int32,
     "linked": np.int32,
     "score": np.float32,
@@ -40,10 +41,20 @@ class StoredNetwork:
     scan: StoredScan
     result: Result
 
+    @property
+    def regions(self) -> StoredMap:
+        """The map of the regions."""
+        return self.links.source.map
+
+    @property
+    def genes(self) -> StoredMap:
+        """The map of the genes, TFs among them."""
+        return self.links.target.map
+
     @cached_property
     def edges(self) -> pd.DataFrame:
         """The stored edges, best first, with positions in `var` for ids."""
-        stored = self.result["edges"]
+        stored = self.result["edges"].rename(columns={stored: name for name, stored in _STORED_NAMES.items()})
         ends = {name: side.positions(stored[name].to_numpy()) for name, side in _sides(self.links).items()}
         is_present = np.all([end >= 0 for end in ends.values()], axis=0)
         return stored.assign(**ends)[is_present].reset_index(drop=True)
@@ -51,7 +62,7 @@ class StoredNetwork:
     @property
     def tfs(self) -> np.ndarray:
         """The positions in `var` of all detected TFs that have a motif, with or without edges."""
-        positions = self.links.target.map.positions(self.result["tfs"])
+        positions = self.genes.positions(self.result["tfs"])
         return positions[positions >= 0]
 
 
@@ -74,7 +85,7 @@ def network_draft(
     built_on: Sequence[Result],
 ) -> Draft:
     """Prepare `tfs` and the edges of `infer_network`, with the code of each one's `linked` metacluster, for storing."""
-    edges = edges.rename(columns={"tf": "source", "gene": "target"}).reindex(columns=list(EDGE_TYPES))
+    edges = edges.reindex(columns=list(EDGE_TYPES))
     edges = edges.astype(EDGE_TYPES).sort_values("score", ascending=False, kind="stable", ignore_index=True)
     for column, side in _sides(links).items():
         edges[column] = side.ids[edges[column]].astype(np.int32)
@@ -84,7 +95,11 @@ def network_draft(
         label=links.label,
         params=params,
         built_on=built_on,
-        content={"edges": edges, "tfs": links.target.map.ids[tfs], "why_empty": why_empty},
+        content={
+            "edges": edges.rename(columns=_STORED_NAMES),
+            "tfs": links.target.map.ids[tfs],
+            "why_empty": why_empty,
+        },
     )
 
 
@@ -95,15 +110,15 @@ def validation_draft(
     params: Mapping[str, Any],
     known: pd.DataFrame | None = None,
 ) -> Draft:
-    """Prepare one kind of evidence for storing. `table["source"]` is a position in `var`, or -1 for all TFs.
+    """Prepare one kind of evidence for storing. `table["tf"]` is a position in `var`, or -1 for all TFs.
 
-    `known` has the `source` and `target` of listed edges, as positions. Those that the network has are kept.
+    `known` has the `tf` and `gene` of listed edges, as positions. Those that the network has are kept.
     """
-    ids = np.append(network.links.target.map.ids, -1)
-    content = {"table": table.assign(source=ids[table["source"]])}
+    ids = np.append(network.genes.ids, -1)
+    content = {"table": table.assign(tf=ids[table["tf"]]).rename(columns=_STORED_NAMES)}
     if known is not None:
-        found = network.edges[["source", "target"]].drop_duplicates().merge(known)
-        content["known_edges"] = pd.DataFrame({end: ids[found[end]] for end in ("source", "target")})
+        found = network.edges[["tf", "gene"]].drop_duplicates().merge(known)
+        content["known_edges"] = pd.DataFrame({"source": ids[found["tf"]], "target": ids[found["gene"]]})
     return Draft(
         step=VALIDATION,
         key=network.result.key,
@@ -118,8 +133,8 @@ def are_known(data: Data, network: StoredNetwork, edges: pd.DataFrame) -> np.nda
     """Whether the latest list of known edges has each of the network's `edges`. None if no list was given."""
     for result in find(data, VALIDATION, network.result.key, evidence="known", **network.links.label):
         if "known_edges" in result.content:  # format 1 kept only the counts
-            ids = network.links.target.map.ids
-            pairs = pd.MultiIndex.from_arrays([ids[edges["source"]], ids[edges["target"]]])
+            ids = network.genes.ids
+            pairs = pd.MultiIndex.from_arrays([ids[edges["tf"]], ids[edges["gene"]]])
             return pairs.isin(pd.MultiIndex.from_frame(result["known_edges"][["source", "target"]]))
     return None
 
@@ -138,4 +153,4 @@ def validation_tables(data: Data, key: str, mod: str | None, evidence: str | Non
 
 
 def _sides(links: StoredLinks) -> dict[str, StoredMap]:
-    return {"source": links.target.map, "region": links.source.map, "target": links.target.map}
+    return {"tf": links.target.map, "region": links.source.map, "gene": links.target.map}

@@ -154,10 +154,10 @@ def _network_tfs(data: Data, clusters: StoredMetaclusters, gene_symbols: str | N
     for found in networks:
         if found.edges.empty or stored.mod not in found.links.label.values():
             continue
-        genes = found.links.target.map
-        edge_end, link_end = ("target", "target") if genes.mod == stored.mod else ("region", "source")
-        edges = found.edges.groupby(["source", edge_end], as_index=False)["score"].max()
-        tf, positions = pd.factorize(edges["source"])
+        genes = found.genes
+        edge_end, link_end = ("gene", "target") if genes.mod == stored.mod else ("region", "source")
+        edges = found.edges.groupby(["tf", edge_end], as_index=False)["score"].max()
+        tf, positions = pd.factorize(edges["tf"])
         weights = sp.csr_array((edges["score"], (tf, edges[edge_end])), (len(positions), stored.adata.n_vars))
         # Only a feature with a link could have had an edge.
         has_link = np.isin(np.arange(stored.adata.n_vars), found.links.candidates[link_end])

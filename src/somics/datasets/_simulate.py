@@ -10,7 +10,7 @@ from somics._resolve.arguments import Seed
 from somics.datasets._planted.assays import atac_counts, methylation_calls, rna_counts
 from somics.datasets._planted.circuit import Circuit, activities, plant_circuit
 from somics.datasets._planted.files import write_inputs
-from somics.datasets._planted.genome import Genome, build_genome
+from somics.datasets._planted.genome import PlantedGenome, build_genome
 
 HOURS_PER_STEP = 4
 METHYLATION_COVERAGE = 0.07
@@ -153,7 +153,7 @@ def _relative_depth(sample: pd.Series, rng: np.random.Generator) -> np.ndarray:
     return depth / depth.mean()
 
 
-def _features(mod: str, circuit: Circuit, genome: Genome) -> pd.DataFrame:
+def _features(mod: str, circuit: Circuit, genome: PlantedGenome) -> pd.DataFrame:
     drivers = pd.Index(circuit.drivers["name"].to_numpy())
     regions = genome.regions
     if mod == "rna":
@@ -165,7 +165,7 @@ def _features(mod: str, circuit: Circuit, genome: Genome) -> pd.DataFrame:
     return pd.DataFrame({"program": program}, index=regions.index if mod == "atac" else sites.to_numpy())
 
 
-def _edges(circuit: Circuit, genome: Genome) -> pd.DataFrame:
+def _edges(circuit: Circuit, genome: PlantedGenome) -> pd.DataFrame:
     regions = circuit.regulating
     sources = circuit.tfs.iloc[regions["program"]]
     return pd.DataFrame(

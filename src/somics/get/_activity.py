@@ -94,9 +94,9 @@ def _of_regulons(
     data: Data, wanted: list[str] | None, layer: str | None, values: str, mod: str | None, key: str
 ) -> tuple[AnnData, np.ndarray, pd.DataFrame]:
     network = only_one({"|".join(one.links.label.values()): one for one in stored_networks(data, key, mod)})
-    genes = network.links.target.map
-    edges = merge_regions(network.edges)
-    tfs = np.unique(edges["source"])
+    genes = network.genes
+    edges = merge_regions(network.edges, ends=["tf", "gene"])
+    tfs = np.unique(edges["tf"])
     if wanted is not None:
         matches = match_genes(wanted, gene_identifiers(genes.adata, network.result.params["gene_symbols"]).iloc[tfs])
         if lacking := [name for position, name in enumerate(wanted) if position not in matches["query"].to_numpy()]:
@@ -108,5 +108,5 @@ def _of_regulons(
         raise ValueError(network.result["why_empty"] or "The network has no edges left.")
     reads = genes.linear_values(values) if layer is None else linear_values(genes.adata, layer, values, mod=genes.mod)
     zscores = regulon_activity(require_reads(reads, genes.mod), edges.assign(weight=signed_scores(edges)), tfs)
-    var = pd.DataFrame({"n_targets": edges["source"].value_counts()[tfs].to_numpy()}, genes.adata.var_names[tfs])
+    var = pd.DataFrame({"n_targets": edges["tf"].value_counts()[tfs].to_numpy()}, genes.adata.var_names[tfs])
     return genes.adata, zscores, var

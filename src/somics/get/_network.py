@@ -12,6 +12,7 @@ from somics._core.network.graph import merge_regions, signed_scores, steps_from
 from somics._core.network.in_group import edges_in_group
 from somics._core.parallel import threads
 from somics._core.stats.specificity import group_signal
+from somics._resolve.arguments import as_list
 from somics._resolve.cell_groups import Group, cells_of_group
 from somics._resolve.features import gene_identifiers, gene_labels, region_coordinates
 from somics._results.associations import ALPHA, MIN_EFFECT
@@ -115,7 +116,7 @@ def network(
             warn(reason)
         edges = stored.edges if group is None else _in_group(mdata, stored, trait, group)
         if tf_only:
-            edges = edges[edges["target"].isin(stored.tfs)]
+            edges = edges[edges["gene"].isin(stored.tfs)]
         if dynamic:
             edges = edges[edges["linked"].isin(_dynamic(mdata, stored, trait, alpha, min_effect))]
         table = _named(edges, stored, gene_symbols)
@@ -130,7 +131,7 @@ def network(
     if root is not None:
         table = _downstream(table, _root_names(networks, root, gene_symbols), depth)
     if level == "gene":
-        table = merge_regions(table.sort_values("score", ascending=False, kind="stable"))
+        table = merge_regions(table.sort_values("score", ascending=False, kind="stable"), ends=["source", "target"])
     table.insert(4, "weight", signed_scores(table))
     return table.sort_values("score", ascending=False, kind="stable", ignore_index=True)
 
@@ -171,7 +172,7 @@ def validation(
 
 
 def _in_group(mdata: MuData, stored: StoredNetwork, trait: str | None, group: Group) -> pd.DataFrame:
-    sides = stored.links.source.map, stored.links.target.map
+    sides = stored.regions, stored.genes
     with threads(None):
         signals = [
             group_signal(side.unscaled.matrix, cells_of_group(mdata, side.adata, trait, group)) for side in sides
@@ -180,19 +181,20 @@ def _in_group(mdata: MuData, stored: StoredNetwork, trait: str | None, group: Gr
 
 
 def _named(edges: pd.DataFrame, stored: StoredNetwork, gene_symbols: str | None) -> pd.DataFrame:
-    genes = stored.links.target.map.adata
-    table = edges[["source", "target", "sign", "score", "correlation"]].reset_index(drop=True)
+    genes = stored.genes.adata
+    table = edges[["tf", "gene", "sign", "score", "correlation"]].reset_index(drop=True)
+    table = table.rename(columns={"tf": "source", "gene": "target"})
     table = table.astype({"sign": int, "score": float, "correlation": float})
     labels = gene_labels(genes, gene_symbols)
-    for end in "source", "target":
-        table[end] = genes.var_names[edges[end]]
+    for end, positions in ("source", edges["tf"]), ("target", edges["gene"]):
+        table[end] = genes.var_names[positions]
         if not labels.equals(genes.var_names):
-            table[f"{end}_symbol"] = labels[edges[end]]
+            table[f"{end}_symbol"] = labels[positions]
     return table
 
 
 def _region_columns(mdata: MuData, edges: pd.DataFrame, stored: StoredNetwork) -> dict[str, Any]:
-    regions = stored.links.source.map.adata
+    regions = stored.regions.adata
     columns = {
         "cre": format_regions(region_coordinates(regions), "{}-{}-{}")[edges["region"]],
         "region": regions.var_names[edges["region"]],
@@ -221,8 +223,8 @@ def _dynamic(mdata: MuData, stored: StoredNetwork, trait: str | None, alpha: flo
 
 
 def _root_names(networks: list[StoredNetwork], root: str | Sequence[str], gene_symbols: str | None) -> pd.Index:
-    wanted = [root] if isinstance(root, str) else list(root)
-    genes = [gene_identifiers(stored.links.target.map.adata, gene_symbols) for stored in networks]
+    wanted = as_list(root)
+    genes = [gene_identifiers(stored.genes.adata, gene_symbols) for stored in networks]
     identifiers = pd.concat(genes, ignore_index=True)
     matches = match_genes(wanted, identifiers)
     if unknown := [name for position, name in enumerate(wanted) if position not in matches["query"].to_numpy()]:

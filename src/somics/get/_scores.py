@@ -6,7 +6,7 @@ from anndata import AnnData
 
 from somics._core.messages import examples, warn
 from somics._core.parallel import threads
-from somics._core.som.profiles import metacluster_scores
+from somics._core.som.scores import metacluster_scores
 from somics._resolve import arguments
 from somics._resolve.arguments import Data, Mods
 from somics._resolve.values import AUTO, layer_values

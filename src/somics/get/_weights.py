@@ -7,9 +7,10 @@ import pandas as pd
 import scipy.sparse as sp
 
 from somics._core.matrix import indicators
+from somics._core.matrix.encoding import at_common_depth
 from somics._core.messages import check_choice, examples
 from somics._core.parallel import threads
-from somics._core.som.profiles import at_common_depth, check_weights_fit, unit_means
+from somics._core.som.unit_values import check_weights_fit, unit_means
 from somics._resolve.arguments import Data, cell_positions, obs_column, only_one
 from somics._results.maps import stored_maps
 

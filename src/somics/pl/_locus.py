@@ -174,7 +174,7 @@ def _default_gene(mdata: MuData, links: StoredLinks) -> str:
     names = links.target.map.adata.var_names
     edges = _edges(mdata, links)
     if len(edges):
-        return names[edges["target"].iloc[0]]
+        return names[edges["gene"].iloc[0]]
     most_linked = links.pairs["target"].mode()
     return names[most_linked.iloc[0] if len(most_linked) else 0]
 

@@ -7,8 +7,9 @@ import pandas as pd
 import scipy.sparse as sp
 
 from somics._core.matrix import ValueKind
+from somics._core.matrix.encoding import at_common_depth
 from somics._core.parallel import threads
-from somics._core.som.profiles import at_common_depth, unit_means
+from somics._core.som.unit_values import unit_means
 from somics._core.stats.design import is_numeric
 from somics._drawing.captions import MEAN_NAMES
 from somics._resolve.arguments import Data, has_obs_column, obs_column

@@ -127,7 +127,7 @@ def network(
     if edges.empty:
         return blank(ax, f"No edges from {examples(as_names(root))}" if root else "No edges", show)
 
-    genes = stored_networks(mdata, key, mod)[0].links.target.map
+    genes = stored_networks(mdata, key, mod)[0].genes
     roots = [] if root is None else list(edges["source"][edges["depth"] == 1].unique())
     drawn = excerpt(edges, roots, max_nodes)
     roots = [name for name in roots if name in drawn["source"].to_numpy()]

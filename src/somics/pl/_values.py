@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from somics._core.matrix.encoding import LOG_BASES
-from somics._core.som.profiles import at_common_depth
+from somics._core.matrix.encoding import LOG_BASES, at_common_depth
 from somics._results.maps import StoredMap
 
 

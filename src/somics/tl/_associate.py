@@ -157,7 +157,7 @@ class _Measured:
             values,
             clusters.of_feature,
             n_groups=len(clusters.names),
-            as_levels=depth is None or values.summary.kind is ValueKind.SIGNED,
+            as_means=depth is None or values.summary.kind is ValueKind.SIGNED,
             depth=None if depth is None or depth == TOTAL else _depth_column(data, stored, depth, values.encoding),
             components=stored.components,
         )
@@ -171,7 +171,7 @@ class _Measured:
             )
         if sample_key is None and self.depth is None:  # as published
             sample_key = False
-        usable = self.groups.profiles.coverage > 0
+        usable = self.groups.measured.coverage > 0
         model = trait_model(data, stored.adata, trait, sample_key=sample_key, usable=usable, **design)
         return _Tests(
             self.clusters,

@@ -11,7 +11,7 @@ from somics._core.som.cross_fit import is_reproduced
 from somics._core.som.diagnostics import is_noise, mean_strength
 from somics._core.som.feature_groups import feature_metaclusters
 from somics._core.som.metaclusters import CRITERIA, Metaclusters, candidate_sizes, unit_metaclusters
-from somics._core.som.profiles import metacluster_scores
+from somics._core.som.scores import metacluster_scores
 from somics._core.som.space import FEW_SAMPLES
 from somics._resolve.arguments import Data, Mods, PerMod, Seed, copied, describe, modality_options
 from somics._results.map_drafts import metacluster_draft

@@ -13,8 +13,8 @@ from somics._core.messages import check_choice, examples, logger, warn
 from somics._core.parallel import threads
 from somics._core.som import training
 from somics._core.som.lattice import Lattice
-from somics._core.som.profiles import check_weights_fit
 from somics._core.som.space import METRICS, feature_space
+from somics._core.som.unit_values import check_weights_fit
 from somics._resolve import arguments
 from somics._resolve.arguments import (
     Data,

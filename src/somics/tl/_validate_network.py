@@ -98,7 +98,7 @@ def validate_network(
     drafts = []
     for network in networks:
         symbols = gene_symbols or network.result.params["gene_symbols"]
-        identifiers = gene_identifiers(network.links.target.map.adata, symbols)
+        identifiers = gene_identifiers(network.genes.adata, symbols)
         if chip:
             with threads(n_jobs):
                 counts = _chip_counts(network, identifiers, chip, min_signal, min_fold, contig_aliases)
@@ -134,23 +134,25 @@ def _chip_counts(
     min_fold: float,
     aliases: Mapping[str, str] | None,
 ) -> pd.DataFrame:
-    regions = network.links.source.map
+    regions = network.regions
     edges = network.edges
     pool = np.intersect1d(network.links.candidates["source"], np.flatnonzero(network.scan.scanned))
-    places = region_coordinates(regions.adata).iloc[pool]
+    coordinates = region_coordinates(regions.adata).iloc[pool]
     length, gc = network.scan.regions[["length", "gc"]].to_numpy()[pool].T
     openness = regions.unscaled.summary.feature_nonzero[pool]
     rows = []
     for tf, peaks in chip.items():
         genes = match_genes([tf], identifiers)["gene"]
         if genes.empty:
-            raise KeyError(f"The factor {tf!r} of `chip` is not among the genes: {examples(identifiers['name'], 3)}.")
-        own = edges[edges["source"].isin(genes)]
+            raise KeyError(f"The TF {tf!r} of `chip` is not among the genes: {examples(identifiers['name'], 3)}.")
+        own = edges[edges["tf"].isin(genes)]
         chosen = np.isin(pool, own["region"])
-        row = {"source": (own["source"] if len(own) else genes).iloc[0], "n": chosen.sum()}
+        row = {"tf": (own["tf"] if len(own) else genes).iloc[0], "n": chosen.sum()}
         title = f"the peaks of {tf!r}"
         if isinstance(peaks, Mapping):
-            first, second = (_signal(regions.adata, pool, source, aliases, title) for source in peaks.values())
+            first, second = (
+                _signal(regions.adata, pool, at_one_time, aliases, title) for at_one_time in peaks.values()
+            )
             higher = np.maximum(first, second)
             hit = higher > 0 if min_signal is None else higher >= min_signal
             changes = signal_changes(first, second, min_fold)[chosen & hit]
@@ -160,24 +162,24 @@ def _chip_counts(
         else:
             table = read_peaks(peaks, signal=min_signal is not None)
             table = table if min_signal is None else table[table["signal"] >= min_signal]
-            hit = overlaps_any(places, table, aliases, name=title)
+            hit = overlaps_any(coordinates, table, aliases, name=title)
         row |= {"n_supported": hit[chosen].sum(), "expected": expected_hits(hit, chosen, length, gc, openness)}
         rows.append(row)
     return pd.DataFrame(rows)
 
 
 def _signal(
-    regions: AnnData, pool: np.ndarray, source: Peaks, aliases: Mapping[str, str] | None, title: str
+    regions: AnnData, pool: np.ndarray, peaks: Peaks, aliases: Mapping[str, str] | None, title: str
 ) -> np.ndarray:
     """Return the signal of the regions in `pool` at one time, from a `var` column or from intervals."""
-    if isinstance(source, str) and source in regions.var:
-        column = regions.var[source]
+    if isinstance(peaks, str) and peaks in regions.var:
+        column = regions.var[peaks]
         if pd.api.types.is_bool_dtype(column) or not pd.api.types.is_numeric_dtype(column):
-            raise ValueError(f"var[{source!r}] must hold numbers, since a fold change needs a signal.")
+            raise ValueError(f"var[{peaks!r}] must hold numbers, since a fold change needs a signal.")
         signal = column.to_numpy(float, na_value=np.nan)[pool]
     else:
-        places = region_coordinates(regions).iloc[pool]
-        signal = highest_signal(places, read_peaks(source, signal=True), aliases, name=title)
+        coordinates = region_coordinates(regions).iloc[pool]
+        signal = highest_signal(coordinates, read_peaks(peaks, signal=True), aliases, name=title)
     if (signal < 0).any():
         raise ValueError(f"A fold change needs a signal such as RPKM, and {title} have negative values.")
     return signal
@@ -194,8 +196,8 @@ def _passes(regions: AnnData, name: str, min_signal: float | None) -> np.ndarray
 
 def _among_genes(listed: pd.DataFrame, identifiers: pd.DataFrame) -> pd.DataFrame:
     """Return the listed edges that join two of the genes, as positions in `var`."""
-    known = listed
-    for end in "source", "target":
+    known = listed.rename(columns={"source": "tf", "target": "gene"})
+    for end in "tf", "gene":
         codes, names = pd.factorize(known[end].astype(str))
         matches = match_genes(names, identifiers, as_library=True).set_axis(["code", end], axis=1)
         known = known.drop(columns=end).assign(code=codes).merge(matches, on="code").drop(columns="code")
@@ -209,6 +211,6 @@ def _among_genes(listed: pd.DataFrame, identifiers: pd.DataFrame) -> pd.DataFram
 
 
 def _known_counts(network: StoredNetwork, known: pd.DataFrame) -> pd.DataFrame:
-    n_genes = network.links.target.map.adata.n_vars
+    n_genes = network.genes.adata.n_vars
     candidates = np.bincount(network.links.candidates["target"], minlength=n_genes) > 0
-    return known_edge_counts(network.edges[["source", "target"]].drop_duplicates(), known, candidates)
+    return known_edge_counts(network.edges[["tf", "gene"]].drop_duplicates(), known, candidates)

@@ -1,7 +1,7 @@
 """Dense, sparse, backed and Dask input behind one interface; scaling; truncated SVD."""
 
 from somics._core.matrix.biwhiten import biwhiten
-from somics._core.matrix.blocks import Block, row_squares, with_data
+from somics._core.matrix.blocks import Block, Parts, row_squares, with_data
 from somics._core.matrix.denoise import Denoised, denoise
 from somics._core.matrix.encoding import Encoding, Values
 from somics._core.matrix.groups import group_means, indicators
@@ -17,6 +17,7 @@ __all__ = [
     "Denoised",
     "Encoding",
     "Matrix",
+    "Parts",
     "ScaledMatrix",
     "Summary",
     "ValueKind",

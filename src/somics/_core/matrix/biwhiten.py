@@ -8,8 +8,8 @@ a sparse matrix plus one of rank one, so the input stays sparse.
 import numpy as np
 from numba import njit, uint64
 
-from somics._core.matrix.blocks import Block
-from somics._core.matrix.matrix import Matrix, Parts
+from somics._core.matrix.blocks import Block, Parts
+from somics._core.matrix.matrix import Matrix
 from somics._core.matrix.normalize import normalize
 from somics._core.matrix.scaled import ScaledMatrix
 from somics._core.matrix.summary import Summary, ValueKind
@@ -51,7 +51,7 @@ def biwhiten(
     # Sinkhorn's iteration: weigh the cells so that their variances are equal, then the features, in turn.
     for _ in range(n_passes):
         level_energy = float(np.einsum("i,i,i->", level, level, weight, dtype=np.float64))
-        (cell_weight,), (variance,) = matrix.scan(
+        (cell_weight,), (variance,) = matrix.map_blocks(
             _sinkhorn_pass, per_cell=[cell_level], shared=[features, level_energy]
         )
         cell_weight *= usable.sum()
@@ -70,7 +70,7 @@ def _sinkhorn_pass(block: Block, cell_level: np.ndarray, features: np.ndarray, l
     cell_weight = np.zeros(block.shape[0])
     variance = np.zeros(block.shape[1])
     _balance(block.indptr, block.indices, block.data, cell_level, features, level_energy, cell_weight, variance)
-    return [cell_weight], [variance]
+    return Parts(by_cell=[cell_weight], totals=[variance])
 
 
 @njit(cache=True, nogil=True)

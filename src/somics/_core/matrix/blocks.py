@@ -5,7 +5,8 @@ same result, bit for bit, from memory, from disk and on a cluster.
 """
 
 import math
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,6 +17,13 @@ type Block = sp.csr_array
 
 _MIN_BLOCKS = 8
 _MAX_ROWS = 4096
+
+
+class Parts(NamedTuple):
+    """What a pass over the blocks gives."""
+
+    by_cell: Sequence[Any] = ()  # arrays with a row for each cell, which are stacked
+    totals: Sequence[Any] = ()  # new arrays, which are added up
 
 
 def block_rows(shape: tuple[int, int]) -> list[slice]:

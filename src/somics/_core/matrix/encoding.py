@@ -13,8 +13,9 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.stats import spearmanr
 
-from somics._core.matrix.blocks import Block, as_block, with_data
-from somics._core.matrix.matrix import Matrix, Parts
+from somics._core.matrix.blocks import Block, Parts, as_block, with_data
+from somics._core.matrix.matrix import Matrix
+from somics._core.matrix.normalize import scale_cells
 from somics._core.matrix.summary import MAX_LOG_VALUE, MOSTLY_OBSERVED, Summary, ValueKind
 
 _SAMPLED_CELLS = 200
@@ -261,7 +262,7 @@ def _fill_gaps(matrix: Matrix, summary: Summary) -> Matrix:
     complete = summary.feature_missing == 0
     if summary.feature_sum[complete].sum() < 0.1 * summary.feature_sum.sum():
         complete[:] = True  # too few features without gaps to tell the depth
-    (depth,), (depth_missed,) = matrix.scan(_depth_and_gaps, shared=[complete])
+    (depth,), (depth_missed,) = matrix.map_blocks(_depth_and_gaps, shared=[complete])
     depth_seen = depth.sum() - depth_missed
     share = np.divide(summary.feature_sum, depth_seen, out=np.zeros(len(complete)), where=depth_seen > 0)
     return matrix.transform(_expected_in_gaps, per_cell=[depth], shared=[share])
@@ -269,9 +270,18 @@ def _fill_gaps(matrix: Matrix, summary: Summary) -> Matrix:
 
 def _depth_and_gaps(block: Block, counted: np.ndarray) -> Parts:
     depth = with_data(block, np.nan_to_num(block.data)) @ counted.astype(np.float64)
-    return [depth], [with_data(block, np.isnan(block.data)).T @ depth]
+    return Parts(by_cell=[depth], totals=[with_data(block, np.isnan(block.data)).T @ depth])
 
 
 def _expected_in_gaps(block: Block, depth: np.ndarray, share: np.ndarray) -> Block:
     expected = np.repeat(depth, np.diff(block.indptr)) * share[block.indices]
     return as_block(with_data(block, np.where(np.isnan(block.data), expected, block.data)))
+
+
+def at_common_depth(values: Values) -> tuple[Matrix, ValueKind]:
+    """Return the values, linear ones brought to the median depth so that cells can be compared, and their kind."""
+    matrix = values.matrix
+    summary = values.summary
+    if summary.kind.is_linear and summary.cell_sum.any():
+        matrix = matrix.transform(scale_cells, per_cell=[summary.depth_factors()])
+    return matrix, summary.kind

@@ -4,8 +4,8 @@ import numpy as np
 import scipy.sparse as sp
 from numba import njit, uint64
 
-from somics._core.matrix.blocks import Block
-from somics._core.matrix.matrix import Matrix, Parts
+from somics._core.matrix.blocks import Block, Parts
+from somics._core.matrix.matrix import Matrix
 
 
 def indicators(codes: np.ndarray, n_groups: int | None = None) -> sp.csr_array:
@@ -24,7 +24,7 @@ def group_sums(
     """
     columns = np.atleast_2d(codes % (n_groups + 1)).astype(np.int32)  # -1 becomes the last column
     folds = np.zeros(matrix.shape[0], dtype=np.int64) if folds is None else folds
-    (sums, missing), _ = matrix.scan(_block_sums, per_cell=[folds], shared=[columns, n_groups + 1])
+    (sums, missing) = matrix.map_blocks(_block_sums, per_cell=[folds], shared=[columns, n_groups + 1]).by_cell
     return sums, missing
 
 
@@ -46,7 +46,7 @@ def group_means(matrix: Matrix, codes: np.ndarray, n_groups: int) -> tuple[np.nd
 
 def count_above(matrix: Matrix, limit: float) -> np.ndarray:
     """Return in how many cells each feature is above a limit. NaN never is."""
-    _, (n_above,) = matrix.scan(_count_above, shared=[limit])
+    (n_above,) = matrix.map_blocks(_count_above, shared=[limit]).totals
     return n_above
 
 
@@ -54,14 +54,14 @@ def _count_above(block: Block, limit: float) -> Parts:
     above = np.bincount(block.indices[block.data > limit], minlength=block.shape[1])
     if limit < 0:  # the zeros, which are not stored, count too
         above += block.shape[0] - np.bincount(block.indices, minlength=block.shape[1])
-    return [], [above]
+    return Parts(totals=[above])
 
 
 def _block_sums(block: Block, folds: np.ndarray, codes: np.ndarray, n_columns: int) -> Parts:
     sums = np.zeros((block.shape[0], n_columns))
     missing = np.zeros((block.shape[0], n_columns), dtype=np.int32)
     _add_by_group(block.indptr, block.indices, block.data, folds, codes, sums, missing)
-    return [sums.astype(np.float32), missing], []
+    return Parts(by_cell=[sums.astype(np.float32), missing])
 
 
 @njit(cache=True, nogil=True)

@@ -8,20 +8,19 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse as sp
 
-from somics._core.matrix.blocks import Block, as_block, block_rows, read_block
+from somics._core.matrix.blocks import Block, Parts, as_block, block_rows, read_block
 from somics._core.matrix.products import block_dot, block_tdot
 from somics._core.matrix.simd import from_panels, to_panels
 from somics._core.matrix.summary import Summary, combine, summarize_block
 from somics._core.parallel import progress, thread_map
 
-type Parts = tuple[list[Any], list[Any]]
 type Step = tuple[Callable[..., Block], Sequence[np.ndarray], Sequence[Any]]  # function, per_cell, shared
 
 
 class Matrix:
     """Dense, sparse, backed or Dask values behind one interface. Its methods never change them.
 
-    All reading goes through `scan`, which is the only code that tells one machine from a cluster.
+    All reading goes through `map_blocks`, which is the only code that tells one machine from a cluster.
     """
 
     def __init__(self, values: Any) -> None:
@@ -33,18 +32,17 @@ class Matrix:
         self._steps: list[Step] = []
         self._blocks: list[Block] | None = None
 
-    def scan(
+    def map_blocks(
         self, task: Callable[..., Parts], *, per_cell: Sequence[np.ndarray] = (), shared: Sequence[Any] = ()
     ) -> Parts:
         """Call `task(block, *per_cell, *shared)` on every block, in one pass.
 
-        Each `per_cell` array is cut to the block's cells. The task returns two lists: arrays with a row per cell,
-        which are stacked, and new arrays that are added up. It must not change its arguments, and on a cluster it is
+        Each `per_cell` array is cut to the block's cells. The task must not change its arguments. On a cluster it is
         pickled, so large arrays belong in `shared` rather than in a closure.
         """
         last: Step = (task, per_cell, shared)  # type: ignore[assignment]
         if hasattr(self._source, "dask") and self._blocks is None:
-            return self._scan_on_dask([*self._steps, last])
+            return self._map_on_dask([*self._steps, last])
 
         def run(index: int) -> Parts:
             rows = self._cuts[index]
@@ -54,7 +52,7 @@ class Matrix:
         parts = progress(thread_map(run, range(len(self._cuts))), "Reading cells", len(self._cuts))
         return _collect(parts)
 
-    def _scan_on_dask(self, steps: list[Step]) -> Parts:
+    def _map_on_dask(self, steps: list[Step]) -> Parts:
         import dask
 
         chunks = self._source.rechunk((tuple(rows.stop - rows.start for rows in self._cuts), -1)).to_delayed().ravel()
@@ -69,7 +67,7 @@ class Matrix:
         # A chain rather than a tree: the order of additions is then the same as on one machine.
         totals = reduce(dask.delayed(_add), [sums for _, sums in parts])
         stacked, totals = dask.compute([rows for rows, _ in parts], totals)
-        return _stack(stacked), totals
+        return Parts(_stack(stacked), totals)
 
     def transform(
         self, function: Callable[..., Block], *, per_cell: Sequence[np.ndarray] = (), shared: Sequence[Any] = ()
@@ -94,29 +92,30 @@ class Matrix:
         if not (in_memory or len(self._cuts) == 1) or (self._blocks is not None and not self._steps):
             return self
         result = copy(self)
-        result._blocks = list(self.scan(_whole_block)[0][0])
+        (blocks,) = self.map_blocks(_whole_block).by_cell
+        result._blocks = list(blocks)
         result._steps = []
         return result
 
     def to_csr(self, *, cells: np.ndarray | None = None) -> Block:
         """Load the values into memory: all, or those of the cells in a mask."""
         matrix = self if cells is None else self.transform(_take_rows, per_cell=[cells])
-        (blocks,), _ = matrix.scan(_whole_block)
+        (blocks,) = matrix.map_blocks(_whole_block).by_cell
         return sp.vstack(list(blocks), format="csr")
 
     def summary(self) -> Summary:
         """Return sums by cell and by feature, and the kind of values."""
-        stacked, totals = self.scan(summarize_block)
+        stacked, totals = self.map_blocks(summarize_block)
         return combine(*stacked, *totals)
 
     def dot(self, thin: np.ndarray, columns: slice | None = None) -> np.ndarray:
         """Return `X[:, columns] @ thin` in float32."""
-        (product,), _ = self.scan(_dot, shared=[to_panels(thin), thin.shape[1], self._range(columns)])
+        (product,) = self.map_blocks(_dot, shared=[to_panels(thin), thin.shape[1], self._range(columns)]).by_cell
         return product
 
     def tdot(self, thin: np.ndarray, columns: slice | None = None) -> np.ndarray:
         """Return `X[:, columns].T @ thin` in float32."""
-        _, (panels,) = self.scan(_tdot, per_cell=[thin], shared=[self._range(columns)])
+        (panels,) = self.map_blocks(_tdot, per_cell=[thin], shared=[self._range(columns)]).totals
         return from_panels(panels, thin.shape[1])
 
     def _range(self, columns: slice | None) -> slice:
@@ -144,21 +143,21 @@ def _collect(parts: Iterator[Parts]) -> Parts:
         stacked.append(rows)
         for total, part in zip(totals, sums, strict=True):
             total += part
-    return _stack(stacked), list(totals)
+    return Parts(_stack(stacked), totals)
 
 
 def _add(totals: list[np.ndarray], sums: list[np.ndarray]) -> list[np.ndarray]:
     return [total + part for total, part in zip(totals, sums, strict=True)]
 
 
-def _stack(parts: Iterable[list[np.ndarray]]) -> list[np.ndarray]:
+def _stack(parts: Iterable[Sequence[np.ndarray]]) -> list[np.ndarray]:
     return [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
 
 
 def _whole_block(block: Block) -> Parts:
     holder = np.empty(1, dtype=object)
     holder[0] = block
-    return [holder], []
+    return Parts(by_cell=[holder])
 
 
 def _take_rows(block: Block, chosen: np.ndarray) -> Block:
@@ -170,8 +169,8 @@ def _take_columns(block: Block, index: np.ndarray) -> Block:
 
 
 def _dot(block: Block, panels: np.ndarray, width: int, columns: slice) -> Parts:
-    return [from_panels(block_dot(block, panels, columns), width)], []
+    return Parts(by_cell=[from_panels(block_dot(block, panels, columns), width)])
 
 
 def _tdot(block: Block, thin: np.ndarray, columns: slice) -> Parts:
-    return [], [block_tdot(block, to_panels(thin), columns)]
+    return Parts(totals=[block_tdot(block, to_panels(thin), columns)])

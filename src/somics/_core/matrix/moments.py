@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from numba import njit
 
-from somics._core.matrix.blocks import Block
-from somics._core.matrix.matrix import Matrix, Parts
+from somics._core.matrix.blocks import Block, Parts
+from somics._core.matrix.matrix import Matrix
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Moments:
         columns = np.full(matrix.shape[1], -1)
         columns[features] = np.arange(len(features))
         shape = (n_groups, len(features))
-        _, (n_missing, sums, squares) = matrix.scan(_block_sums, per_cell=[codes], shared=[columns, shape])
+        (n_missing, sums, squares) = matrix.map_blocks(_block_sums, per_cell=[codes], shared=[columns, shape]).totals
         sizes = np.bincount(codes[codes >= 0], minlength=n_groups)
         return cls(sizes[:, None] - n_missing, sums, squares)
 
@@ -53,7 +53,7 @@ def _block_sums(block: Block, codes: np.ndarray, columns: np.ndarray, shape: tup
     sums = np.zeros(shape)
     squares = np.zeros(shape)
     _add_by_group(block.indptr, block.indices, block.data, codes, columns, n_missing, sums, squares)
-    return [], [n_missing, sums, squares]
+    return Parts(totals=[n_missing, sums, squares])
 
 
 @njit(cache=True, nogil=True)

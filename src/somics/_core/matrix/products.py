@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit, uint64
 
 from somics._core.matrix.blocks import Block
-from somics._core.matrix.simd import add_scaled, load, store, zero_panels, zeros
+from somics._core.matrix.simd import add_scaled, load_vector, store_vector, zero_panels, zeros
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -18,11 +18,11 @@ def row_product(start: int, end: int, indices: np.ndarray, data: np.ndarray, fir
     entry = uint64(start)
     one = uint64(1)
     while entry + one < uint64(end):
-        even = add_scaled(even, data[entry], load(panel, indices[entry] - first))
-        odd = add_scaled(odd, data[entry + one], load(panel, indices[entry + one] - first))
+        even = add_scaled(even, data[entry], load_vector(panel, indices[entry] - first))
+        odd = add_scaled(odd, data[entry + one], load_vector(panel, indices[entry + one] - first))
         entry += one + one
     if entry < uint64(end):
-        even = add_scaled(even, data[entry], load(panel, indices[entry] - first))
+        even = add_scaled(even, data[entry], load_vector(panel, indices[entry] - first))
     return add_scaled(even, np.float32(1), odd)
 
 
@@ -37,7 +37,7 @@ def _gather(
     out: np.ndarray,
 ) -> None:
     for row in range(len(starts)):
-        store(out, row, row_product(starts[row], ends[row], indices, data, first, panel))
+        store_vector(out, row, row_product(starts[row], ends[row], indices, data, first, panel))
 
 
 @njit(cache=True, nogil=True)
@@ -51,10 +51,10 @@ def _scatter(
     out: np.ndarray,
 ) -> None:
     for row in range(len(starts)):
-        weights = load(panel, row)
+        weights = load_vector(panel, row)
         for entry in range(uint64(starts[row]), uint64(ends[row])):
             column = indices[entry] - first
-            store(out, column, add_scaled(load(out, column), data[entry], weights))
+            store_vector(out, column, add_scaled(load_vector(out, column), data[entry], weights))
 
 
 def _entry_ranges(block: Block, columns: slice) -> tuple[np.ndarray, np.ndarray]:

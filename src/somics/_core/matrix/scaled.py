@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from somics._core.matrix.blocks import Block
-from somics._core.matrix.matrix import Matrix, Parts
+from somics._core.matrix.blocks import Block, Parts
+from somics._core.matrix.matrix import Matrix
 from somics._core.matrix.products import block_dot, block_tdot
 from somics._core.matrix.simd import from_panels, to_panels
 from somics._core.parallel import slices, thread_map
@@ -67,7 +67,7 @@ class ScaledMatrix:
         thin = _scale_rows(thin, self.cell_scale)
         products = np.empty((n_folds, self.shape[1], thin.shape[1]), dtype=np.float32)
         for columns in self.column_chunks:
-            _, by_fold = self.matrix.scan(_tdot_by_fold, per_cell=[thin, folds], shared=[n_folds, columns])
+            by_fold = self.matrix.map_blocks(_tdot_by_fold, per_cell=[thin, folds], shared=[n_folds, columns]).totals
             for fold, panels in enumerate(by_fold):
                 product = from_panels(panels, thin.shape[1])
                 if self.offset is not None:
@@ -85,9 +85,10 @@ class ScaledMatrix:
         by_cell, by_feature = self.offset or (np.zeros(self.shape[0]), np.zeros(self.shape[1]))
         thin = _scale_rows(thin, self.feature_scale)
         shift = by_feature.astype(np.float32) @ thin
-        _, (panels, overlap) = self.matrix.scan(
+        parts = self.matrix.map_blocks(
             _feature_gram, per_cell=[self.cell_scale, by_cell], shared=[to_panels(thin), shift]
         )
+        panels, overlap = parts.totals
         return _scale_rows(from_panels(panels, thin.shape[1]) - np.outer(by_feature, overlap), self.feature_scale)
 
 
@@ -101,11 +102,11 @@ def _outer_product(left: np.ndarray, right: np.ndarray, thin: np.ndarray) -> np.
 
 def _tdot_by_fold(block: Block, thin: np.ndarray, folds: np.ndarray, n_folds: int, columns: slice) -> Parts:
     rows_by_fold = [np.flatnonzero(folds == fold) for fold in range(n_folds)]
-    return [], [block_tdot(block, to_panels(thin[rows]), columns, rows) for rows in rows_by_fold]
+    return Parts(totals=[block_tdot(block, to_panels(thin[rows]), columns, rows) for rows in rows_by_fold])
 
 
 def _feature_gram(block: Block, scale: np.ndarray, offset: np.ndarray, panels: np.ndarray, shift: np.ndarray) -> Parts:
     everything = slice(0, block.shape[1])
     product = from_panels(block_dot(block, panels, everything), len(shift)) - np.outer(offset, shift)
     product = _scale_rows(product, scale**2)
-    return [], [block_tdot(block, to_panels(product), everything), offset @ product]
+    return Parts(totals=[block_tdot(block, to_panels(product), everything), offset @ product])

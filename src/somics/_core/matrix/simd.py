@@ -41,7 +41,7 @@ def _broadcast(builder: Any, value: Any) -> Any:
 
 
 @intrinsic
-def load(_: Any, panel: Any, row: Any) -> Any:
+def load_vector(_: Any, panel: Any, row: Any) -> Any:
     """Return `panel[row]` of a C-ordered float32 array with `LANES` columns."""
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
@@ -51,7 +51,7 @@ def load(_: Any, panel: Any, row: Any) -> Any:
 
 
 @intrinsic
-def store(_: Any, panel: Any, row: Any, vector: Any) -> Any:
+def store_vector(_: Any, panel: Any, row: Any, vector: Any) -> Any:
     """Set `panel[row]`."""
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numba import njit, uint64
 
-from somics._core.matrix.blocks import Block
+from somics._core.matrix.blocks import Block, Parts
 from somics._core.messages import examples
 
 # log1p of a count stays far below this.
@@ -144,13 +144,13 @@ def _accumulate(
         cells[row, 4] = fractional
 
 
-def summarize_block(block: Block) -> tuple[list[np.ndarray], list[np.ndarray]]:
+def summarize_block(block: Block) -> Parts:
     """Return a block's part of the summary; a task for `Matrix.scan`."""
     cells = np.empty((block.shape[0], 5))
     sums = np.zeros((block.shape[1], 2))
     counts = np.zeros((block.shape[1], 2), dtype=np.int32)
     _accumulate(block.indptr, block.indices, block.data, cells, sums, counts)
-    return [cells], [sums, counts]
+    return Parts(by_cell=[cells], totals=[sums, counts])
 
 
 def combine(cells: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> Summary:

@@ -24,15 +24,15 @@ def motif_activity(reads: Values, sites: sp.spmatrix, gc: np.ndarray, length: np
 
 
 def regulon_activity(reads: Values, edges: pd.DataFrame, tfs: np.ndarray) -> np.ndarray:
-    """Return cells × `tfs` z-scores of the targets' expression. `edges` has `source`, `target` and `weight`.
+    """Return cells × `tfs` z-scores of the targets' expression. `edges` has `tf`, `gene` and `weight`.
 
     Each target is divided by the root of its level, so that a few abundant genes do not decide the result. A TF is
     left out of its own regulon.
     """
     level = reads.summary.feature_sum
-    column = pd.Index(tfs).get_indexer(edges["source"])
-    kept = (column >= 0) & (edges["source"] != edges["target"]).to_numpy()
-    gene = edges["target"].to_numpy()[kept]
+    column = pd.Index(tfs).get_indexer(edges["tf"])
+    kept = (column >= 0) & (edges["tf"] != edges["gene"]).to_numpy()
+    gene = edges["gene"].to_numpy()[kept]
     relative_level = np.maximum(level[gene], 1) / max(level.mean(), 1)
     weight = edges["weight"].to_numpy()[kept] / np.sqrt(relative_level)
     weights = sp.csr_array((weight, (gene, column[kept])), shape=(len(level), len(tfs)), dtype=np.float32)

@@ -18,7 +18,9 @@ def edges_in_group(edges: pd.DataFrame, regions: GroupSignal, genes: GroupSignal
     together, its target (or how much lower, if that is repressed) and, at half weight, its TF's mRNA. The edge's odds
     are multiplied by E, and its score then by E / (1 + E), so that edges that all cells have come second.
     """
-    tf, region, target = (edges[column].to_numpy() for column in ("source", "region", "target"))
+    tf = edges["tf"].to_numpy()
+    region = edges["region"].to_numpy()
+    target = edges["gene"].to_numpy()
     is_repressed = edges["sign"].to_numpy() < 0
     is_open = (regions.observed > 0) & (regions.enrichment >= _CLOSED)
     is_on = (genes.observed > 0) & (genes.enrichment >= _OFF)

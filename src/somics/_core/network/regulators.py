@@ -23,7 +23,7 @@ from somics._core.stats.fdr import benjamini_hochberg
 from somics._core.stats.trait_tests import trait_tests
 
 CONTRAST = ["within", "group"]
-ALPHA = 0.05
+_RISE_FDR = 0.05
 _N_CONTROLS = 64
 _CONTROL_SHARE = 0.04  # of the regions, about that of a motif
 _LEAST_SUPPORT = 0.1  # of a TF without any mRNA
@@ -88,7 +88,7 @@ def rank_regulators(
     """
     table = tests.merge(candidates, on="motif")
     # A TF stands for its motif that rises most, or, if none rises significantly, for the one that changes most.
-    table["rises"] = (table["effect"] > 0) & (table["padj"] < ALPHA)
+    table["rises"] = (table["effect"] > 0) & (table["padj"] < _RISE_FDR)
     table["size"] = table["effect"].abs()
     table = table.sort_values(["rises", "size"], ascending=False, kind="stable").drop_duplicates([*CONTRAST, "tf"])
     if expression is None:

@@ -33,26 +33,26 @@ def signal_changes(first: np.ndarray, second: np.ndarray, min_fold: float) -> np
 def known_edge_counts(edges: pd.DataFrame, known: pd.DataFrame, candidates: np.ndarray) -> pd.DataFrame:
     """Count, for each TF in both tables and then for all, its targets, the known ones and the expected ones.
 
-    Both tables hold distinct pairs of `source` and `target`, as positions in the mask `candidates` of possible
+    Both tables hold distinct pairs of `tf` and `gene`, as positions in the mask `candidates` of possible
     targets. Lists favour well-studied genes, so a target is matched on how many other TFs the list gives it.
     """
     in_network = _adjacency(edges, len(candidates))
     in_list = _adjacency(known, len(candidates))
     in_degree = in_list.sum(axis=0)[candidates]
     rows = []
-    for source in np.intersect1d(edges["source"], known["source"]):
-        chosen = in_network[[source]].toarray()[0, candidates]
-        hit = in_list[[source]].toarray()[0, candidates]
+    for tf in np.intersect1d(edges["tf"], known["tf"]):
+        chosen = in_network[[tf]].toarray()[0, candidates]
+        hit = in_list[[tf]].toarray()[0, candidates]
         stratum = _strata(in_degree - hit)
         rate = np.bincount(stratum, hit)[stratum] / np.bincount(stratum)[stratum]
-        rows.append((source, chosen.sum(), chosen @ hit, chosen @ rate))
-    counts = pd.DataFrame(rows, columns=["source", "n", "n_supported", "expected"], dtype=float)
-    return pd.concat([counts.sum().to_frame().T.assign(source=POOLED), counts], ignore_index=True)
+        rows.append((tf, chosen.sum(), chosen @ hit, chosen @ rate))
+    counts = pd.DataFrame(rows, columns=["tf", "n", "n_supported", "expected"], dtype=float)
+    return pd.concat([counts.sum().to_frame().T.assign(tf=POOLED), counts], ignore_index=True)
 
 
 def support_table(counts: pd.DataFrame) -> pd.DataFrame:
-    """Turn counts of `n`, `n_supported` and `expected` by `source` into shares and tests. Other columns are kept."""
-    table = counts[["source", "n", "n_supported"]].astype(int)
+    """Turn counts of `n`, `n_supported` and `expected` by `tf` into shares and tests. Other columns are kept."""
+    table = counts[["tf", "n", "n_supported"]].astype(int)
     n_tested = table["n"].clip(lower=1)
     share = counts["n_supported"] / n_tested
     expected = counts["expected"] / n_tested
@@ -60,11 +60,11 @@ def support_table(counts: pd.DataFrame) -> pd.DataFrame:
     pval = np.where(table["n_supported"] > 0, binomial_tail, 1)
     fold = (share / expected).where(expected > 0, 1)
     table = table.assign(share=share, expected=expected, fold=fold, pval=pval, padj=benjamini_hochberg(pval))
-    return table.join(counts.drop(columns=["source", "n", "n_supported", "expected"]))
+    return table.join(counts.drop(columns=["tf", "n", "n_supported", "expected"]))
 
 
 def _adjacency(edges: pd.DataFrame, n_genes: int) -> sp.csr_array:
-    return sp.csr_array((np.ones(len(edges)), (edges["source"], edges["target"])), shape=(n_genes, n_genes))
+    return sp.csr_array((np.ones(len(edges)), (edges["tf"], edges["gene"])), shape=(n_genes, n_genes))
 
 
 def _strata(values: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from numba import njit
 
 from somics._core.matrix import Matrix, ScaledMatrix, truncated_svd, with_data
 from somics._core.matrix.products import row_product
-from somics._core.matrix.simd import LANES, add_scaled, any_above, load, store, to_panels
+from somics._core.matrix.simd import LANES, add_scaled, any_above, load_vector, store_vector, to_panels
 from somics._core.parallel import slices, thread_map
 
 _SCORES_AT_A_TIME = 2**17  # of a dense product, so that they are still in the cache when they are searched
@@ -168,9 +168,9 @@ def _keep_best(
     """Let one panel of units compete for each row's first and second place."""
     for row in range(len(units)):
         product = row_product(indptr[row], indptr[row + 1], indices, data, 0, panel)
-        product = add_scaled(product, np.float32(1), load(bias, index))
+        product = add_scaled(product, np.float32(1), load_vector(bias, index))
         if any_above(product, scores[row, last_rank]):
-            store(lanes, 0, product)
+            store_vector(lanes, 0, product)
             for lane in range(LANES):
                 if lanes[0, lane] > scores[row, 0]:
                     units[row, 1] = units[row, 0]

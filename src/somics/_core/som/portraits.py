@@ -10,7 +10,7 @@ import pandas as pd
 import scipy.sparse as sp
 from scipy.special import kl_div
 
-from somics._core.som.profiles import membership
+from somics._core.matrix import indicators
 
 _STANDARD_ERRORS = 2  # keeps a few odd cells from naming a metacluster
 _MIN_Z = 3
@@ -54,7 +54,7 @@ def excess_weight(weights: sp.csr_array, codes: np.ndarray, n_metaclusters: int,
     `weights` is items × features, and chance deals out the features whose code is not -1. An excess under `min_z`
     standard deviations is returned as 0.
     """
-    members = membership(codes, n_metaclusters)
+    members = indicators(codes, n_metaclusters)
     share = members.sum(axis=0) / max(members.sum(), 1)
     placed = (codes >= 0).astype(float)
     observed = (weights @ members).toarray()

@@ -12,7 +12,7 @@ from somics._core.som.cross_fit import HeldOut, MapComponents, cell_folds, cross
 from somics._core.stats.composition import against_reference, pairwise_contrasts, saturation_bias, stable_columns, votes
 from somics._core.stats.design import Design
 from somics._core.stats.fdr import benjamini_hochberg
-from somics._core.stats.profiles import Profiles, by_group, levels, shares
+from somics._core.stats.group_values import GroupValues, by_group, observed_means, shares
 from somics._core.stats.trait_tests import Scale, trait_tests
 
 
@@ -20,24 +20,24 @@ from somics._core.stats.trait_tests import Scale, trait_tests
 class FeatureGroups:
     """Groups of a matrix's features, and how they are measured.
 
-    Linear values are compared with the stable reference, or divided by a `depth` that is given. With `as_levels`, a
+    Linear values are compared with the stable reference, or divided by a `depth` that is given. With `as_means`, a
     group's value is the mean of its features.
     """
 
     values: Values
     codes: np.ndarray  # each feature's group, or -1
     n_groups: int
-    as_levels: bool
+    as_means: bool
     depth: np.ndarray | None = None
     components: MapComponents | None = None  # those on which the groups were made, if any
-    _cross_fitted: dict[bytes, tuple[HeldOut, Profiles]] = field(default_factory=dict)  # by the cells' folds
+    _cross_fitted: dict[bytes, tuple[HeldOut, GroupValues]] = field(default_factory=dict)  # by the cells' folds
 
     @cached_property
-    def profiles(self) -> Profiles:
+    def measured(self) -> GroupValues:
         """The groups as they are."""
         return self.measure(self.codes)
 
-    def cross_fitted(self, samples: np.ndarray | None) -> tuple[HeldOut, Profiles] | tuple[None, None]:
+    def cross_fitted(self, samples: np.ndarray | None) -> tuple[HeldOut, GroupValues] | tuple[None, None]:
         """Choose the members again without each fold's cells or `samples`, and measure those cells with them."""
         if self.components is None:
             return None, None
@@ -49,28 +49,28 @@ class FeatureGroups:
             self._cross_fitted[folds.tobytes()] = held_out, self.measure(held_out.codes, folds)
         return self._cross_fitted[folds.tobytes()]
 
-    def measure(self, codes: np.ndarray, folds: np.ndarray | None = None) -> Profiles:
-        """Return the profiles of any grouping of the features."""
+    def measure(self, codes: np.ndarray, folds: np.ndarray | None = None) -> GroupValues:
+        """Measure any grouping of the features."""
         matrix = self.values.matrix
         summary = self.values.summary
-        if self.as_levels:
-            return levels(matrix, summary, codes, self.n_groups, folds=folds)
+        if self.as_means:
+            return observed_means(matrix, summary, codes, self.n_groups, folds=folds)
         return shares(matrix, summary, codes, self.n_groups, self.depth, folds=folds)
 
     @property
     def scale(self) -> Scale:
         """The scale of the values that are tested."""
-        if self.as_levels:
+        if self.as_means:
             return "ratio" if self.values.summary.kind.is_linear else "difference"
         return "odds" if self.depth is None else "ratio"
 
 
 def group_tests(designs: Sequence[Design], groups: FeatureGroups, samples: np.ndarray | None = None) -> pd.DataFrame:
     """Return the table of `trait_tests`, without `padj`. `samples` holds each cell's replicate, if those are tested."""
-    members = groups.profiles
+    members = groups.measured
     held_out, refitted = groups.cross_fitted(samples)
     weight = by_group(votes(groups.values.summary.feature_nonzero), groups.codes, groups.n_groups)[0]
-    saturation = _saturation(groups) if groups.values.saturating and not groups.as_levels else 0
+    saturation = _saturation(groups) if groups.values.saturating and not groups.as_means else 0
 
     tables = []
     for design in designs:
@@ -100,7 +100,7 @@ def overall_tests(designs: Sequence[Design], values: Values) -> pd.DataFrame:
     n_features = values.matrix.shape[1]
     n_observed = np.full(len(summary.cell_sum), n_features)
     if summary.kind is ValueKind.SIGNED:
-        n_observed = levels(values.matrix, summary, np.zeros(n_features, dtype=int), 1).coverage.clip(1)
+        n_observed = observed_means(values.matrix, summary, np.zeros(n_features, dtype=int), 1).coverage.clip(1)
     scale: Scale = "difference" if summary.kind is ValueKind.SIGNED else "ratio"
     table = trait_tests(designs, (summary.cell_sum / n_observed)[:, None], scale=scale)
     return table.drop(columns=["column", "padj"])
@@ -130,11 +130,11 @@ def _reference(design: Design, shares: np.ndarray, weight: np.ndarray) -> np.nda
     return stable_columns(level, design.whiten(means - level).T @ contrasts, variance, weight)
 
 
-def _tested_values(profiles: Profiles, scale: Scale, reference: np.ndarray | None = None) -> np.ndarray:
+def _tested_values(measured: GroupValues, scale: Scale, reference: np.ndarray | None = None) -> np.ndarray:
     """Return cells × (groups + 1). Each fold has its own members, so the folds are brought to one level."""
-    values = profiles.with_rest
-    expected = profiles.expected
-    folds = profiles.folds
+    values = measured.with_rest
+    expected = measured.expected
+    folds = measured.folds
     if reference is not None:
         values = against_reference(values, reference)
         expected = np.nan_to_num(against_reference(expected, reference))
@@ -151,7 +151,7 @@ def _tested_values(profiles: Profiles, scale: Scale, reference: np.ndarray | Non
 
 def _unit_noise(groups: FeatureGroups, level: np.ndarray) -> np.ndarray:
     """Bound each group's sampling variance in a cell that sees one feature."""
-    if not groups.as_levels:
+    if not groups.as_means:
         return level  # a share of n reads has a variance of at most share / n, and each feature seen took a read
     return np.full(len(level), np.inf if groups.values.summary.kind is ValueKind.SIGNED else 0)
 
@@ -160,7 +160,7 @@ def _saturation(groups: FeatureGroups) -> np.ndarray:
     """Return `saturation_bias` of each group."""
     summary = groups.values.summary
     # A cell that sees n of a group's features sees each with a probability of about n times its share of the group.
-    n_seen = groups.profiles.with_rest.astype(np.float64)
+    n_seen = groups.measured.with_rest.astype(np.float64)
     n_seen *= (summary.cell_nonzero / n_seen.sum(axis=1).clip(1e-300))[:, None]
     frequency = summary.feature_nonzero.astype(np.float64)
     detections = by_group(frequency, groups.codes, groups.n_groups)[0].clip(1)

@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 from scipy.linalg import orth
 
-from somics._core.matrix import Block, Matrix, ValueKind
+from somics._core.matrix import Block, Matrix, Parts, ValueKind
 
 _ROUNDING = 1e-10  # a variance below this share of the sum of squares is that of a constant
 
@@ -22,7 +22,7 @@ def pair_correlations(
     first_pair = np.searchsorted(left_features[order], np.arange(left.shape[1] + 1))
     used, partner = np.unique(right_features[order], return_inverse=True)
     shared = [right.columns(used).to_csr(), first_pair, partner]
-    _, (by_pair, by_partner) = left.scan(_block_sums, per_cell=[right_cells], shared=shared)
+    (by_pair, by_partner) = left.map_blocks(_block_sums, per_cell=[right_cells], shared=shared).totals
 
     sum_x, sum_xx, sum_xy = by_pair[:, :3].T
     n_cells, sum_y, sum_yy = (by_partner[partner] - by_pair[:, 3:]).T
@@ -57,25 +57,25 @@ def _along_depth(left: Matrix, right: Matrix, right_cells: np.ndarray) -> tuple[
     def project(matrix: Matrix, rows: np.ndarray) -> np.ndarray:
         axes = np.zeros((matrix.shape[0], basis.shape[1]))
         axes[rows] = basis
-        _, (projections,) = matrix.scan(_projection, per_cell=[axes])
+        (projections,) = matrix.map_blocks(_projection, per_cell=[axes]).totals
         return projections
 
     return project(left, paired), project(right, right_cells[paired])
 
 
-def _projection(block: Block, axes: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    return [], [block.T @ axes]  # in double precision, as the sums that it is taken from
+def _projection(block: Block, axes: np.ndarray) -> Parts:
+    return Parts(totals=[block.T @ axes])  # in double precision, as the sums that it is taken from
 
 
 def _block_sums(
     block: Block, right_cells: np.ndarray, right: Block, first_pair: np.ndarray, partner: np.ndarray
-) -> tuple[list[np.ndarray], list[np.ndarray]]:
+) -> Parts:
     by_pair = np.zeros((len(partner), 6))
     by_partner = np.zeros((right.shape[1], 3))
     by_partner[:, 0] = np.count_nonzero(right_cells >= 0)
     left_arrays, right_arrays = ((side.indptr, side.indices, side.data) for side in (block, right))
     _add_sums(left_arrays, right_arrays, right_cells, first_pair, partner, by_pair, by_partner)
-    return [], [by_pair, by_partner]
+    return Parts(totals=[by_pair, by_partner])
 
 
 @njit(cache=True, nogil=True)

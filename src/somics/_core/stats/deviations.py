@@ -12,8 +12,7 @@ import pandas as pd
 import scipy.sparse as sp
 from numba import njit, uint64
 
-from somics._core.matrix import Block, Matrix
-from somics._core.matrix.matrix import Parts
+from somics._core.matrix import Block, Matrix, Parts
 
 _FEATURES_PER_BIN = 50
 
@@ -42,7 +41,7 @@ def deviations(matrix: Matrix, feature_sum: np.ndarray, weights: sp.csr_array, b
     share_of_bin = sp.csr_array((share, (bins[used], used)), shape=(len(bin_sum), len(bins)))
     mean = (share_of_bin @ weights).toarray()
     variance = np.maximum((share_of_bin @ weights.power(2)).toarray() - mean**2, 0)
-    (zscores,), _ = matrix.scan(_block_deviations, shared=[weights, bins, mean, variance])
+    (zscores,) = matrix.map_blocks(_block_deviations, shared=[weights, bins, mean, variance]).by_cell
     return zscores
 
 
@@ -57,7 +56,7 @@ def _block_deviations(
     spread = np.sqrt(in_bins @ variance)
     # A set that fills its bins, or that a cell has no bin of, cannot deviate.
     zscores = np.divide(in_sets - in_bins @ mean, spread, out=np.zeros_like(spread), where=spread > 1e-6)
-    return [zscores.astype(np.float32)], []
+    return Parts(by_cell=[zscores.astype(np.float32)])
 
 
 @njit(cache=True, nogil=True)

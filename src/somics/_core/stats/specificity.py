@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from somics._core.matrix import Block, Matrix, with_data
-from somics._core.matrix.matrix import Parts
+from somics._core.matrix import Block, Matrix, Parts, with_data
 
 
 class GroupSignal(NamedTuple):
@@ -26,23 +25,23 @@ class GroupSignal(NamedTuple):
 
 def group_signal(matrix: Matrix, in_group: np.ndarray) -> GroupSignal:
     """Sum the positive values of each feature, in one pass. `in_group` is a mask of the cells."""
-    _, (observed, total) = matrix.scan(_positive_sums, per_cell=[in_group.astype(np.float64)])
+    (observed, total) = matrix.map_blocks(_positive_sums, per_cell=[in_group.astype(np.float64)]).totals
     group_share = observed.sum() / max(total.sum(), np.finfo(float).tiny)
     return GroupSignal(observed, total * group_share)
 
 
 def _positive_sums(block: Block, in_group: np.ndarray) -> Parts:
     positive = with_data(block, np.fmax(block.data, 0))  # fmax also turns NaN into 0
-    return [], [in_group @ positive, np.ones(len(in_group)) @ positive]
+    return Parts(totals=[in_group @ positive, np.ones(len(in_group)) @ positive])
 
 
 def mean_in_cells(matrix: Matrix, chosen: np.ndarray) -> np.ndarray:
     """Return features × sets: the mean of the observed values. `chosen` is a mask of cells × sets."""
-    _, (sums, n_missing) = matrix.scan(_observed_sums, per_cell=[chosen.astype(np.float64)])
+    (sums, n_missing) = matrix.map_blocks(_observed_sums, per_cell=[chosen.astype(np.float64)]).totals
     return sums / np.maximum(chosen.sum(axis=0) - n_missing, 1)
 
 
 def _observed_sums(block: Block, chosen: np.ndarray) -> Parts:
     observed = with_data(block, np.nan_to_num(block.data))
     missing = with_data(block, np.isnan(block.data))
-    return [], [observed.T @ chosen, missing.T @ chosen]
+    return Parts(totals=[observed.T @ chosen, missing.T @ chosen])

@@ -11,9 +11,8 @@ from typing import Self
 
 import numpy as np
 
-from somics._core.matrix import Block, ScaledMatrix, ValueKind, Values, with_data
+from somics._core.matrix import Block, Parts, ScaledMatrix, ValueKind, Values, with_data
 from somics._core.matrix.biwhiten import MIN_CELLS, biwhiten
-from somics._core.matrix.matrix import Parts
 from somics._core.matrix.normalize import log_normalize
 from somics._core.stats.composition import pairwise_contrasts, stable_columns, votes
 from somics._core.stats.design import Design
@@ -49,7 +48,7 @@ class Comparable:
         if summary.kind is ValueKind.SIGNED:
             return self.scaled, ones
         in_reference = self._reference(design)
-        (reference, n_seen), _ = matrix.scan(_reference_sums, shared=[in_reference])
+        (reference, n_seen) = matrix.map_blocks(_reference_sums, shared=[in_reference]).by_cell
 
         linear_range = self._linear_range(reference, design)
         compressed = matrix.transform(_compressed_shares, per_cell=[reference], shared=[in_reference, linear_range])
@@ -90,7 +89,7 @@ def _response_to_scaling(block: Block) -> Block:
 def _reference_sums(block: Block, in_reference: np.ndarray) -> Parts:
     """Return each cell's sum over the reference, and the number of its features that the cell sees."""
     chosen = in_reference.astype(np.float32)
-    return [block @ chosen, with_data(block, np.ones_like(block.data)) @ chosen], []
+    return Parts(by_cell=[block @ chosen, with_data(block, np.ones_like(block.data)) @ chosen])
 
 
 def _compressed_shares(block: Block, reference: np.ndarray, in_reference: np.ndarray, linear_range: float) -> Block:

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit, uint64
 
-from somics._core.matrix import Block, ScaledMatrix
-from somics._core.matrix.matrix import Parts
+from somics._core.matrix import Block, Parts, ScaledMatrix
 from somics._core.parallel import progress, slices
 from somics._core.stats.contrasts import row_squares
 from somics._core.stats.design import Design
@@ -76,7 +75,7 @@ def _over_samples(
 
 def _sum_powers(scaled: ScaledMatrix, cells: np.ndarray) -> np.ndarray:
     """Return features × 4: the sums of the first four powers over the marked cells, before features are scaled."""
-    _, (sums,) = scaled.matrix.scan(_power_sums, per_cell=[scaled.cell_scale * cells])
+    (sums,) = scaled.matrix.map_blocks(_power_sums, per_cell=[scaled.cell_scale * cells]).totals
     return sums
 
 
@@ -99,7 +98,7 @@ def _add_powers(indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, scale
 def _power_sums(block: Block, scale: np.ndarray) -> Parts:
     sums = np.zeros((block.shape[1], 4))
     _add_powers(block.indptr, block.indices, block.data, scale.astype(np.float64), sums)
-    return [], [sums]
+    return Parts(totals=[sums])
 
 
 def _shape(powers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -6,8 +6,7 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 from numba import njit
 
-from somics._core.matrix import Block, Matrix, ScaledMatrix, Summary, biwhiten, denoise, truncated_svd
-from somics._core.matrix.matrix import Parts
+from somics._core.matrix import Block, Matrix, Parts, ScaledMatrix, Summary, biwhiten, denoise, truncated_svd
 from somics._core.matrix.normalize import without_missing
 from somics._core.stats.contrasts import row_squares
 
@@ -128,7 +127,7 @@ def _plain_svd(modality: Modality) -> _ScaledSVD:
     matrix = matrix.cached()
     n_features = matrix.shape[1]
     ones = np.ones(n_features, dtype=np.float32)
-    (absolute_sums, squares), _ = matrix.scan(_cell_norms)
+    (absolute_sums, squares) = matrix.map_blocks(_cell_norms).by_cell
 
     offset = None
     match modality.scaling:
@@ -157,7 +156,7 @@ def _plain_svd(modality: Modality) -> _ScaledSVD:
 
 
 def _cell_norms(block: Block) -> Parts:
-    return list(_row_norms(block.indptr, block.data)), []
+    return Parts(by_cell=list(_row_norms(block.indptr, block.data)))
 
 
 @njit(cache=True, nogil=True)

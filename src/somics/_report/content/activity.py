@@ -26,8 +26,8 @@ def describe_activity(analysis: Analysis, columns: list[str]) -> list[dict[str, 
         profiles = _profiles(of_motifs, scan.ids.tolist(), groupings(data, scan.adata, columns))
         described.append({"kind": "motif", "mod": mod, **profiles})
     for network in stored_networks(data, analysis.key) if analysis.has("network") else []:
-        genes = network.links.target.map
-        tfs = genes.adata.var_names[np.unique(network.edges["source"])].tolist()
+        genes = network.genes
+        tfs = genes.adata.var_names[np.unique(network.edges["tf"])].tolist()
         of_regulons = partial(activity, kind="regulon", mod=network.scan.mod)
         profiles = _profiles(of_regulons, tfs, groupings(data, genes.adata, columns))
         described.append({"kind": "regulon", "mod": genes.mod, **profiles})

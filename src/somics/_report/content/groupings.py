@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from somics._core.matrix import indicators
 from somics._core.messages import examples
-from somics._core.som.profiles import membership
 from somics._report.content.analysis import Analysis
 from somics._resolve.arguments import Data, has_obs_column, modalities, obs_column
 from somics._resolve.traits import binned, is_measurement
@@ -34,7 +34,7 @@ class Grouping:
     @property
     def members(self) -> sp.csr_array:
         """Cells × groups, with a 1 for each cell's group."""
-        return membership(self.codes, len(self.groups))
+        return indicators(self.codes, len(self.groups))
 
     @property
     def sizes(self) -> np.ndarray:

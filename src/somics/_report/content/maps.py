@@ -6,7 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from somics._core.matrix import ValueKind
-from somics._core.som.profiles import at_common_depth, unit_means
+from somics._core.matrix.encoding import at_common_depth
+from somics._core.som.unit_values import unit_means
 from somics._drawing.captions import MEAN_NAMES
 from somics._drawing.hexagons import distinct_shades
 from somics._report.content.analysis import Analysis

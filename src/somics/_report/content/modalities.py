@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from somics._core.matrix import Values
+from somics._core.matrix.encoding import at_common_depth
 from somics._core.matrix.moments import Moments, ratio
-from somics._core.som.profiles import at_common_depth
 from somics._drawing.captions import MEAN_NAMES
 from somics._report.content.analysis import Analysis
 from somics._report.content.groupings import Grouping, groupings

@@ -57,8 +57,8 @@ def network_tables(analysis: Analysis, columns: list[str]) -> Iterator[Table]:
 
 def _why_unknown(edges: pd.DataFrame, network: StoredNetwork) -> np.ndarray:
     """Give the reason for each sign of 0."""
-    region_cells = network.links.source.map.adata.obs_names
-    is_paired = region_cells.isin(network.links.target.map.adata.obs_names).any()
+    region_cells = network.regions.adata.obs_names
+    is_paired = region_cells.isin(network.genes.adata.obs_names).any()
     reasons: str | np.ndarray
     if network.result.params["method"] == "motif":
         reasons = "the network was built from motifs alone, which give no sign"

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from somics._core.som.profiles import membership
+from somics._core.matrix import indicators
 from somics._resolve.arguments import Data
 from somics._results import gene_sets, motifs
 from somics._results.maps import StoredMap
@@ -24,7 +24,7 @@ MAX_VALUES = 4_000_000  # of one overlay, so that a very large map takes fewer n
 
 def describe_overlays(data: Data, stored: StoredMap) -> list[dict[str, Any]]:
     """Return the overlays that this map has."""
-    in_unit = membership(stored.units, stored.lattice.n_units).astype(np.float32)
+    in_unit = indicators(stored.units, stored.lattice.n_units).astype(np.float32)
     overlays = [_var_columns(stored, in_unit), *_motifs(data, stored, in_unit), *_gene_sets(data, stored, in_unit)]
     return [overlay for overlay in overlays if overlay["names"]]
 

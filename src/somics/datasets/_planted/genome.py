@@ -17,7 +17,7 @@ _LETTERS = np.frombuffer(b"ACGT", dtype=np.uint8)
 
 
 @dataclass(frozen=True)
-class Genome:
+class PlantedGenome:
     """What a user would bring in files, and where the regions lie."""
 
     genes: pd.DataFrame
@@ -26,7 +26,7 @@ class Genome:
     motifs: dict[str, np.ndarray]
 
 
-def build_genome(circuit: Circuit, rng: np.random.Generator) -> Genome:
+def build_genome(circuit: Circuit, rng: np.random.Generator) -> PlantedGenome:
     """Lay out genes and regions, draw their sequence, and put a site into each bound region."""
     n_genes = len(circuit.gene_program)
     slots_per_gene = circuit.slots_per_gene
@@ -63,7 +63,7 @@ def build_genome(circuit: Circuit, rng: np.random.Generator) -> Genome:
     half = slots_per_gene * SLOT // 2
     parts = np.split(sequence, bounds[1:-1] * SLOT)
     gene_contig, tss = locate((2 * np.arange(n_genes) + 1) * half)
-    return Genome(
+    return PlantedGenome(
         genes=_genes(circuit.tfs, gene_contig, tss, half, rng),
         regions=regions,
         contigs={str(name): _LETTERS[part].tobytes().decode() for name, part in zip(names, parts, strict=True)},

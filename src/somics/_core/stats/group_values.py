@@ -12,7 +12,7 @@ from somics._core.matrix.groups import group_sums
 
 
 @dataclass(frozen=True)
-class Profiles:
+class GroupValues:
     """Cells × (groups + 1) values. The last column is of the features in no group."""
 
     with_rest: np.ndarray
@@ -34,19 +34,19 @@ def shares(
     depth: np.ndarray | None = None,
     *,
     folds: np.ndarray | None = None,
-) -> Profiles:
+) -> GroupValues:
     """Return each group's share of a cell's counts or other linear values, or of its `depth`."""
     sums, _ = group_sums(matrix, group, n_groups, folds=folds)
     if depth is None:
         depth = sums.sum(axis=1, dtype=np.float64)
     sums /= np.where(depth > 0, depth, np.inf)[:, None]
     expected = by_group(summary.feature_sum, group, n_groups) / max(summary.feature_sum.sum(), 1e-300)
-    return Profiles(sums, expected, np.where(depth > 0, summary.cell_nonzero, 0), folds)
+    return GroupValues(sums, expected, np.where(depth > 0, summary.cell_nonzero, 0), folds)
 
 
-def levels(
+def observed_means(
     matrix: Matrix, summary: Summary, group: np.ndarray, n_groups: int, *, folds: np.ndarray | None = None
-) -> Profiles:
+) -> GroupValues:
     """Return each group's mean over the features that were observed in a cell."""
     fold = np.zeros(matrix.shape[0], dtype=int) if folds is None else folds
     sums, missing = group_sums(matrix, group, n_groups, folds=folds)
@@ -60,7 +60,7 @@ def levels(
     # A cell that says nothing of a group gets the common mean, which favours no trait.
     values = np.divide(sums, observed, out=expected.astype(np.float32)[fold], where=observed > 0)
     coverage = observed.sum(axis=1) if summary.kind is ValueKind.SIGNED else summary.cell_nonzero
-    return Profiles(values, expected, coverage, folds)
+    return GroupValues(values, expected, coverage, folds)
 
 
 def by_group(of_features: np.ndarray, group: np.ndarray, n_groups: int) -> np.ndarray:

@@ -1,18 +1,8 @@
-import matplotlib
-import matplotlib.pyplot as plt
 import pytest
 
 from support import shared
 
 pytest_plugins = ["support.downloads"]
-
-matplotlib.use("agg")
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    plt.close("all")
 
 
 @pytest.fixture(scope="session")

@@ -75,8 +75,8 @@ def read_gene_sets(
 
     Examples
     --------
-    >>> go = som.io.read_gene_sets("mgi.gaf.gz", obo="go-basic.obo", aspect="P")  # doctest: +SKIP
-    >>> som.tl.enrich_gene_sets(mdata, go)  # doctest: +SKIP
+    >>> som.io.read_gene_sets({"myelin": ["Plp1", "Mag"]})["target"].tolist()
+    ['Plp1', 'Mag']
     """
     check_choice("aspect", aspect, [*ASPECTS, None])
     is_file = not isinstance(source, pd.DataFrame | Mapping)

@@ -69,8 +69,9 @@ def read_genes(source: Table, *, columns: ColumnMap = None, zero_based: bool | N
 
     Examples
     --------
-    >>> genes = som.io.read_genes("gencode.v44.annotation.gtf.gz")  # doctest: +SKIP
-    >>> som.tl.link(mdata, genes[genes["biotype"] == "protein_coding"])  # doctest: +SKIP
+    >>> mdata = som.datasets.simulate(directory=".")
+    >>> genes = som.io.read_genes("genes.gtf")
+    >>> first_chromosome = genes[genes["chrom"] == "chr1"]
     """
     refuse_build_name(source, "annotation")
     table = _read(source, columns)

@@ -126,7 +126,7 @@ def _with_unique_ids(motifs: Iterable[Motif]) -> list[Motif]:
     for motif in motifs:
         earlier = unique.get(motif.id)
         if earlier and np.array_equal(earlier.probabilities, motif.probabilities):
-            # CIS-BP repeats a motif for each of its factors.
+            # CIS-BP repeats a motif for each of its TFs.
             unique[motif.id] = replace(earlier, tfs=tuple(dict.fromkeys(earlier.tfs + motif.tfs)))
             continue
         free_id = motif.id

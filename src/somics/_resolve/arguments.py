@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from itertools import combinations
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -38,7 +38,17 @@ def modalities(data: Data, mod: Mods = None) -> dict[str, AnnData]:
         raise KeyError(f"No such modality: {examples(unknown)}. The modalities are {examples(data.mod)}.")
     if slashed := [name for name in names if "/" in name]:
         raise ValueError(f"A modality with a slash in its name cannot be saved. Rename {examples(slashed)}.")
-    return {name: data.mod[name] for name in names}
+    return {name: modality(data, name) for name in names}
+
+
+def modality(data: Data, name: str) -> AnnData:
+    """Return one modality of a MuData, or a lone AnnData itself."""
+    return data if isinstance(data, AnnData) else cast(AnnData, data.mod[name])
+
+
+def layer_names(adata: AnnData) -> list[str]:
+    """Return the names of the layers. anndata lists `X` among them, as None."""
+    return [name for name in adata.layers.keys() if name is not None]  # noqa: SIM118
 
 
 def as_list(names: str | Sequence[str]) -> list[str]:
@@ -75,7 +85,7 @@ def copied[D: Data](data: D) -> D:
         raise ValueError(
             "A backed object cannot be copied. Leave out `copy=True`: results go to memory, not to its file."
         )
-    return data.copy()
+    return cast(D, data.copy())
 
 
 def writable(data: Data) -> Data:
@@ -93,7 +103,7 @@ def describe(mod: str) -> str:
 def values(adata: AnnData, layer: str | None) -> Any:
     """Return `X` or a layer as it is stored: dense, sparse, backed or Dask."""
     if layer is not None and layer not in adata.layers:
-        raise KeyError(f"No layer {layer!r}. The layers are {examples(name for name in adata.layers if name)}.")
+        raise KeyError(f"No layer {layer!r}. The layers are {examples(layer_names(adata))}.")
     matrix = adata.X if layer is None else adata.layers[layer]
     if matrix is None:
         raise ValueError("X is empty; name a layer with `layer=`.")
@@ -127,7 +137,7 @@ def cell_positions(cells: pd.Index, among: pd.Index) -> np.ndarray:
     return among.get_indexer(cells)
 
 
-def has_obs_column(data: Data, adata: AnnData, column: str) -> bool:
+def has_obs_column(data: Data, adata: Data, column: str) -> bool:
     """Whether `obs_column` would find the column."""
     return bool(_copies(data, adata, column))
 
@@ -143,7 +153,7 @@ def obs_column(data: Data, adata: AnnData | MuData, column: str, *, shared: bool
     if not copies:
         raise KeyError(f"No column {column!r} in obs. There are {examples(adata.obs.columns.union(data.obs.columns))}.")
     if column in adata.obs and adata is not data and not shared:
-        copies = {place: copy for place, copy in copies.items() if place == LONE or data.mod[place] is adata}
+        copies = {place: copy for place, copy in copies.items() if place == LONE or modality(data, place) is adata}
 
     cells = adata.obs_names
     # Cells whose names repeat cannot be matched, which is no obstacle while another copy serves.
@@ -212,7 +222,7 @@ def seed(rng: Seed) -> int:
     return int(np.random.default_rng(rng).integers(2**63))
 
 
-def representation(data: Data, adata: AnnData, use_rep: str) -> np.ndarray:
+def representation(data: Data, adata: Data, use_rep: str) -> np.ndarray:
     """Return an `obsm` entry for the cells of `adata`, with NaN for those that it lacks.
 
     It is looked up in that modality, then in the MuData. `"rna:X_pca"` names another modality's entry.

@@ -25,7 +25,7 @@ def region_coordinates(adata: AnnData) -> pd.DataFrame:
     They come from `var` columns of those names, else from `var["interval"]`, else from `var_names`.
     """
     if columns := _coordinate_columns(adata):
-        return _from_columns(adata.var[columns].set_axis(list(INTERVAL), axis=1))
+        return _from_columns(pd.DataFrame(adata.var[columns]).set_axis(list(INTERVAL), axis=1))
     regions = parse_regions(adata.var["interval"] if _has_intervals(adata) else adata.var_names)
     # MuData makes names unique by putting the modality in front.
     regions["chrom"] = regions["chrom"].map({name: _without_modality(name) for name in regions["chrom"].unique()})

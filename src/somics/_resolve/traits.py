@@ -82,7 +82,7 @@ def trait_model(
     if reference is not None and trend is None and pd.api.types.is_integer_dtype(tested[0]):
         tested[0] = _as_groups(tested[0])
     adjusted_for = {
-        name: _codes_as_groups(obs_column(data, cells_of, name), notes, is_covariate=True).array
+        name: _codes_as_groups(obs_column(data, cells_of, str(name)), notes, is_covariate=True).array
         for name in covariate_names(covariates)
     }
     build = partial(
@@ -183,7 +183,7 @@ def _sample_columns(data: Data, cells_of: Data, tested: list[pd.Series], taken: 
             # Each copy is a candidate of its own: modalities may name their libraries differently.
             in_several = mod and sum(name in other.obs for other in holders.values()) > 1
             try:
-                samples = obs_column(data, cells_of, name)
+                samples = obs_column(data, cells_of, str(name))
             except ValueError:
                 if not in_several:
                     continue

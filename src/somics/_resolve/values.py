@@ -11,7 +11,7 @@ from somics._core.matrix.encoding import DECLARABLE, LOG_BASES, Record, detect_e
 from somics._core.matrix.summary import MAX_LOG_VALUE
 from somics._core.messages import check_choice, logger
 from somics._resolve import arguments
-from somics._resolve.arguments import LONE, describe
+from somics._resolve.arguments import LONE, describe, layer_names
 
 AUTO = "auto"
 
@@ -115,7 +115,7 @@ def _best_source(adata: AnnData, own: Values, layer: str | None) -> tuple[str, V
 
 def _kept_values(adata: AnnData, layer: str | None, *, counts_only: bool) -> Iterator[tuple[str, Values]]:
     """Read, one at a time, the places where workflows keep earlier states of the matrix."""
-    names = [name for name in adata.layers if name and name != layer]
+    names = [name for name in layer_names(adata) if name != layer]
     for name in filter(_COUNTS_LAYER.fullmatch, names):
         yield _place(name), layer_values(adata, name)
     if layer is not None and adata.X is not None:

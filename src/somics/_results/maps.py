@@ -109,7 +109,7 @@ class StoredMap(StoredInput):
     def weighted_features(self) -> WeightedFeatures:
         """The present features on the map, if it `has_coordinates`."""
         on_map = self.units >= 0
-        coordinates = np.asarray(self.adata.varm[coordinates_key(self.key)])
+        coordinates: np.ndarray = np.asarray(self.adata.varm[coordinates_key(self.key)])
         return WeightedFeatures.of(coordinates[on_map], self.features["strength"].to_numpy()[on_map])
 
     def points(self, data: Data) -> tuple[np.ndarray, Points]:
@@ -264,7 +264,8 @@ class StoredMetaclusters:
     @property
     def scores(self) -> pd.DataFrame:
         """Cells × metaclusters."""
-        return self.map.adata.obsm[scores_key(self.map.key)].set_axis(self.names.rename(None), axis=1)
+        scores: pd.DataFrame = self.map.adata.obsm[scores_key(self.map.key)]
+        return scores.set_axis(self.names.rename(None), axis=1)
 
 
 def stored_maps(data: Data, key: str, mod: Mods = None) -> dict[str, StoredMap]:

@@ -110,7 +110,7 @@ class StoredScan:
         )
 
     def codes(self, motifs: str | Iterable[str]) -> np.ndarray:
-        """Return the codes of motifs, each given by its id, else by its name or a factor in any case."""
+        """Return the codes of motifs, each given by its id, else by its name or a TF in any case."""
         codes: list[int] = []
         for wanted in [motifs] if isinstance(motifs, str) else motifs:
             found = [self.ids.get_loc(wanted)] if wanted in self.ids else self._by_name.get(wanted.casefold())
@@ -174,7 +174,7 @@ def scanned_gc(data: Data, mod: str) -> np.ndarray:
     adata = modalities(data)[mod]
     if not has_run(data, STEP, mod, KEY):
         return np.full(adata.n_vars, np.nan)
-    regions = adata.varm[_REGIONS]
+    regions: pd.DataFrame = adata.varm[_REGIONS]
     return regions["gc"].where(regions["length"] > 0).to_numpy()
 
 

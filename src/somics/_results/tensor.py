@@ -202,7 +202,7 @@ class StoredSelection:
         """Return `score`, `pval`, `padj`, `selected`, `group` and `direction` of a modality's features, as in `var`."""
         adata = self.tensor.reductions[mod].adata
         (scores_key,) = self.parts[mod].owns["varm"]
-        scores = np.asarray(adata.varm[scores_key])
+        scores: np.ndarray = np.asarray(adata.varm[scores_key])
         table = pd.DataFrame(scores, index=adata.var_names, columns=SCORE_COLUMNS[: scores.shape[1]])
         contrast = table.pop("contrast").to_numpy() if "contrast" in table else np.zeros(len(table))
         table["selected"] = table["padj"] < self.alpha

@@ -17,7 +17,7 @@ import pandas as pd
 from mudata import MuData
 
 from somics._core.messages import examples
-from somics._resolve.arguments import LONE, Data, Mods, describe, modalities, writable
+from somics._resolve.arguments import LONE, Data, Mods, describe, modalities, modality, writable
 from somics._store.calls import Call, running_call
 from somics._store.migrations import FORMAT_VERSION, upgraded
 from somics._store.steps import ROOT_STEPS
@@ -148,7 +148,7 @@ def store(data: Data, drafts: Sequence[Draft], *, drop: Iterable[Result] = ()) -
 
 
 def _holder(data: Data, name: str) -> Data:
-    return data if name == LONE else data.mod[name]
+    return data if name == LONE else modality(data, name)
 
 
 def _missing(step: str, key: str, mod: str) -> MissingStepError:

@@ -11,6 +11,7 @@ from somics._core.network.activity import motif_activity, regulon_activity
 from somics._core.network.graph import merge_regions, signed_scores
 from somics._core.parallel import threads
 from somics._resolve.arguments import Data, only_one
+from somics._resolve.docs import shared_docs
 from somics._resolve.features import gene_identifiers
 from somics._resolve.reads import region_reads, require_reads
 from somics._resolve.values import AUTO, linear_values
@@ -19,6 +20,7 @@ from somics._results.network import stored_networks
 from somics.get._scores import copy_cell_annotations
 
 
+@shared_docs
 def activity(
     data: Data,
     *,
@@ -54,7 +56,7 @@ def activity(
     key
         For regulons, the key of the maps.
     n_jobs
-        Threads. By default, all cores.
+        $n_jobs
 
     Returns
     -------
@@ -63,8 +65,11 @@ def activity(
 
     Examples
     --------
-    >>> sc.pl.umap(som.get.activity(mdata, kind="regulon"), color="Ikzf1")  # doctest: +SKIP
-    >>> sc.pl.umap(som.get.activity(mdata), color="Ikzf1", gene_symbols="name")  # doctest: +SKIP
+    >>> mdata = som.datasets.analysed()
+    >>> activity = som.get.activity(mdata, kind="regulon")
+    >>> over_time = activity.to_df()["Ikzf1"].groupby(activity.obs["time"]).mean()
+    >>> bool(over_time["20h"] > over_time["0h"])
+    True
     """
     check_choice("kind", kind, ["motif", "regulon"])
     wanted = None if features is None else [features] if isinstance(features, str) else list(features)

@@ -1,9 +1,11 @@
 import pandas as pd
 
 from somics._resolve.arguments import Data, Mods
+from somics._resolve.docs import shared_docs
 from somics._results.associations import association_table
 
 
+@shared_docs
 def associations(
     data: Data, *, trait: str | None = None, mod: Mods = None, overall: bool = False, key: str = "som"
 ) -> pd.DataFrame:
@@ -19,7 +21,7 @@ def associations(
         Return the global change instead: the test of each cell's mean over all features, with no ``metacluster``
         column. In raw counts it cannot be told from a difference in sequencing depth.
     key
-        The map's key.
+        $map_key
 
     Returns
     -------
@@ -43,5 +45,10 @@ def associations(
         Only for a spline: the value of the trait at which it is highest.
     ``pval``, ``padj``
         Two-sided, and adjusted by Benjamini–Hochberg over all rows of the trait that were tested together.
+
+    Examples
+    --------
+    >>> mdata = som.datasets.analysed()
+    >>> late = som.get.associations(mdata, trait="time").query("group == '20h' and padj < 0.05")
     """
     return association_table(data, key, mod=mod, trait=trait, overall=overall)

@@ -3,11 +3,13 @@ import pandas as pd
 
 from somics._core.stats.enrichment import Level
 from somics._resolve.arguments import Data
+from somics._resolve.docs import shared_docs
 from somics._results.enrichment import MOTIFS, REGIONS, StoredEnrichment, stored_enrichments
 from somics._results.motifs import stored_scans
 from somics._store.results import MissingStepError
 
 
+@shared_docs
 def motif_enrichment(
     data: Data,
     *,
@@ -31,7 +33,7 @@ def motif_enrichment(
         Return the control with random groups instead: a row per ``draw``, where draw 0 is the real groups, with
         ``n_hits`` (the sum of ``count``) and ``n_significant``.
     key
-        The key of the maps.
+        $map_key
 
     Returns
     -------
@@ -40,7 +42,7 @@ def motif_enrichment(
     ``group``, ``level``
         The group and its kind. Linked metaclusters (``"linked"``) come with their ``"metacluster"``.
     ``motif``, ``name``, ``tfs``
-        The motif's id and name, and its factors joined by ``::``.
+        The motif's id and name, and its TFs joined by ``::``.
     ``count``, ``group_size``, ``expected``
         The group's regions with a site, all that were scanned, and the count expected of them.
     ``fold``
@@ -49,6 +51,11 @@ def motif_enrichment(
         The one-sided p-value, its adjustment over all groups and motifs of the level, and whether the pair is called.
     ``method``, ``groupby``, ``mod``, ``target_mod``
         The run. The last is there only for linked metaclusters.
+
+    Examples
+    --------
+    >>> mdata = som.datasets.analysed()
+    >>> called = som.get.motif_enrichment(mdata, alpha=0.05)
     """
     tables = []
     for stored in stored_enrichments(data, MOTIFS, key, groupby=groupby, mod=mod):
@@ -67,6 +74,7 @@ def motif_enrichment(
     return pd.concat(tables, ignore_index=True) if control else _best_first(tables)
 
 
+@shared_docs
 def region_enrichment(
     data: Data,
     *,
@@ -87,12 +95,20 @@ def region_enrichment(
     alpha
         Only the rows with ``padj < alpha``.
     key
-        The key of the maps.
+        $map_key
 
     Returns
     -------
     A row per tested group and set, with the columns of :func:`motif_enrichment`. ``term`` names the set, ``library``
     the sets that were tested together, and ``count`` is the number of the group's regions that overlap the set.
+
+    Examples
+    --------
+    >>> mdata = som.datasets.analysed()
+    >>> files = som.io.write_regions(mdata, "regions", groupby="metacluster")
+    >>> som.tl.enrich_regions(mdata, {"first": "regions/atac_0.bed"}, groupby="metacluster")
+    >>> som.get.region_enrichment(mdata, alpha=0.05)["group"].tolist()
+    ['atac_0']
     """
     return _best_first(
         [

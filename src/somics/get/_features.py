@@ -7,11 +7,13 @@ import pandas as pd
 
 from somics._core.messages import examples
 from somics._resolve.arguments import Data, Mods
+from somics._resolve.docs import shared_docs
 from somics._resolve.features import feature_labels
 from somics._results.links import linked_genes
 from somics._results.maps import StoredMetaclusters, check_gene_symbols, stored_metaclusters
 
 
+@shared_docs
 def features(
     data: Data,
     metacluster: str | int | Sequence[str] | None = None,
@@ -31,14 +33,19 @@ def features(
     mod
         The modalities; by default all that have metaclusters.
     gene_symbols
-        The `var` column of symbols, if it has an unusual name.
+        $gene_symbols
     key
-        The key of the maps.
+        $map_key
 
     Returns
     -------
     One row for each feature, indexed by its name: `mod`, `metacluster`, `feature`, `symbol`, `unit`, `distance`,
     `strength` and `linked_genes` (joined by commas; empty until :func:`somics.tl.link` has run).
+
+    Examples
+    --------
+    >>> mdata = som.datasets.analysed()
+    >>> best = som.get.features(mdata, "rna_0").head(10)
     """
     stored = stored_metaclusters(data, key, mod)
     known = [name for clusters in stored.values() for name in clusters.names]

@@ -3,12 +3,14 @@ import pandas as pd
 
 from somics._core.stats.overlap import fold_enrichment
 from somics._resolve.arguments import Data, PerMod, for_modality
+from somics._resolve.docs import shared_docs
 from somics._resolve.features import gene_labels
 from somics._results.gene_sets import StoredGeneSets, stored_gene_sets
 
 _MAX_FULL_TABLE = 1_000_000
 
 
+@shared_docs
 def gene_set_enrichment(
     data: Data,
     *,
@@ -38,7 +40,7 @@ def gene_set_enrichment(
     gene_symbols
         A ``var`` column to name those genes by.
     key
-        The key of the maps.
+        $map_key
 
     Returns
     -------
@@ -59,6 +61,11 @@ def gene_set_enrichment(
         Benjamini–Hochberg adjustment.
     ``genes``
         If asked for: the genes in both that are still in the data, joined by commas.
+
+    Examples
+    --------
+    >>> mdata = som.datasets.analysed()
+    >>> called = som.get.gene_set_enrichment(mdata, alpha=0.05, genes=True)
     """
     if collapse and alpha is None:
         raise ValueError("collapse=True chooses among the significant sets, so it needs `alpha=`.")

@@ -8,6 +8,7 @@ from somics._core.stats.correlation import pair_correlations
 from somics._core.stats.specificity import group_signal
 from somics._resolve.arguments import cell_positions, describe
 from somics._resolve.cell_groups import Group, cells_of_group
+from somics._resolve.docs import shared_docs
 from somics._results.associations import ALPHA, MIN_EFFECT, association_table, called_effects, tested_traits
 from somics._results.links import FeatureLinks, StoredLinks, feature_links, stored_links
 from somics._store.results import MissingStepError
@@ -15,6 +16,7 @@ from somics._store.results import MissingStepError
 _MIN_SHARED_CELLS = 3
 
 
+@shared_docs
 def links(
     mdata: MuData,
     *,
@@ -45,7 +47,7 @@ def links(
     key
         The key of the maps, or of the tensor that was linked.
     n_jobs
-        Threads; all usable cores by default.
+        $n_jobs
 
     Returns
     -------
@@ -67,7 +69,8 @@ def links(
 
     Examples
     --------
-    >>> som.get.links(mdata, trait="time", group="20h").nlargest(10, "score")  # doctest: +SKIP
+    >>> mdata = som.datasets.analysed()
+    >>> best = som.get.links(mdata, trait="time", group="20h").nlargest(10, "score")
     """
     if trait is not None and group is None:
         raise ValueError(f"trait={trait!r} needs `group=`, the cells to score the links for.")
@@ -91,6 +94,7 @@ def links(
     return pd.concat(tables, ignore_index=True)
 
 
+@shared_docs
 def linked_metaclusters(
     mdata: MuData,
     *,
@@ -114,7 +118,7 @@ def linked_metaclusters(
     source_mod, target_mod
         Only the links from or to this modality.
     key
-        The key of the maps.
+        $map_key
 
     Returns
     -------
@@ -133,6 +137,11 @@ def linked_metaclusters(
         noise, and it has at least 5 links. Missing if no trait has been tested in both.
     ``source_mod``, ``target_mod``
         The modalities.
+
+    Examples
+    --------
+    >>> mdata = som.datasets.analysed()
+    >>> dynamic = som.get.linked_metaclusters(mdata, trait="time").query("dynamic")
     """
     tables = []
     for stored in stored_links(mdata, key, source_mod, target_mod):

@@ -6,6 +6,7 @@ import pandas as pd
 
 from somics._core.messages import examples
 from somics._resolve.arguments import Data, Mods, has_obs_column
+from somics._resolve.docs import shared_docs
 from somics._results import portraits
 from somics._results.maps import StoredMetaclusters, check_gene_symbols, stored_metaclusters
 
@@ -14,6 +15,7 @@ _LABEL_LENGTH = 50
 _TERM_ID = re.compile(r"\s*\(GO:\d+\)$")
 
 
+@shared_docs
 def metaclusters(
     data: Data,
     *,
@@ -40,9 +42,9 @@ def metaclusters(
     mod
         The modalities; by default all that have metaclusters.
     gene_symbols
-        The ``var`` column of symbols, if it has an unusual name.
+        $gene_symbols
     key
-        The key of the maps.
+        $map_key
 
     Returns
     -------
@@ -67,9 +69,12 @@ def metaclusters(
 
     Examples
     --------
-    >>> som.get.metaclusters(mdata).query("not noise")[["metacluster", "label"]]  # doctest: +SKIP
-    >>> column = mdata["rna"].var["som_metacluster"]  # doctest: +SKIP
-    >>> mdata["rna"].var["som_metacluster"] = column.cat.rename_categories({"rna_3": "myelin"})  # doctest: +SKIP
+    >>> mdata = som.datasets.analysed()
+    >>> labels = som.get.metaclusters(mdata).query("not noise")[["metacluster", "label"]]
+    >>> column = mdata["rna"].var["som_metacluster"]
+    >>> mdata["rna"].var["som_metacluster"] = column.cat.rename_categories({"rna_0": "early"})
+    >>> som.get.metaclusters(mdata)["metacluster"].iloc[0]
+    'early'
     """
     if n_genes < 1:
         raise ValueError(f"n_genes must be at least 1, not {n_genes}.")

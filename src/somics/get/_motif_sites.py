@@ -29,7 +29,7 @@ def motif_sites(
     data
         An AnnData or MuData with a scan.
     motif
-        Only these motifs, by id, name or factor. A large scan has millions of sites.
+        Only these motifs, by id, name or TF. A large scan has millions of sites.
     region
         Only these regions, in any spelling; other coordinates take the regions centred in them. This does not change
         q-values.
@@ -55,6 +55,11 @@ def motif_sites(
         With `groupby`: Benjamini-Hochberg over all windows that were scored for the motif in the group.
     ``mod``
         The modality; empty for an AnnData.
+
+    Examples
+    --------
+    >>> mdata = som.datasets.analysed()
+    >>> sites = som.get.motif_sites(mdata, motif="Ikzf1")
     """
     scans = stored_scans(data, mod)
     wanted = None if region is None else _as_in_var_names(region, [scan.adata for scan in scans.values()])

@@ -14,6 +14,7 @@ from somics._core.parallel import threads
 from somics._core.stats.specificity import group_signal
 from somics._resolve.arguments import as_list
 from somics._resolve.cell_groups import Group, cells_of_group
+from somics._resolve.docs import shared_docs
 from somics._resolve.features import gene_identifiers, gene_labels, region_coordinates
 from somics._results.associations import ALPHA, MIN_EFFECT
 from somics._results.enrichment import linked_motif_enrichment
@@ -23,6 +24,7 @@ from somics.get._links import linked_metaclusters
 from somics.get._motif_sites import motif_sites
 
 
+@shared_docs
 def network(
     mdata: MuData,
     *,
@@ -62,11 +64,11 @@ def network(
     alpha, min_effect
         With `trait`, what makes a linked metacluster dynamic, as in :func:`somics.get.linked_metaclusters`.
     gene_symbols
-        The ``var`` column of symbols.
+        $gene_symbols
     mod
         Only the edges through this modality's regions.
     key
-        The key of the maps.
+        $map_key
 
     Returns
     -------
@@ -99,8 +101,9 @@ def network(
 
     Examples
     --------
-    >>> som.get.network(mdata, root="Ikzf1", depth=2, tf_only=True, dynamic=True)  # doctest: +SKIP
-    >>> som.get.network(mdata, trait="time", group="20h", level="site")  # doctest: +SKIP
+    >>> mdata = som.datasets.analysed()
+    >>> cascade = som.get.network(mdata, root="Ikzf1", depth=2, tf_only=True)
+    >>> late_sites = som.get.network(mdata, trait="time", group="20h", level="site")
     """
     check_choice("level", level, ["gene", "cre", "site"])
     if depth is not None and (root is None or depth < 1):
@@ -136,6 +139,7 @@ def network(
     return table.sort_values("score", ascending=False, kind="stable", ignore_index=True)
 
 
+@shared_docs
 def validation(
     mdata: MuData, *, evidence: Literal["chip", "known"] | None = None, mod: str | None = None, key: str = "som"
 ) -> pd.DataFrame:
@@ -148,7 +152,7 @@ def validation(
     evidence, mod
         Keep only this kind of evidence, or the network through this modality's regions.
     key
-        The key of the maps.
+        $map_key
 
     Returns
     -------
@@ -167,6 +171,12 @@ def validation(
         is higher or lower at the second.
     ``evidence``, ``source_mod``, ``target_mod``
         ``"chip"`` or ``"known"``, and the network's modalities.
+
+    Examples
+    --------
+    >>> mdata = som.datasets.analysed()
+    >>> som.tl.validate_network(mdata, known=mdata.uns["simulation"]["network"])
+    >>> pooled = som.get.validation(mdata).query("source == 'all'")
     """
     return pd.concat(validation_tables(mdata, key, mod, evidence), ignore_index=True)
 

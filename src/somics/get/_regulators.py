@@ -38,6 +38,7 @@ def regulators(data: Data, *, trait: str | None = None, mod: str | None = None) 
 
     Examples
     --------
-    >>> som.get.regulators(mdata).query("padj < 0.05").groupby("group").head(3)  # doctest: +SKIP
+    >>> mdata = som.datasets.analysed()
+    >>> best = som.get.regulators(mdata).query("padj < 0.05").groupby("group").head(3)
     """
     return regulator_table(data, trait, mod)

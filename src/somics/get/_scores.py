@@ -9,10 +9,12 @@ from somics._core.parallel import threads
 from somics._core.som.scores import metacluster_scores
 from somics._resolve import arguments
 from somics._resolve.arguments import Data, Mods
+from somics._resolve.docs import shared_docs
 from somics._resolve.values import AUTO, layer_values
 from somics._results.maps import StoredMetaclusters, stored_metaclusters, weights_key
 
 
+@shared_docs
 def scores(data: Data, *, on: Data | None = None, mod: Mods = None, key: str = "som") -> AnnData:
     """Return metacluster scores as an AnnData, ready for any scanpy plot.
 
@@ -27,7 +29,7 @@ def scores(data: Data, *, on: Data | None = None, mod: Mods = None, key: str = "
     mod
         The modalities; by default all that have metaclusters.
     key
-        The key of the maps.
+        $map_key
 
     Returns
     -------
@@ -36,7 +38,11 @@ def scores(data: Data, *, on: Data | None = None, mod: Mods = None, key: str = "
 
     Examples
     --------
-    >>> sc.pl.matrixplot(som.get.scores(mdata, mod="rna"), ["rna_0", "rna_1"], groupby="time")
+    .. plot::
+
+        >>> mdata = som.datasets.analysed()
+        >>> scores = som.get.scores(mdata, mod="rna")
+        >>> sc.pl.matrixplot(scores, scores.var_names, groupby="time", standard_scale="var")
     """
     stored = stored_metaclusters(data, key, mod)
     if on is None:
@@ -91,7 +97,7 @@ def copy_cell_annotations(result: AnnData, data: Data, sources: list[AnnData], k
     holders = [*sources, data]
     columns = dict.fromkeys(column for holder in holders for column in holder.obs)
     result.obs = pd.DataFrame(
-        {column: arguments.merged_column(result.obs_names, holders, column) for column in columns},
+        {column: arguments.merged_column(result.obs_names, holders, str(column)) for column in columns},
         index=result.obs_names,
     )
     for holder in reversed(holders):
@@ -99,4 +105,4 @@ def copy_cell_annotations(result: AnnData, data: Data, sources: list[AnnData], k
         for name, embedding in holder.obsm.items():
             if name.startswith("X_") and name != weights_key(key) and (position >= 0).all():
                 result.obsm[name] = np.asarray(embedding)[position]
-        result.uns |= {name: list(colors) for name, colors in holder.uns.items() if name.endswith("_colors")}
+        result.uns.update({name: list(colors) for name, colors in holder.uns.items() if name.endswith("_colors")})

@@ -3,10 +3,12 @@
 import pandas as pd
 
 from somics._resolve.arguments import LONE, Data, Mods, only_one
+from somics._resolve.docs import shared_docs
 from somics._results.links import linked_genes
 from somics._results.tensor import stored_selections, stored_tensor, tested_selections
 
 
+@shared_docs
 def tensor_factors(data: Data, *, trait: str | None = None, key: str = "tensor") -> pd.DataFrame:
     """Return the cell factors' sizes, their modalities' shares and their tests against traits.
 
@@ -17,7 +19,7 @@ def tensor_factors(data: Data, *, trait: str | None = None, key: str = "tensor")
     trait
         Only the tests against this trait. By default, all that are stored.
     key
-        Where the decomposition is stored.
+        $tensor_key
 
     Returns
     -------
@@ -34,6 +36,11 @@ def tensor_factors(data: Data, *, trait: str | None = None, key: str = "tensor")
         Each modality's share of the factor.
     `trait`, `statistic`, `r2`, `pval`, `padj`, `selected`
         After :func:`somics.tl.tensor_select`: the F-test, and whether the factor follows the trait.
+
+    Examples
+    --------
+    >>> mdata = som.datasets.analysed()
+    >>> follow_time = som.get.tensor_factors(mdata, trait="time").query("padj < 0.05")
     """
     tensor = stored_tensor(data, key)
     factors = pd.DataFrame({"variance_ratio": tensor.variance_ratio}).rename_axis("factor")
@@ -48,6 +55,7 @@ def tensor_factors(data: Data, *, trait: str | None = None, key: str = "tensor")
     return pd.concat(tables).reset_index()
 
 
+@shared_docs
 def tensor_variance(data: Data, *, key: str = "tensor") -> pd.DataFrame:
     """Return the variance that each cell factor explains in each modality.
 
@@ -59,7 +67,7 @@ def tensor_variance(data: Data, *, key: str = "tensor") -> pd.DataFrame:
     data
         The object that :func:`somics.tl.tensor` decomposed.
     key
-        Where the decomposition is stored.
+        $tensor_key
 
     Returns
     -------
@@ -71,11 +79,13 @@ def tensor_variance(data: Data, *, key: str = "tensor") -> pd.DataFrame:
 
     Examples
     --------
-    >>> som.get.tensor_variance(mdata).idxmax()  # each modality's main factor  # doctest: +SKIP
+    >>> mdata = som.datasets.analysed()
+    >>> main_factors = som.get.tensor_variance(mdata).idxmax()
     """
     return stored_tensor(data, key).require_r2().rename(columns={LONE: "data"}).rename_axis(columns="mod")
 
 
+@shared_docs
 def tensor_loadings(data: Data, *, mod: Mods = None, key: str = "tensor") -> pd.DataFrame:
     """Return the signed weight of each feature in each cell factor.
 
@@ -89,7 +99,7 @@ def tensor_loadings(data: Data, *, mod: Mods = None, key: str = "tensor") -> pd.
     mod
         Only these modalities. By default, all in the tensor.
     key
-        Where the decomposition is stored.
+        $tensor_key
 
     Returns
     -------
@@ -102,7 +112,8 @@ def tensor_loadings(data: Data, *, mod: Mods = None, key: str = "tensor") -> pd.
 
     Examples
     --------
-    >>> som.get.tensor_loadings(mdata, mod="rna")[0].nlargest(10)  # doctest: +SKIP
+    >>> mdata = som.datasets.analysed()
+    >>> top_of_first_factor = som.get.tensor_loadings(mdata, mod="rna")[0].nlargest(10)
     """
     tables = {
         name: pd.DataFrame(part.factor_loadings(), index=part.adata.var_names.rename("feature"), copy=True)
@@ -113,6 +124,7 @@ def tensor_loadings(data: Data, *, mod: Mods = None, key: str = "tensor") -> pd.
     return table.rename_axis(columns="factor")
 
 
+@shared_docs
 def tensor_features(
     data: Data, *, trait: str | None = None, mod: Mods = None, selected_only: bool = False, key: str = "tensor"
 ) -> pd.DataFrame:
@@ -129,7 +141,7 @@ def tensor_features(
     selected_only
         Leave out the features that were not selected.
     key
-        Where the decomposition is stored.
+        $tensor_key
 
     Returns
     -------
@@ -153,7 +165,8 @@ def tensor_features(
 
     Examples
     --------
-    >>> som.get.tensor_features(mdata, trait="time", mod="rna", selected_only=True)  # doctest: +SKIP
+    >>> mdata = som.datasets.analysed()
+    >>> selected = som.get.tensor_features(mdata, trait="time", mod="rna", selected_only=True)
     """
     tables = {}
     for name, selection in stored_selections(data, key, trait, mod).items():

@@ -10,11 +10,13 @@ from somics._core.messages import examples
 from somics._core.parallel import threads
 from somics._core.tensor.imputation import impute, prior_features
 from somics._resolve.arguments import Data, cell_positions, only_one, values
+from somics._resolve.docs import shared_docs
 from somics._results.tensor import StoredReduction, stored_tensor
 
 MAX_ENTRIES = 2**30
 
 
+@shared_docs
 def tensor_imputed(
     data: Data,
     *,
@@ -38,9 +40,9 @@ def tensor_imputed(
     features
         Only these. By default all; the result is dense, at 4 bytes a value.
     key
-        Where the decomposition is stored.
+        $tensor_key
     n_jobs
-        Threads. By default, all cores.
+        $n_jobs
 
     Returns
     -------
@@ -54,8 +56,8 @@ def tensor_imputed(
 
     Examples
     --------
-    >>> met = som.get.tensor_imputed(mdata, mod="met")  # doctest: +SKIP
-    >>> sc.pl.umap(met, color=met.var_names[0])  # doctest: +SKIP
+    >>> mdata = som.datasets.analysed()
+    >>> met = som.get.tensor_imputed(mdata, mod="met", features=mdata["met"].var_names[:100])
     """
     tensor = stored_tensor(data, key)
     part = only_one(tensor.chosen_reductions(mod))

@@ -12,9 +12,11 @@ from somics._core.messages import check_choice, examples
 from somics._core.parallel import threads
 from somics._core.som.unit_values import check_weights_fit, unit_means
 from somics._resolve.arguments import Data, cell_positions, obs_column, only_one
+from somics._resolve.docs import shared_docs
 from somics._results.maps import stored_maps
 
 
+@shared_docs
 def weights(
     data: Data,
     *,
@@ -44,11 +46,18 @@ def weights(
     mod
         The modality, if several have a map.
     key
-        The key of the map.
+        $map_key
 
     Returns
     -------
     Cells (or groups) × units, where unit number = row × columns + column.
+
+    Examples
+    --------
+    >>> mdata = som.datasets.analysed()
+    >>> by_time = som.get.weights(mdata, mod="rna", groupby="time")
+    >>> by_time.index.tolist()
+    ['0h', '4h', '8h', '12h', '16h', '20h']
     """
     check_choice("space", space, ["model", "data"])
     if common_depth and space != "data":

@@ -35,7 +35,8 @@ def write_links(
 
     Examples
     --------
-    >>> som.io.write_links(mdata, "late.bedpe", trait="time", group="20h")  # doctest: +SKIP
+    >>> mdata = som.datasets.analysed()
+    >>> som.io.write_links(mdata, "late.bedpe", trait="time", group="20h")
     """
     chosen = feature_links(mdata, selection.get("key", "som"), selection.get("source_mod"), selection.get("target_mod"))
     if any(stored.loci.empty for stored in chosen):

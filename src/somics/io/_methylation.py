@@ -79,7 +79,11 @@ def read_methylation(
 
     Examples
     --------
-    >>> met = som.pp.bin_sites(som.io.read_methylation("calls/*.cov.gz"), size=200)  # doctest: +SKIP
+    >>> from pathlib import Path
+    >>> _ = Path("A01.cov").write_text("chr1 101 101 100 3 0")
+    >>> _ = Path("A02.cov").write_text("chr1 101 101 0 0 2")
+    >>> som.io.read_methylation("*.cov").obs_names.tolist()
+    ['A01', 'A02']
     """
     check_choice("scale", scale, (None, *RANGES))
     check_context(context)

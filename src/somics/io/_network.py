@@ -30,7 +30,8 @@ def write_network(data: MuData | pd.DataFrame, path: FilePath, **selection: Any)
 
     Examples
     --------
-    >>> som.io.write_network(mdata, "ikaros.graphml", root="Ikzf1", depth=2)  # doctest: +SKIP
+    >>> mdata = som.datasets.analysed()
+    >>> som.io.write_network(mdata, "ikaros.graphml", root="Ikzf1", depth=2)
     """
     suffix = Path(str(path).removesuffix(".gz")).suffix.lower()
     if suffix not in {".tsv", ".txt", ".csv", ".graphml"}:

@@ -6,12 +6,14 @@ from pathlib import Path
 from somics._formats.tables import write_table
 from somics._formats.text_files import FilePath
 from somics._resolve.arguments import Data, Mods
+from somics._resolve.docs import shared_docs
 from somics._resolve.features import region_coordinates, region_modalities
 from somics._results.groups import LINKED, METACLUSTER, Groups, feature_groups
 
 _MAX_STEM = 80  # characters; file systems allow 255 bytes
 
 
+@shared_docs
 def write_regions(
     data: Data, directory: FilePath, *, groupby: str = "metacluster", mod: Mods = None, key: str = "som"
 ) -> list[Path]:
@@ -28,13 +30,18 @@ def write_regions(
     mod
         The modalities; by default, all with such groups of regions.
     key
-        The key of the maps.
+        $map_key
 
     Returns
     -------
     The files, one per group that has regions: ``atac_7.bed``, ``atac_7_rna_3.bed`` for the linked metacluster
     ``atac_7|rna_3``, ``atac_unit_12.bed``, or ``atac_<column>_<value>.bed``. Each is sorted and has the columns contig,
     start, end (0-based, half-open) and the region's name.
+
+    Examples
+    --------
+    >>> mdata = som.datasets.analysed()
+    >>> files = som.io.write_regions(mdata, "regions", groupby="metacluster")
     """
     all_groups = feature_groups(data, groupby, mod=mod, key=key, among=region_modalities(data, mod))
     coordinates = [region_coordinates(groups.adata) for groups in all_groups]

@@ -9,11 +9,13 @@ from somics._report.content.analysis import Analysis
 from somics._report.content.whole import default_title, describe_analysis
 from somics._report.page import Report, render
 from somics._resolve.arguments import Data
+from somics._resolve.docs import shared_docs
 
 MAX_BYTES = 15_000_000  # what can still be sent by mail
 _SHARES_OF_LIMITS = (1.0, 0.6, 0.3)  # tried in turn, until the page fits
 
 
+@shared_docs
 def write_report(
     data: Data,
     path: str | PathLike[str] | None,
@@ -40,13 +42,13 @@ def write_report(
         The ``obs`` columns whose groups can be shown and compared. A number with many values is cut into quintiles. By
         default, the tested traits and then other columns of 2 to 50 groups, 8 in all. The report opens on the first.
     gene_symbols
-        The ``var`` column of symbols, if it has an unusual name.
+        $gene_symbols
     data_path
         The file that holds `data`, for the report's script to read. By default that of a backed object.
     key, tensor_key
         The keys of the maps and of the tensor.
     n_jobs
-        Threads; all usable cores by default.
+        $n_jobs
 
     Returns
     -------
@@ -55,7 +57,8 @@ def write_report(
 
     Examples
     --------
-    >>> som.io.write_report(mdata, "report.html", groupby=["time", "cell_type"])  # doctest: +SKIP
+    >>> mdata = som.datasets.analysed()
+    >>> report = som.io.write_report(mdata, "report.html", title="A simulated time course")
     """
     analysis = Analysis(data, key, tensor_key, gene_symbols, n_jobs)
     analysis.check()

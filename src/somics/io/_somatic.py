@@ -35,7 +35,7 @@ def read_somatic(
     metric: Literal["euclidean", "cosine", "correlation"] = "euclidean",
     key_added: str = "som",
 ) -> AnnData:
-    """Read SOMatic's input and, if given, its map and metaclusters.
+    r"""Read SOMatic's input and, if given, its map and metaclusters.
 
     Parameters
     ----------
@@ -63,7 +63,10 @@ def read_somatic(
 
     Examples
     --------
-    >>> adata = som.io.read_somatic("b3.matrix", samples="sample.list", som="b3.som")  # doctest: +SKIP
+    >>> from pathlib import Path
+    >>> _ = Path("b3.matrix").write_text("Myc 9.1 2.3\nIkzf1 1.2 5.6")
+    >>> som.io.read_somatic("b3.matrix").var_names.tolist()
+    ['Myc', 'Ikzf1']
     """
     check_choice("metric", metric, ["euclidean", "cosine", "correlation"])
     if metaclusters is not None and som is None:

@@ -3,11 +3,13 @@
 from matplotlib.ticker import MaxNLocator
 
 from somics._resolve.arguments import Data, Mods
+from somics._resolve.docs import shared_docs
 from somics._results.maps import stored_metaclusters
 from somics.pl._canvas import Drawn, Target, finish, label, legend, note, panels, titled
 from somics.pl._colors import BLUE, RED
 
 
+@shared_docs
 def aic(data: Data, *, mod: Mods = None, key: str = "som", ax: Target = None, show: bool | None = None) -> Drawn:
     """Draw the AIC of each number of metaclusters that was tried, and mark the one that was chosen.
 
@@ -18,15 +20,22 @@ def aic(data: Data, *, mod: Mods = None, key: str = "som", ax: Target = None, sh
     mod
         The modalities; by default all that have metaclusters.
     key
-        The key of the maps.
+        $map_key
     ax
-        Axes to draw on, one for each panel.
+        $ax
     show
-        Whether to show the figure; by default as ``scanpy.settings.autoshow`` says.
+        $show
 
     Returns
     -------
     Unless the figure is shown, its Axes, or a list if there are several.
+
+    Examples
+    --------
+    .. plot::
+
+        >>> mdata = som.datasets.analysed()
+        >>> som.pl.aic(mdata)
     """
     stored = stored_metaclusters(data, key, mod)
     axes = panels(ax, len(stored), (4, 3))

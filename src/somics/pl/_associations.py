@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from somics import get
 from somics._resolve.arguments import Data, Mods
+from somics._resolve.docs import shared_docs
 from somics._results.associations import ALPHA, MIN_EFFECT, contrast_labels, is_called
 from somics._results.default_trait import first_in_obs
 from somics._results.maps import stored_metaclusters
@@ -20,6 +21,7 @@ from somics.pl._names import as_names
 _LARGE_EFFECT = 3  # a rare cell type's markers reach 10, and would bleach all the rest
 
 
+@shared_docs
 def associations(
     data: Data,
     trait: str | None = None,
@@ -47,15 +49,22 @@ def associations(
     mod
         The modalities; by default all that were tested.
     key
-        The key of the maps.
+        $map_key
     ax
-        Axes to draw on, one for each panel.
+        $ax
     show
-        Whether to show the figure; by default as ``scanpy.settings.autoshow`` says.
+        $show
 
     Returns
     -------
     Unless the figure is shown, its Axes, or a list if there are several.
+
+    Examples
+    --------
+    .. plot::
+
+        >>> mdata = som.datasets.analysed()
+        >>> som.pl.associations(mdata)
     """
     tests = get.associations(data, trait=trait, mod=mod, key=key)
     tests["passed"] = is_called(tests, alpha, min_effect)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from somics._core.messages import check_choice, examples
 from somics._resolve.arguments import LONE, Data, Mods, has_obs_column, modalities, obs_column, representation
+from somics._resolve.docs import shared_docs
 from somics._results.default_trait import first_in_obs
 from somics._results.maps import StoredMetaclusters, stored_metaclusters
 from somics._store.results import MissingStepError, find
@@ -24,6 +25,7 @@ _BASES = ("umap", "tsne", "tensor", "pca", "lsi")
 _N_DEFAULT_PANELS = 6
 
 
+@shared_docs
 def embedding(
     data: Data,
     color: str | Sequence[str] | None = None,
@@ -59,11 +61,11 @@ def embedding(
     mod
         Only the cells and metaclusters of these modalities.
     key
-        The key of the maps.
+        $map_key
     ax
-        Axes to draw on, one for each panel.
+        $ax
     show
-        Whether to show the figure; by default as ``scanpy.settings.autoshow`` says.
+        $show
 
     Returns
     -------
@@ -71,8 +73,10 @@ def embedding(
 
     Examples
     --------
-    >>> som.pl.embedding(mdata, ["time", "rna_3"], basis="tensor")  # doctest: +SKIP
-    >>> som.pl.embedding(mdata, ["metacluster", "strength"], of="features")  # doctest: +SKIP
+    .. plot::
+
+        >>> mdata = som.datasets.analysed()
+        >>> som.pl.embedding(mdata, ["time", "rna_0"], basis="tensor")
     """
     check_choice("of", of, ["cells", "features"])
     if of == "features":

@@ -11,6 +11,7 @@ from somics import get
 from somics._core.messages import check_choice
 from somics._core.motifs.families import alike_motifs, family_heads
 from somics._resolve.arguments import Data
+from somics._resolve.docs import shared_docs
 from somics._results.motifs import stored_scans
 from somics._store.results import MissingStepError, find, require
 from somics.pl._canvas import Drawn, blank, colorbar, dot, finish, label, legend, one_panel
@@ -28,6 +29,7 @@ _PER_FAMILY = 3  # few enough to leave room, and enough to show paralogues such 
 _LARGEST_DOT = 130  # square points
 
 
+@shared_docs
 def enrichment(
     data: Data,
     kind: Literal["motifs", "gene_sets", "regions"] | None = None,
@@ -67,11 +69,11 @@ def enrichment(
     collapse
         Whether to pass over near-synonymous gene sets, as :func:`somics.get.gene_set_enrichment` can.
     key
-        The key of the maps.
+        $map_key
     ax
-        The Axes to draw on.
+        $ax
     show
-        Whether to show the figure; by default as ``scanpy.settings.autoshow`` says.
+        $show
 
     Returns
     -------
@@ -79,7 +81,10 @@ def enrichment(
 
     Examples
     --------
-    >>> som.pl.enrichment(mdata, "gene_sets", groups=["rna_3", "rna_7"], n_terms=5)  # doctest: +SKIP
+    .. plot::
+
+        >>> mdata = som.datasets.analysed()
+        >>> som.pl.enrichment(mdata, "gene_sets", n_terms=2)
     """
     chosen = kind or _stored_kind(data, key, groupby=groupby, library=library, mod=mod)
     check_choice("kind", chosen, _ACCESSORS)

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from mudata import MuData
 
 from somics import get
+from somics._resolve.docs import shared_docs
 from somics._results.associations import ALPHA, MIN_EFFECT
 from somics._results.links import StoredLinks, stored_links
 from somics.pl._canvas import Drawn, Target, colorbar, finish, label, panels
@@ -16,6 +17,7 @@ from somics.pl._colors import DIVERGING, scale
 from somics.pl._heatmap import draw_table, largest_size, mark_cells
 
 
+@shared_docs
 def links(
     mdata: MuData,
     *,
@@ -40,15 +42,22 @@ def links(
     mod
         Only the links from this modality's regions. By default each linked pair of modalities has a panel.
     key
-        The key of the maps.
+        $map_key
     ax
-        Axes to draw on, one for each panel.
+        $ax
     show
-        Whether to show the figure; by default as ``scanpy.settings.autoshow`` says.
+        $show
 
     Returns
     -------
     Unless the figure is shown, its Axes, or a list if there are several.
+
+    Examples
+    --------
+    .. plot::
+
+        >>> mdata = som.datasets.analysed()
+        >>> som.pl.links(mdata)
     """
     views = []
     for stored in stored_links(mdata, key, mod):

@@ -13,6 +13,7 @@ from somics._core.genome.overlap import overlaps_any
 from somics._formats.peaks import Peaks, read_peaks
 from somics._resolve.arguments import obs_column
 from somics._resolve.cell_groups import as_groups, group_label
+from somics._resolve.docs import shared_docs
 from somics._resolve.features import feature_labels, region_coordinates
 from somics._results import motifs, network
 from somics._results.default_trait import default_trait
@@ -31,6 +32,7 @@ _ROW = 0.24  # inches
 _FEW_LINKS = 5  # drawn of a gene that has no good link
 
 
+@shared_docs
 def locus(
     mdata: MuData,
     gene: str | None = None,
@@ -57,7 +59,7 @@ def locus(
     gene
         By name, id or symbol. By default the network's best target, or else the gene with the most links.
     motif
-        The motifs whose sites are drawn, by id, name or factor. By default those of the network's best edges to the
+        The motifs whose sites are drawn, by id, name or TF. By default those of the network's best edges to the
         gene, or else those with the best sites here.
     groupby
         The ``obs`` column whose groups get a track each. By default a trait that :func:`somics.tl.associate` tested.
@@ -68,13 +70,13 @@ def locus(
     mod
         Only this modality's regions. By default each linked modality has a panel.
     gene_symbols
-        The ``var`` column of symbols.
+        $gene_symbols
     key
-        The key of the maps.
+        $map_key
     ax
-        Axes to draw on, one for each panel.
+        $ax
     show
-        Whether to show the figure; by default as ``scanpy.settings.autoshow`` says.
+        $show
 
     Returns
     -------
@@ -82,7 +84,10 @@ def locus(
 
     Examples
     --------
-    >>> som.pl.locus(mdata, "Igll1", motif="Ikzf1", groupby="time")  # doctest: +SKIP
+    .. plot::
+
+        >>> mdata = som.datasets.analysed()
+        >>> som.pl.locus(mdata, "Tf1", groupby="time")
     """
     pairs = stored_links(mdata, key, mod)
     gene = gene or _default_gene(mdata, pairs[0])
@@ -132,7 +137,7 @@ def _locus(
     min_score: float,
     gene_symbols: str | None,
 ) -> Locus | None:
-    edges = _edges(mdata, links).query("target == @target")
+    edges = _edges(mdata, links).query("gene == @target")
     regions = _regions(links, target, edges, min_score)
     if regions.empty:
         return None

@@ -13,6 +13,7 @@ from somics._core.messages import examples
 from somics._core.som.lattice import ROW_HEIGHT, Lattice
 from somics._drawing import hexagons
 from somics._resolve.arguments import Data, Mods, has_obs_column
+from somics._resolve.docs import shared_docs
 from somics._resolve.features import feature_labels
 from somics._results.maps import StoredMap, StoredMetaclusters, stored_maps
 from somics.pl import _colors
@@ -41,6 +42,7 @@ from somics.pl._names import Names, as_names, find_features, metaclusters_if_any
 _MAX_GRID_COLUMNS = 6
 
 
+@shared_docs
 def map(
     data: Data,
     color: str | Sequence[str] | None = None,
@@ -79,7 +81,7 @@ def map(
         - a cell's name
         - a metacluster's name, to see where it lies
         - a gene set that :func:`somics.tl.enrich_gene_sets` tested
-        - a scanned motif, by id, name or factor
+        - a scanned motif, by id, name or TF
     groups
         Only these groups of the ``obs`` column.
     reference
@@ -97,13 +99,13 @@ def map(
     mod
         The modalities; by default all that have a map.
     gene_symbols
-        The ``var`` column of symbols.
+        $gene_symbols
     key
-        The key of the maps.
+        $map_key
     ax
-        Axes to draw on, one for each panel.
+        $ax
     show
-        Whether to show the figure; by default as ``scanpy.settings.autoshow`` says.
+        $show
 
     Returns
     -------
@@ -111,8 +113,11 @@ def map(
 
     Examples
     --------
-    >>> som.pl.map(mdata, "metacluster", mark=["Ikzf1"])  # doctest: +SKIP
-    >>> som.pl.map(mdata, "time", groups="20h", reference="0h")  # doctest: +SKIP
+    .. plot::
+
+        >>> mdata = som.datasets.analysed()
+        >>> som.pl.map(mdata, "metacluster", mark=["Ikzf1"])
+        >>> som.pl.map(mdata, "time", groups="20h", reference="0h")
     """
     maps = stored_maps(data, key, mod)
     comparison = Comparison(as_names(groups), None if reference is None else str(reference), zscore)

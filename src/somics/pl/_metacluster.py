@@ -9,6 +9,7 @@ from matplotlib.transforms import blended_transform_factory
 
 from somics._resolve.arguments import Data, Mods, obs_column
 from somics._resolve.cell_groups import as_groups
+from somics._resolve.docs import shared_docs
 from somics._resolve.features import feature_labels
 from somics._results.default_trait import default_trait
 from somics._results.maps import StoredMetaclusters, stored_metaclusters
@@ -40,6 +41,7 @@ _BAND_HEIGHT = 0.08  # inches
 _WIDTH = 6.3  # inches
 
 
+@shared_docs
 def metacluster(
     data: Data,
     name: str | int | None = None,
@@ -72,17 +74,24 @@ def metacluster(
     mod
         The modalities to look in.
     gene_symbols
-        The ``var`` column of symbols.
+        $gene_symbols
     key
-        The key of the maps.
+        $map_key
     ax
-        The Axes to draw on.
+        $ax
     show
-        Whether to show the figure; by default as ``scanpy.settings.autoshow`` says.
+        $show
 
     Returns
     -------
     The Axes, unless the figure is shown. The profile is its ``child_axes[0]``.
+
+    Examples
+    --------
+    .. plot::
+
+        >>> mdata = som.datasets.analysed()
+        >>> som.pl.metacluster(mdata, "rna_0")
     """
     if n_features < 1:
         raise ValueError(f"n_features must be at least 1, not {n_features}.")

@@ -10,6 +10,7 @@ from scipy.stats import entropy
 from somics import get
 from somics._core.motifs.motif import BASES
 from somics._resolve.arguments import Data
+from somics._resolve.docs import shared_docs
 from somics._results.enrichment import MOTIFS
 from somics._results.motifs import stored_scans
 from somics._store.results import find
@@ -22,6 +23,7 @@ _MAX_TICKS = 26
 _BASE_COLORS = {"A": "#109648", "C": "#255c99", "G": "#f7b32b", "T": "#d62839"}
 
 
+@shared_docs
 def motif(
     data: Data,
     motif: str | Sequence[str] | None = None,
@@ -40,7 +42,7 @@ def motif(
     data
         The result of :func:`somics.tl.scan_motifs`.
     motif
-        Motifs by id, name or factor. By default the four most enriched, or else the first four.
+        Motifs by id, name or TF. By default the four most enriched, or else the first four.
     reverse
         Draw the reverse complement.
     ncols
@@ -48,15 +50,22 @@ def motif(
     mod
         The modality whose scan is read; by default the first that has one.
     key
-        The key of the maps.
+        $map_key
     ax
-        Axes to draw on, one for each panel.
+        $ax
     show
-        Whether to show the figure; by default as ``scanpy.settings.autoshow`` says.
+        $show
 
     Returns
     -------
     Unless the figure is shown, its Axes, or a list if there are several.
+
+    Examples
+    --------
+    .. plot::
+
+        >>> mdata = som.datasets.analysed()
+        >>> som.pl.motif(mdata, "Ikzf1")
     """
     scan = next(iter(stored_scans(data, mod).values()))
     names = as_names(motif)

@@ -61,6 +61,6 @@ def strongest(clusters: StoredMetaclusters) -> list[str]:
 
 
 def motif_labels(scan: StoredScan) -> pd.Series:
-    """Return each motif's shortest telling name, by id: its factors, and its id too where others share them."""
+    """Return each motif's shortest telling name, by id: its TFs, and its id too where others share them."""
     labels = pd.Series(["::".join(motif.tfs) or motif.name for motif in scan.motifs], scan.ids)
     return labels.mask(labels.duplicated(keep=False), labels + " " + scan.ids)

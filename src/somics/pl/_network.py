@@ -14,6 +14,7 @@ from mudata import MuData
 from somics import get
 from somics._core.genome.symbols import first_match
 from somics._core.messages import examples
+from somics._resolve.docs import shared_docs
 from somics._resolve.features import feature_labels
 from somics._results.changes import feature_change
 from somics._results.default_trait import default_trait
@@ -55,6 +56,7 @@ _HUB_SIZE = 24  # diameter in points
 _GENE_SIZE = 11
 
 
+@shared_docs
 def network(
     mdata: MuData,
     root: str | Sequence[str] | None = None,
@@ -73,10 +75,10 @@ def network(
     ax: Axes | None = None,
     show: bool | None = None,
 ) -> Drawn:
-    """Draw the network around a factor, with the signs of its edges and each gene's change in expression.
+    """Draw the network around a TF, with the signs of its edges and each gene's change in expression.
 
-    The main factors stand inside a ring of their targets. Arrows activate, bars repress, and thicker edges have higher
-    scores. Of a larger network the best edges of the main factors are drawn, and the title says so. After
+    The main TFs stand inside a ring of their targets. Arrows activate, bars repress, and thicker edges have higher
+    scores. Of a larger network the best edges of the main TFs are drawn, and the title says so. After
     :func:`somics.tl.validate_network` with ``known=``, the known edges lie on a yellow band.
 
     Parameters
@@ -84,7 +86,7 @@ def network(
     mdata
         The result of :func:`somics.tl.network`.
     root
-        The factors to start from. By default, those with the most evidence.
+        The TFs to start from. By default, those with the most evidence.
     depth, tf_only, dynamic
         Which edges to consider, as in :func:`somics.get.network`.
     max_nodes
@@ -98,13 +100,13 @@ def network(
     mod
         Only the edges through this modality's regions.
     gene_symbols
-        The ``var`` column of symbols.
+        $gene_symbols
     key
-        The key of the maps.
+        $map_key
     ax
-        The Axes to draw on.
+        $ax
     show
-        Whether to show the figure; by default as ``scanpy.settings.autoshow`` says.
+        $show
 
     Returns
     -------
@@ -112,7 +114,10 @@ def network(
 
     Examples
     --------
-    >>> som.pl.network(mdata, root="Ikzf1", depth=2, tf_only=True)  # doctest: +SKIP
+    .. plot::
+
+        >>> mdata = som.datasets.analysed()
+        >>> som.pl.network(mdata, root="Ikzf1", depth=1)
     """
     if max_nodes < 2:
         raise ValueError(f"max_nodes must be at least 2, not {max_nodes}.")

@@ -1,6 +1,6 @@
 """Which part of a network is drawn, and where.
 
-The main factors stand inside a ring of all other genes, whose names point outwards. So no two names can collide, and
+The main TFs stand inside a ring of all other genes, whose names point outwards. So no two names can collide, and
 no edge crosses one.
 """
 
@@ -34,14 +34,14 @@ def excerpt(edges: pd.DataFrame, roots: Sequence[str], max_nodes: int) -> pd.Dat
 
 
 def _hubs(edges: pd.DataFrame, roots: Sequence[str], n: int) -> tuple[list[str], list[int]]:
-    """Return the factors with the most evidence, and the rows that lead to them from the roots."""
+    """Return the TFs with the most evidence, and the rows that lead to them from the roots."""
     evidence = edges.groupby("source")["score"].sum().sort_values(ascending=False, kind="stable")
     if not roots:
         return list(evidence.index[:n]), []
     hubs = list(roots[:n])
     rows = []
     between_tfs = edges[edges["target"].isin(evidence.index)]
-    merit = between_tfs["score"] * between_tfs["target"].map(evidence)
+    merit = between_tfs["score"] * evidence[between_tfs["target"]].to_numpy()
     while len(hubs) < n:
         leads_onward = between_tfs["source"].isin(hubs) & ~between_tfs["target"].isin(hubs)
         if not leads_onward.any():

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from somics import get
 from somics._resolve.arguments import Data
 from somics._resolve.cell_groups import check_groups, group_label
+from somics._resolve.docs import shared_docs
 from somics._results.associations import ALPHA, contrast_labels
 from somics.pl._canvas import (
     CHARACTER,
@@ -32,6 +33,7 @@ _NAMED_MEMBERS = 2
 _LARGEST_DOT = 150  # square points
 
 
+@shared_docs
 def regulators(
     data: Data,
     trait: str | None = None,
@@ -61,9 +63,9 @@ def regulators(
     alpha
         Only TFs with ``padj < alpha`` get a row. If there are none, the best are drawn all the same.
     ax
-        The Axes to draw on.
+        $ax
     show
-        Whether to show the figure; by default as ``scanpy.settings.autoshow`` says.
+        $show
 
     Returns
     -------
@@ -71,7 +73,10 @@ def regulators(
 
     Examples
     --------
-    >>> som.pl.regulators(mdata, "time", n_tfs=3)  # doctest: +SKIP
+    .. plot::
+
+        >>> mdata = som.datasets.analysed()
+        >>> som.pl.regulators(mdata, "time", n_tfs=3)
     """
     table = get.regulators(data, trait=trait, mod=mod)
     trait = table["trait"].iloc[0]

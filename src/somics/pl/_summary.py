@@ -13,6 +13,7 @@ from matplotlib.textpath import text_to_path
 from somics import get
 from somics._resolve.arguments import Data, Mods, has_obs_column, obs_column
 from somics._resolve.cell_groups import as_groups
+from somics._resolve.docs import shared_docs
 from somics._results.maps import StoredMetaclusters, stored_metaclusters
 from somics._results.portraits import leading_trait
 from somics.pl._canvas import (
@@ -42,6 +43,7 @@ _GAP = 0.15
 _ABOVE = 0.4
 
 
+@shared_docs
 def summary(
     data: Data,
     trait: str | None = None,
@@ -76,13 +78,13 @@ def summary(
     mod
         The modalities; by default all that have metaclusters.
     gene_symbols
-        The ``var`` column of symbols.
+        $gene_symbols
     key
-        The key of the maps.
+        $map_key
     ax
         The Axes for the heat map. The text needs room to its right.
     show
-        Whether to show the figure; by default as ``scanpy.settings.autoshow`` says.
+        $show
 
     Returns
     -------
@@ -90,7 +92,10 @@ def summary(
 
     Examples
     --------
-    >>> som.pl.summary(mdata, "cell_type", show=False).figure.savefig("programs.pdf")  # doctest: +SKIP
+    .. plot::
+
+        >>> mdata = som.datasets.analysed()
+        >>> som.pl.summary(mdata)
     """
     if n_metaclusters < 1:
         raise ValueError(f"n_metaclusters must be at least 1, not {n_metaclusters}.")

@@ -9,11 +9,13 @@ from matplotlib.markers import CARETDOWN, CARETLEFT
 from matplotlib.ticker import MaxNLocator
 
 from somics._resolve.arguments import Data
+from somics._resolve.docs import shared_docs
 from somics._results.tensor import StoredSelection, stored_selections, stored_tensor, tested_selections
 from somics.pl._canvas import Drawn, colorbar, finish, label, legend, one_panel, raise_title
 from somics.pl._colors import BLUE, RED
 
 
+@shared_docs
 def tensor_core(
     mdata: Data, trait: str | None = None, *, key: str = "tensor", ax: Axes | None = None, show: bool | None = None
 ) -> Drawn:
@@ -27,15 +29,22 @@ def tensor_core(
         Mark the cell factors that follow this trait and, after ``method="core"``, the component factor that was chosen.
         By default a trait that :func:`somics.tl.tensor_select` tested.
     key
-        Where the decomposition is stored.
+        $tensor_key
     ax
-        The Axes to draw on.
+        $ax
     show
-        Whether to show the figure; by default as ``scanpy.settings.autoshow`` says.
+        $show
 
     Returns
     -------
     The Axes, unless the figure is shown.
+
+    Examples
+    --------
+    .. plot::
+
+        >>> mdata = som.datasets.analysed()
+        >>> som.pl.tensor_core(mdata)
     """
     weights = np.abs(stored_tensor(mdata, key).core).sum(axis=2)
     selections = tested_selections(mdata, key) if trait is None else stored_selections(mdata, key, trait)

@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from somics._core.messages import check_choice
 from somics._resolve.arguments import Data, obs_column
 from somics._resolve.cell_groups import as_groups
+from somics._resolve.docs import shared_docs
 from somics._results.default_trait import first_in_obs
 from somics._results.tensor import StoredTensor, stored_tensor, tested_selections
 from somics.get._tensor import tensor_variance
@@ -22,6 +23,7 @@ from somics.pl._values import standardize
 _N_BOXES = 4
 
 
+@shared_docs
 def tensor_factors(
     mdata: Data,
     trait: str | None = None,
@@ -49,15 +51,22 @@ def tensor_factors(
         Only these, numbered from 0; a `range` may run past the last. By default all; for boxes, the four that differ
         most between the groups.
     key
-        Where the decomposition is stored.
+        $tensor_key
     ax
-        Axes to draw on, one for each panel.
+        $ax
     show
-        Whether to show the figure; by default as ``scanpy.settings.autoshow`` says.
+        $show
 
     Returns
     -------
     Unless the figure is shown, its Axes, or a list if there are several.
+
+    Examples
+    --------
+    .. plot::
+
+        >>> mdata = som.datasets.analysed()
+        >>> som.pl.tensor_factors(mdata)
     """
     tensor = stored_tensor(mdata, key)
     tested = tested_selections(mdata, key)

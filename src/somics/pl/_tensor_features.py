@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from somics._resolve.arguments import Data, Mods
+from somics._resolve.docs import shared_docs
 from somics._resolve.features import feature_labels
 from somics._results.tensor import stored_selections
 from somics._store.results import MissingStepError
@@ -13,6 +14,7 @@ from somics.pl._colors import RED, SILVER
 from somics.pl._labels import NamedPoints, name_points, shorten
 
 
+@shared_docs
 def tensor_features(
     mdata: Data,
     trait: str | None = None,
@@ -37,17 +39,24 @@ def tensor_features(
     mod
         The modalities; by default all that were scored.
     gene_symbols
-        The ``var`` column of symbols.
+        $gene_symbols
     key
-        Where the decomposition is stored.
+        $tensor_key
     ax
-        Axes to draw on, one for each panel.
+        $ax
     show
-        Whether to show the figure; by default as ``scanpy.settings.autoshow`` says.
+        $show
 
     Returns
     -------
     Unless the figure is shown, its Axes, or a list if there are several.
+
+    Examples
+    --------
+    .. plot::
+
+        >>> mdata = som.datasets.analysed()
+        >>> som.pl.tensor_features(mdata)
     """
     selection = next(iter(stored_selections(mdata, key, trait, mod).values()))
     if not selection.mods:

@@ -3,11 +3,13 @@
 from matplotlib.ticker import MaxNLocator
 
 from somics._resolve.arguments import Data, Mods
+from somics._resolve.docs import shared_docs
 from somics._results.maps import stored_maps
 from somics.pl._canvas import Drawn, Target, finish, label, legend, note, panels, titled
 from somics.pl._colors import BLUE, RED
 
 
+@shared_docs
 def training(data: Data, *, mod: Mods = None, key: str = "som", ax: Target = None, show: bool | None = None) -> Drawn:
     """Draw the quantization error of each epoch: the mean distance of a feature from its unit.
 
@@ -18,15 +20,22 @@ def training(data: Data, *, mod: Mods = None, key: str = "som", ax: Target = Non
     mod
         The modalities; by default all that have a map.
     key
-        The key of the maps.
+        $map_key
     ax
-        Axes to draw on, one for each panel.
+        $ax
     show
-        Whether to show the figure; by default as ``scanpy.settings.autoshow`` says.
+        $show
 
     Returns
     -------
     Unless the figure is shown, its Axes, or a list if there are several.
+
+    Examples
+    --------
+    .. plot::
+
+        >>> mdata = som.datasets.analysed()
+        >>> som.pl.training(mdata)
     """
     maps = stored_maps(data, key, mod)
     axes = panels(ax, len(maps), (4, 3))

@@ -38,7 +38,10 @@ def bin_sites(adata: AnnData, *, size: int = 200, layer: str | None = None) -> A
 
     Examples
     --------
-    >>> acc = som.pp.bin_sites(som.io.read_methylation("gpc/*.cov.gz"), size=200)  # doctest: +SKIP
+    >>> met = som.datasets.simulate(methylation=True)["met"]
+    >>> binned = som.pp.bin_sites(met, size=5_000)
+    >>> binned.n_vars < met.n_vars
+    True
     """
     if not isinstance(adata, AnnData):
         raise TypeError(f"Expected an AnnData, such as mdata['met'], not {type(adata).__name__}.")

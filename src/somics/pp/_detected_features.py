@@ -14,8 +14,10 @@ from somics._resolve.arguments import (
     values,
     writable,
 )
+from somics._resolve.docs import shared_docs
 
 
+@shared_docs
 def detected_features(
     data: Data,
     *,
@@ -39,17 +41,23 @@ def detected_features(
     min_fraction
         The least share of cells, from 0 to 1.
     layer
-        The layer to use instead of `X`.
+        $layer
     mod
         The modalities; by default all. The three arguments above also take a dict by modality.
     n_jobs
-        The number of threads; by default all usable cores.
+        $n_jobs
     copy
-        Whether to return a copy instead of writing to `data`.
+        $copy
 
     Returns
     -------
     The copy if `copy`, else None. Each modality gets ``var["detected"]``.
+
+    Examples
+    --------
+    >>> mdata = som.datasets.simulate()
+    >>> som.pp.detected_features(mdata, min_fraction={"rna": 0.05, "atac": 0.02})
+    >>> som.tl.train(mdata)  # maps only those features
     """
     data = copied(data) if copy else data
     given = {"min_value": min_value, "min_fraction": min_fraction, "layer": layer}

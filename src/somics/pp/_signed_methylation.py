@@ -8,7 +8,18 @@ import scipy.sparse as sp
 
 from somics._core.messages import examples
 from somics._core.methylation import Scale, Zeros, holds_rates_and_nan, signed_matrix
-from somics._resolve.arguments import LONE, Data, Mods, PerMod, copied, describe, for_modality, modalities, values
+from somics._resolve.arguments import (
+    LONE,
+    Data,
+    Mods,
+    PerMod,
+    copied,
+    describe,
+    modalities,
+    modality_options,
+    values,
+    writable,
+)
 
 _METHYLATION_NAME = re.compile(r"(?<![a-z])(met|meth|methyl[a-z]*|dnam|cpg|gpc)(?![a-z])", re.IGNORECASE)
 
@@ -52,7 +63,11 @@ def signed_methylation(
 
     Examples
     --------
-    >>> som.pp.signed_methylation(mdata, mod="met", scale="percent")  # doctest: +SKIP
+    >>> import numpy as np
+    >>> met = sc.AnnData(np.array([[0, 100, np.nan], [25, np.nan, 100]]))
+    >>> som.pp.signed_methylation(met, scale="percent")
+    >>> met.to_df().to_numpy().tolist()
+    [[-1.0, 1.0, 0.0], [-0.5, 0.0, 1.0]]
     """
     data = copied(data) if copy else data
     chosen = modalities(data, mod)
@@ -60,16 +75,17 @@ def signed_methylation(
         with_layer = {name: adata for name, adata in chosen.items() if layer is None or layer in adata.layers}
         chosen = {name: adata for name, adata in with_layer.items() if _is_methylation(name, values(adata, layer))}
         if not chosen:
-            raise ValueError(f"Say which of {examples(data.mod)} hold methylation, with `mod=`.")
+            raise ValueError(f"Say which of {examples(modalities(data))} hold methylation, with `mod=`.")
     signed = {}
     for name, adata in chosen.items():
         if not _in_memory(values(adata, layer)):
             raise ValueError(f"The values of {describe(name)} are replaced, so they must be in memory: `.to_memory()`.")
-        arguments = for_modality(data, scale, name), for_modality(data, zeros, name)
-        signed[name] = signed_matrix(values(adata, layer), adata.var_names, describe(name), *arguments)
+        options = modality_options(data, name, signed_methylation, scale=scale, zeros=zeros)
+        signed[name] = signed_matrix(
+            values(adata, layer), adata.var_names, describe(name), options.scale, options.zeros
+        )
     for name, adata in chosen.items():
-        if adata.is_view:
-            adata.uns = dict(adata.uns)  # makes it an object of its own, so that nothing reaches the parent
+        writable(adata)
         if layer is None:
             adata.X = signed[name]
         else:

@@ -11,6 +11,7 @@ from somics._core.messages import examples, logger, warn
 from somics._core.parallel import threads
 from somics._core.stats.associations import FeatureGroups, adjust_together, group_tests, overall_tests
 from somics._resolve.arguments import Data, Mods, PerMod, as_list, copied, describe, modality_options, obs_column
+from somics._resolve.docs import shared_docs
 from somics._resolve.traits import Covariates, SampleKey, Trend, trait_model
 from somics._resolve.values import AUTO
 from somics._results.associations import association_draft
@@ -22,6 +23,7 @@ TOTAL = "total"
 
 
 @recorded
+@shared_docs
 def associate[D: Data](
     data: D,
     trait: str | Sequence[str],
@@ -79,23 +81,27 @@ def associate[D: Data](
     mod
         Modalities to test. By default, all that have metaclusters and cells with the trait.
     key
-        The map's key.
+        $map_key
     n_jobs
-        Threads. By default, all cores.
+        $n_jobs
     copy
-        Return a copy instead of writing to ``data``.
+        $copy
 
     Returns
     -------
     The copy, or None. Each modality's ``uns[key]`` holds the latest tests of each trait; read them with
     :func:`somics.get.associations`, and the global change with ``overall=True``.
 
+    See Also
+    --------
+    somics.get.associations, somics.pl.associations
+
     Examples
     --------
-    >>> som.tl.associate(mdata, "time", reference="0h", sample_key="sample")  # doctest: +SKIP
-    >>> som.tl.associate(mdata, "condition", within="cell_type")  # doctest: +SKIP
-    >>> som.tl.associate(mdata, "pseudotime", trend="spline")  # doctest: +SKIP
-    >>> som.get.associations(mdata).query("padj < 0.05")  # doctest: +SKIP
+    >>> mdata = som.datasets.analysed()
+    >>> som.tl.associate(mdata, "time", reference="0h", sample_key="sample")
+    >>> som.tl.associate(mdata, "hours", trend="spline")
+    >>> called = som.get.associations(mdata).query("padj < 0.05")
     """
     traits = as_list(trait)
     if not traits:

@@ -9,6 +9,7 @@ from somics._core.stats.overlap import overlap_tests
 from somics._formats.gene_sets import GeneSets, read_gene_sets
 from somics._formats.headers import ColumnMap
 from somics._resolve.arguments import Data, Mods, PerMod, copied, describe, for_modality
+from somics._resolve.docs import shared_docs
 from somics._resolve.features import gene_identifiers, holds_regions
 from somics._results.gene_sets import gene_sets_draft
 from somics._results.groups import LINKED, Groups, feature_groups
@@ -18,6 +19,7 @@ from somics._store.results import MissingStepError, store
 
 
 @recorded
+@shared_docs
 def enrich_gene_sets(
     data: Data,
     gene_sets: GeneSets,
@@ -74,11 +76,11 @@ def enrich_gene_sets(
     gene_symbols
         A ``var`` column that names genes as the sets do. ``var_names`` and the usual columns are always tried.
     key
-        The key of the maps.
+        $map_key
     n_jobs
-        Threads; all usable cores by default.
+        $n_jobs
     copy
-        Return a copy instead of writing to `data`.
+        $copy
 
     Returns
     -------
@@ -87,10 +89,16 @@ def enrich_gene_sets(
     ``uns[key]`` of the modality, or of the MuData where links are used
         The tests, for each library and `groupby`. Read them with :func:`~somics.get.gene_set_enrichment`.
 
+    See Also
+    --------
+    somics.get.gene_set_enrichment, somics.pl.enrichment
+
     Examples
     --------
-    >>> som.tl.enrich_gene_sets(mdata, som.datasets.gene_sets("GO_BP", "mouse"))  # doctest: +SKIP
-    >>> som.get.gene_set_enrichment(mdata, alpha=0.05, genes=True)  # doctest: +SKIP
+    >>> mdata = som.datasets.analysed()
+    >>> sets = {"cascade": ["Tf1", "Tf2", "Tf4"]}  # or the path of a GMT file
+    >>> som.tl.enrich_gene_sets(mdata, sets, library="mine")
+    >>> tests = som.get.gene_set_enrichment(mdata, library="mine", genes=True)
     """
     data = copied(data) if copy else data
     all_genes = _gene_groups(data, groupby, mod, key)

@@ -6,6 +6,7 @@ from somics._core.parallel import threads
 from somics._core.stats.enrichment import matched_tests, random_control, zscore_tests
 from somics._core.stats.matched import MatchedModel
 from somics._resolve.arguments import Data, Mods, Seed, copied, seed
+from somics._resolve.docs import shared_docs
 from somics._results.enrichment import MAX_QVAL, MOTIFS, enrichment_draft
 from somics._results.groups import default_groupby, feature_groups
 from somics._results.motifs import stored_scans
@@ -14,6 +15,7 @@ from somics._store.results import store
 
 
 @recorded
+@shared_docs
 def enrich_motifs(
     data: Data,
     *,
@@ -62,18 +64,28 @@ def enrich_motifs(
     mod
         The modalities to test. By default all that were scanned and have such groups.
     key
-        The key of the map.
+        $map_key
     rng
         The seed of the random groups.
     n_jobs
-        The number of threads. By default all usable cores.
+        $n_jobs
     copy
-        Whether to return a copy instead of writing to `data`.
+        $copy
 
     Returns
     -------
     The copy if `copy` is set, else None. The tests are stored for each `groupby` in ``uns[key]`` of the modality, or
     of the MuData for linked metaclusters. Read them, and the control, with :func:`somics.get.motif_enrichment`.
+
+    See Also
+    --------
+    somics.get.motif_enrichment, somics.pl.enrichment
+
+    Examples
+    --------
+    >>> mdata = som.datasets.analysed()
+    >>> som.tl.enrich_motifs(mdata, groupby="metacluster")
+    >>> enriched = som.get.motif_enrichment(mdata, groupby="metacluster", alpha=0.05)
     """
     check_choice("method", method, ["matched", "zscore"])
     check_alpha(alpha)

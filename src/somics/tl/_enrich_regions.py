@@ -14,6 +14,7 @@ from somics._formats.headers import ColumnMap
 from somics._formats.peaks import PeakSets, read_peak_sets
 from somics._formats.sequences import read_sequences
 from somics._resolve.arguments import Data, Mods, copied
+from somics._resolve.docs import shared_docs
 from somics._resolve.features import region_coordinates, region_modalities
 from somics._results.enrichment import REGIONS, enrichment_draft
 from somics._results.groups import Groups, default_groupby, feature_groups
@@ -24,6 +25,7 @@ from somics._store.storable import short_hash
 
 
 @recorded
+@shared_docs
 def enrich_regions(
     data: Data,
     regions: PeakSets,
@@ -72,20 +74,27 @@ def enrich_regions(
     mod
         The modalities to test. By default all whose features are regions and have such groups.
     key
-        The key of the map.
+        $map_key
     n_jobs
-        The number of threads. By default all usable cores.
+        $n_jobs
     copy
-        Whether to return a copy instead of writing to `data`.
+        $copy
 
     Returns
     -------
     The copy if `copy` is set, else None. The tests are stored for each `groupby` and `library` in ``uns[key]`` of the
     modality, or of the MuData for linked metaclusters. Read them with :func:`somics.get.region_enrichment`.
 
+    See Also
+    --------
+    somics.get.region_enrichment, somics.pl.enrichment
+
     Examples
     --------
-    >>> som.tl.enrich_regions(mdata, {"Ikaros": "ikaros.narrowPeak"}, groupby="metacluster")  # doctest: +SKIP
+    >>> mdata = som.datasets.analysed()
+    >>> import pandas as pd
+    >>> peaks = pd.DataFrame({"chrom": ["chr1"], "start": [0], "end": [500_000]})  # or the path of a BED file
+    >>> som.tl.enrich_regions(mdata, {"my peaks": peaks}, groupby="metacluster")
     """
     check_alpha(alpha)
     data = copied(data) if copy else data

@@ -15,6 +15,7 @@ from somics._formats.headers import ColumnMap
 from somics._formats.pairs import read_pairs
 from somics._formats.tables import FilePath
 from somics._resolve.arguments import Mods, PerMod, copied, describe, for_modality
+from somics._resolve.docs import shared_docs
 from somics._resolve.features import (
     gene_identifiers,
     gene_modalities,
@@ -29,6 +30,7 @@ from somics._store.results import store
 
 
 @recorded
+@shared_docs
 def link(
     mdata: MuData,
     annotation: FilePath | pd.DataFrame | None = None,
@@ -91,9 +93,9 @@ def link(
     key
         The key of the maps, or of a tensor. If the default holds no map, the default tensor is used.
     n_jobs
-        Threads. By default, all cores.
+        $n_jobs
     copy
-        Return a copy instead of writing to `mdata`.
+        $copy
 
     Returns
     -------
@@ -103,9 +105,15 @@ def link(
         For each pair of modalities, the links and linked metaclusters. Read them with :func:`~somics.get.links` and
         :func:`~somics.get.linked_metaclusters`.
 
+    See Also
+    --------
+    somics.get.links, somics.pl.links, somics.pl.locus
+
     Examples
     --------
-    >>> som.tl.link(mdata, "genes.gtf", rule="basal", max_distance=1_000_000)  # doctest: +SKIP
+    >>> mdata = som.datasets.analysed()
+    >>> genes = mdata.uns["simulation"]["genes"]  # or the path of a GTF file
+    >>> som.tl.link(mdata, genes, rule="basal", max_distance=1_000_000)
     """
     if not isinstance(mdata, MuData):
         raise TypeError(f"Linking needs a MuData with two modalities, not {type(mdata).__name__}.")

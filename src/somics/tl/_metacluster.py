@@ -14,6 +14,7 @@ from somics._core.som.metaclusters import CRITERIA, Metaclusters, candidate_size
 from somics._core.som.scores import metacluster_scores
 from somics._core.som.space import FEW_SAMPLES
 from somics._resolve.arguments import Data, Mods, PerMod, Seed, copied, describe, modality_options
+from somics._resolve.docs import shared_docs
 from somics._results.map_drafts import metacluster_draft
 from somics._results.maps import StoredMap, stored_maps
 from somics._store.calls import recorded
@@ -21,6 +22,7 @@ from somics._store.results import Draft, store
 
 
 @recorded
+@shared_docs
 def metacluster(
     data: Data,
     *,
@@ -66,9 +68,9 @@ def metacluster(
     rng
         Not needed, and warned about: the metaclusters of a map do not depend on chance.
     n_jobs
-        The number of threads; by default all usable cores.
+        $n_jobs
     copy
-        Whether to return a copy instead of writing to `data`.
+        $copy
 
     Returns
     -------
@@ -82,6 +84,18 @@ def metacluster(
     ``uns["som"]["steps"]["metacluster"]``
         `unit_metacluster`, the `aic` curve, `diagnostics`, and a `table` with each metacluster's size, mean `strength`
         and whether it is `noise`.
+
+    See Also
+    --------
+    somics.get.metaclusters, somics.get.features, somics.get.scores, somics.pl.summary
+
+    Examples
+    --------
+    >>> mdata = som.datasets.simulate()
+    >>> som.tl.train(mdata)
+    >>> som.tl.metacluster(mdata, n_clusters={"rna": 8})
+    >>> mdata["rna"].var["som_metacluster"].nunique()
+    8
     """
     if rng is not None:
         warn(

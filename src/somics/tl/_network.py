@@ -12,6 +12,7 @@ from somics._core.network.published import published_network
 from somics._core.parallel import threads
 from somics._formats.motifs import MotifToTf, read_motifs
 from somics._resolve.arguments import copied, describe
+from somics._resolve.docs import shared_docs
 from somics._resolve.features import gene_identifiers
 from somics._resolve.pairing import cell_pairing
 from somics._results.associations import tested_traits
@@ -27,6 +28,7 @@ from somics._store.results import store
 
 
 @recorded
+@shared_docs
 def network(
     mdata: MuData,
     *,
@@ -70,15 +72,15 @@ def network(
     keep_lookalikes
         Let a site count for a TF even where it overlaps a site of a better-supported TF. ``"motif"`` always does.
     gene_symbols
-        The ``var`` column of symbols.
+        $gene_symbols
     mod
         The region modality. By default all that are linked and scanned.
     key
-        The key of the maps.
+        $map_key
     n_jobs
-        Threads. By default, all cores.
+        $n_jobs
     copy
-        Return a copy instead of writing to ``mdata``.
+        $copy
 
     Returns
     -------
@@ -91,8 +93,9 @@ def network(
 
     Examples
     --------
-    >>> som.tl.network(mdata)  # doctest: +SKIP
-    >>> som.get.network(mdata, root="Ikzf1", depth=1)  # doctest: +SKIP
+    >>> mdata = som.datasets.analysed()
+    >>> som.tl.network(mdata)
+    >>> targets = som.get.network(mdata, root="Ikzf1", depth=1)
     """
     check_choice("method", method, ["covariation", "motif"])
     if not 0 <= min_fraction <= 1:

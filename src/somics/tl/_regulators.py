@@ -15,6 +15,7 @@ from somics._core.parallel import threads
 from somics._core.stats.design import Design
 from somics._formats.motifs import MotifToTf, read_motifs
 from somics._resolve.arguments import Data, PerMod, as_list, copied, describe, for_modality, modalities
+from somics._resolve.docs import shared_docs
 from somics._resolve.features import gene_identifiers, gene_labels, holds_regions
 from somics._resolve.reads import region_reads, require_reads
 from somics._resolve.traits import Covariates, SampleKey, TraitModel, Trend, trait_model
@@ -26,6 +27,7 @@ from somics._store.results import store
 
 
 @recorded
+@shared_docs
 def regulators[D: Data](
     data: D,
     trait: str | Sequence[str],
@@ -68,7 +70,7 @@ def regulators[D: Data](
     motif_to_tf
         The TFs of motifs, as in :func:`somics.io.read_motifs`. By default those of the scan.
     gene_symbols
-        The ``var`` column of symbols.
+        $gene_symbols
     layer, values
         The layer to read and the kind of its values, as in :func:`somics.tl.train`.
     mod
@@ -76,9 +78,9 @@ def regulators[D: Data](
     gene_mod
         The modality of the TFs' mRNA. By default the largest whose features are not regions, if there is one.
     n_jobs
-        Threads. By default, all cores.
+        $n_jobs
     copy
-        Return a copy instead of writing to ``data``.
+        $copy
 
     Returns
     -------
@@ -91,8 +93,9 @@ def regulators[D: Data](
 
     Examples
     --------
-    >>> som.tl.regulators(mdata, "time", reference="0h")  # doctest: +SKIP
-    >>> som.get.regulators(mdata).groupby("group").head(3)  # doctest: +SKIP
+    >>> mdata = som.datasets.analysed()
+    >>> som.tl.regulators(mdata, "time", reference="0h")
+    >>> best = som.get.regulators(mdata).groupby("group").head(3)
     """
     traits = as_list(trait)
     if not traits:

@@ -14,6 +14,7 @@ from somics._formats.genome_files import Genome
 from somics._formats.motifs import MotifSource, MotifToTf, is_jaspar, read_motifs
 from somics._formats.sequences import read_sequences
 from somics._resolve.arguments import Data, Mods, copied
+from somics._resolve.docs import shared_docs
 from somics._resolve.features import feature_modalities, region_coordinates, region_modalities
 from somics._results.motifs import scan_draft
 from somics._store.calls import recorded
@@ -21,6 +22,7 @@ from somics._store.results import store
 
 
 @recorded
+@shared_docs
 def scan_motifs(
     data: Data,
     genome: Genome,
@@ -63,9 +65,9 @@ def scan_motifs(
     mod
         The modalities to scan. By default all whose features are regions.
     n_jobs
-        The number of threads. By default all usable cores.
+        $n_jobs
     copy
-        Whether to return a copy instead of writing to `data`.
+        $copy
 
     Returns
     -------
@@ -81,9 +83,14 @@ def scan_motifs(
     ``varm["motif_sites"]``, ``varm["motif_stretches"]``, ``varm["motif_regions"]``
         The packed sites; the runs of known bases; each region's ``start``, ``length`` and ``gc``.
 
+    See Also
+    --------
+    somics.get.motif_sites, somics.tl.regulators, somics.tl.network
+
     Examples
     --------
-    >>> som.tl.scan_motifs(mdata, som.datasets.genome("mm10"), "jaspar")  # doctest: +SKIP
+    >>> mdata = som.datasets.simulate(directory=".")
+    >>> som.tl.scan_motifs(mdata, "genome.fa", "motifs.meme")
     """
     if not 0 < threshold <= 1:
         raise ValueError(f"threshold is a p-value, above 0 and at most 1, not {threshold!r}.")

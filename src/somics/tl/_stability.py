@@ -10,6 +10,7 @@ from somics._core.som import training
 from somics._core.som.stability import mean_agreement, resampled_metaclusters
 from somics._resolve import arguments
 from somics._resolve.arguments import Data, Mods, Seed
+from somics._resolve.docs import shared_docs
 from somics._results.maps import StoredMetaclusters, stored_metaclusters
 from somics._results.stability import stability_draft
 from somics._store.calls import recorded
@@ -17,6 +18,7 @@ from somics._store.results import store
 
 
 @recorded
+@shared_docs
 def stability(
     data: Data,
     *,
@@ -44,17 +46,27 @@ def stability(
     mod
         The modalities; by default all that have metaclusters.
     key
-        The key of the maps.
+        $map_key
     rng
         The seed.
     n_jobs
-        The number of threads; by default all usable cores.
+        $n_jobs
     copy
-        Whether to return a copy instead of writing to `data`.
+        $copy
 
     Returns
     -------
     The copy if `copy`, else None. Read the result with :func:`somics.get.stability`.
+
+    See Also
+    --------
+    somics.get.stability
+
+    Examples
+    --------
+    >>> mdata = som.datasets.analysed()
+    >>> som.tl.stability(mdata, mod="rna", n_runs=2)
+    >>> stable = som.get.stability(mdata).query("stability > 0.8")
     """
     if n_runs < 1 or not 0 < cell_fraction <= 1:
         raise ValueError(f"Need n_runs ≥ 1 and 0 < cell_fraction ≤ 1, not {n_runs} and {cell_fraction}.")

@@ -24,6 +24,7 @@ from somics._resolve.arguments import (
     for_modality,
     seed,
 )
+from somics._resolve.docs import shared_docs
 from somics._resolve.features import feature_modalities
 from somics._resolve.values import AUTO, check_values_argument, layer_values
 from somics._results.tensor import TensorInput, decomposition_drafts, selected_for
@@ -34,6 +35,7 @@ MAX_COMPS = 500
 
 
 @recorded
+@shared_docs
 def tensor[D: Data](
     mdata: D,
     *,
@@ -78,7 +80,7 @@ def tensor[D: Data](
     mod
         The modalities to use. By default, all.
     layer
-        Use this layer instead of `X`.
+        $layer
     values
         What the values are: ``"counts"``, ``"linear"`` (such as CPM), ``"log"``, ``"log2"`` or ``"log10"`` (of 1 +
         linear values), ``"rates"`` or ``"signed"``. By default it is :doc:`detected </inputs/matrices>`.
@@ -89,9 +91,9 @@ def tensor[D: Data](
     rng
         Picks the cells to impute from, if there are many thousands.
     n_jobs
-        Threads. By default, all cores.
+        $n_jobs
     copy
-        Return a copy instead of writing to `mdata`.
+        $copy
 
     Returns
     -------
@@ -109,11 +111,15 @@ def tensor[D: Data](
     modality `varm["tensor_loadings"]`
         Loadings on the cell factors, as :func:`somics.get.tensor_loadings` returns them.
 
+    See Also
+    --------
+    somics.tl.tensor_select, somics.get.tensor_variance, somics.get.tensor_loadings, somics.get.tensor_imputed
+
     Examples
     --------
-    >>> som.tl.tensor(mdata)  # doctest: +SKIP
-    >>> sc.pp.neighbors(mdata, use_rep="X_tensor")  # doctest: +SKIP
-    >>> sc.tl.umap(mdata)  # doctest: +SKIP
+    >>> mdata = som.datasets.simulate(methylation=True)
+    >>> som.tl.tensor(mdata)
+    >>> factors = mdata.obsm["X_tensor"]  # for sc.pp.neighbors(mdata, use_rep="X_tensor")
     """
     check_choice("missing", missing, (None, "impute", "zero"))
     mdata = copied(mdata) if copy else mdata

@@ -24,6 +24,7 @@ from somics._resolve.arguments import (
     obs_column,
     seed,
 )
+from somics._resolve.docs import shared_docs
 from somics._resolve.traits import Covariates, SampleKey, Trend, trait_design, trait_model
 from somics._resolve.values import AUTO
 from somics._results.tensor import StoredTensor, selection_drafts, stored_tensor
@@ -34,6 +35,7 @@ DEFAULT_ALPHA = {"trait": 0.05, "core": 0.01}
 
 
 @recorded
+@shared_docs
 def tensor_select[D: Data](
     mdata: D,
     trait: str,
@@ -90,13 +92,13 @@ def tensor_select[D: Data](
     mod
         The modalities whose features are scored. By default, all in the tensor.
     key
-        Where the decomposition is stored.
+        $tensor_key
     rng
         Seeds the permutations.
     n_jobs
-        Threads. By default, all cores.
+        $n_jobs
     copy
-        Return a copy instead of writing to `mdata`.
+        $copy
 
     Returns
     -------
@@ -109,10 +111,15 @@ def tensor_select[D: Data](
         For `groupby`: whether each selected feature is `"up"` or `"down"`; with more than two groups, also in which, as
         in `"late up"`. Not with `method="core"`, whose scores do not depend on the trait.
 
+    See Also
+    --------
+    somics.get.tensor_features, somics.pl.tensor_features
+
     Examples
     --------
-    >>> som.tl.tensor_select(mdata, "time", sample_key="sample")  # doctest: +SKIP
-    >>> som.tl.enrich_gene_sets(mdata, "GO.gmt", groupby="tensor_direction")  # doctest: +SKIP
+    >>> mdata = som.datasets.analysed()
+    >>> som.tl.tensor_select(mdata, "time", sample_key="sample")
+    >>> som.tl.enrich_motifs(mdata, groupby="tensor_direction")
     """
     check_choice("method", method, DEFAULT_ALPHA)
     alpha = DEFAULT_ALPHA[method] if alpha is None else alpha

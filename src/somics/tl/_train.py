@@ -29,6 +29,7 @@ from somics._resolve.arguments import (
     modality_options,
     representation,
 )
+from somics._resolve.docs import shared_docs
 from somics._resolve.features import feature_modalities
 from somics._resolve.values import AUTO, before_scaling, check_values_argument, decide_values
 from somics._results.map_drafts import map_draft
@@ -77,6 +78,7 @@ class _Job:
 
 
 @recorded
+@shared_docs
 def train(
     data: Data,
     *,
@@ -127,7 +129,7 @@ def train(
         An `obsm` entry to compare features on, instead of the modality's own components: ``"X_pca"``, a
         batch-corrected embedding, ``"X_tensor"``, or another modality's entry such as ``"rna:X_som_basis"``.
     layer
-        The layer to use instead of `X`.
+        $layer
     values
         What the values are: ``"counts"``, ``"linear"`` (such as CPM), ``"log"``, ``"log2"`` or ``"log10"`` (of 1 +
         linear values), ``"rates"`` or ``"signed"``. By default it is :doc:`detected </inputs/matrices>`.
@@ -140,9 +142,9 @@ def train(
     rng
         The seed. The same seed gives the same map at any `n_jobs`.
     n_jobs
-        The number of threads; by default all usable cores.
+        $n_jobs
     copy
-        Whether to return a copy instead of writing to `data`.
+        $copy
 
     Returns
     -------
@@ -158,6 +160,10 @@ def train(
     ``uns["som"]``
         `params`, `quantization_error`, `topographic_error`, `u_matrix`, `density`, `history`, `trial_errors`,
         `value_kind`, `n_signal_components` and `little_structure`.
+
+    See Also
+    --------
+    somics.tl.metacluster, somics.pl.map, somics.pl.training
 
     Examples
     --------

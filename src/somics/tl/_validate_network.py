@@ -15,6 +15,7 @@ from somics._formats.headers import ColumnMap
 from somics._formats.peaks import Peaks, read_peaks
 from somics._formats.tables import FilePath
 from somics._resolve.arguments import copied
+from somics._resolve.docs import shared_docs
 from somics._resolve.features import gene_identifiers, region_coordinates
 from somics._results.network import StoredNetwork, stored_networks, validation_draft
 from somics._store.calls import recorded
@@ -26,6 +27,7 @@ MIN_FOLD = 2.0
 
 
 @recorded
+@shared_docs
 def validate_network(
     mdata: MuData,
     *,
@@ -44,14 +46,14 @@ def validate_network(
     """Measure how much of the network ChIP data and known edges support, beside what chance would give.
 
     Chance is measured on all linked regions, matched on GC content, length and the number of cells in which they are
-    open; and on all linked genes, matched on how many other factors the list gives them.
+    open; and on all linked genes, matched on how many other TFs the list gives them.
 
     Parameters
     ----------
     mdata
         Data after :func:`somics.tl.network`.
     chip
-        By factor: its peaks, as for :func:`somics.tl.enrich_regions`, or the name of a ``var`` column of the regions
+        By TF: its peaks, as for :func:`somics.tl.enrich_regions`, or the name of a ``var`` column of the regions
         that holds its signal or says whether it is bound. For two times or conditions, a dict of two signals on one
         scale, as in ``{"Ikzf1": {"0h": "a.bedGraph", "24h": "b.bedGraph"}}``. A region is then supported by either.
     known
@@ -72,20 +74,27 @@ def validate_network(
     mod
         The region modality. By default all that have a network.
     key
-        The key of the maps.
+        $map_key
     n_jobs
-        Threads. By default, all cores.
+        $n_jobs
     copy
-        Return a copy instead of writing to ``mdata``.
+        $copy
 
     Returns
     -------
     The copy, or None. The latest result of each kind of evidence is in ``mdata.uns[key]``; read them with
     :func:`somics.get.validation`.
 
+    See Also
+    --------
+    somics.get.validation, somics.pl.network
+
     Examples
     --------
-    >>> som.tl.validate_network(mdata, chip={"Ikzf1": "ikaros.bed"}, known="trrust.tsv")  # doctest: +SKIP
+    >>> mdata = som.datasets.analysed()
+    >>> known = mdata.uns["simulation"]["network"]  # or the path of a table, such as TRRUST's
+    >>> som.tl.validate_network(mdata, known=known)
+    >>> support = som.get.validation(mdata)
     """
     if chip is not None and not isinstance(chip, Mapping):
         raise TypeError("chip must say which TF the peaks belong to, as in chip={'Ikzf1': 'ikaros.bed'}.")

@@ -20,7 +20,7 @@ class Motif:
     name
         Its display name, such as ``CTCF``.
     tfs
-        The gene symbols of the factors.
+        The gene symbols of the TFs.
     probabilities
         Width × 4, for A, C, G and T. Each row is divided by its sum, so counts will do.
     n_sites

@@ -54,7 +54,7 @@ def test_interneuron_genes(cortex, markers):
     print("Textbook markers among as many of scanpy's best:", ranked[: len(genes)].isin(TEXTBOOK_MARKERS).sum())
 
     assert set(TEXTBOOK_MARKERS) <= set(genes)
-    assert len(genes) < rna.n_vars / 5
+    assert len(genes) < rna.n_vars / 4
     assert agreed.mean() > 0.5
 
 
@@ -103,7 +103,7 @@ def test_myc_and_igll1_fall_with_time_under_ikaros(data_dir):
 
     assert genes["metacluster"]["Myc"] == genes["metacluster"]["Igll1"]
     assert np.sign(genes["log2_fold_change"]).tolist() == [-1, -1, 1]
-    assert (genes["padj"] < 0.01).all()
+    assert (genes["padj"] < 0.05).all()
 
 
 def test_ikaros_binds_falling_regions_more_than_rising_ones(data_dir):

@@ -89,7 +89,7 @@ def test_what_hides_depth_is_refused(draw):
 def test_planted_effects_keep_their_power(draw):
     """Two of the data's own programs are halved in treated cells, and a random half of all cells are shallow."""
     found = []
-    for seed in range(2):
+    for seed in range(4):
         rng = np.random.default_rng(seed)
         counts, _ = draw(rng)
         adata = AnnData(counts.astype(np.float32), obs=nulls.donors(len(counts)))

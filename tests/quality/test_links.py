@@ -61,6 +61,7 @@ def test_go_pvalues_equal_fisher_and_random_groups_give_no_calls(data_dir):
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.* genes are not in the annotation")
 def test_random_groups_of_regions_give_no_calls_but_a_planted_set_does(data_dir):
     mdata = clustered(**mudata.read_h5mu(data_dir / "multiome_pbmc40/pbmc40_hg38.h5mu").mod)
     som.tl.link(mdata, data_dir / "annotation/GREATv4.genes.hg38.tsv.gz")

@@ -8,7 +8,7 @@ import scanpy as sc
 import somics as som
 from support.networks import accuracy, enrich, with_real_motifs
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:There is little structure")]
 
 JASPAR, HOCOMOCO = "JASPAR2024_CORE_vertebrates.jaspar", "HOCOMOCOv11_core_HUMAN_mono_meme_format.meme"
 CASES = {

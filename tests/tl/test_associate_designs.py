@@ -125,6 +125,22 @@ def test_an_interaction_of_signed_values_is_that_of_least_squares():
     np.testing.assert_allclose(table["difference"], fit.params[terms])
 
 
+def test_an_interaction_with_time_points_is_judged_by_the_replicates_alone():
+    """It is the linear contrast of the analysis of variance, whatever the shape of the responses."""
+    frame = pd.DataFrame({"treated": np.arange(36) % 2 == 1, "time": np.arange(36) // 6})
+    noise = np.random.default_rng(0).normal(size=(36, 2000))
+    design = build_design(frame["treated"], interaction=frame["time"])
+    common_course = 9 * np.sin(2 * frame[["time"]].to_numpy())
+    assert (trait_tests([design], noise + common_course)["pval"] < 0.05).mean() < 0.06
+
+    frame["y"] = noise[:, 0] + common_course[:, 0] + 6 * (frame["treated"] & (frame["time"] > 0))
+    found = trait_tests([design], frame[["y"]].to_numpy())
+    slope = smf.ols("y ~ treated * time", frame).fit().params["treated[T.True]:time"]
+    pure_error = smf.ols("y ~ treated * C(time)", frame).fit().scale
+    assert found["effect"].item() == pytest.approx(slope * 2 * frame["time"].std(ddof=0) / np.sqrt(pure_error))
+    assert found["pval"].item() < 0.01
+
+
 @pytest.mark.parametrize("sample_key", [None, "donor"])
 def test_a_spline_finds_a_pulse_that_a_slope_misses(sample_key):
     time = np.random.default_rng(1).random(N_CELLS)

@@ -23,6 +23,7 @@ __all__ = ["Design", "UntestableError", "build_design", "is_numeric", "share_bet
 MAX_ENTRIES = 250_000_000  # observations × columns
 MAX_KNOTS = 8  # resolves a pulse that lasts about a tenth of the cells
 _REPLICATES_PER_KNOT = 3
+_MAX_FIXED_VALUES = 12
 _ROUNDING = 1e-7
 
 
@@ -157,6 +158,10 @@ def build_design(
     )
     design = replace(design, trait=design.adjust(design.trait))
     _check_testable(design, trait.name)
+    if interaction is not None and _has_few_design_points(terms, n_rows):
+        design_point = pd.concat([term.column for term in terms], axis=1, keys=["trait", "other"])
+        point_code = design_point.groupby(["trait", "other"], observed=True).ngroup().to_numpy()
+        design = _with_pure_error(design, of_rows(indicators(point_code)).toarray())
     if averaging is not None and samples_repeat:
         has_curve = any(term.knots is not None for term in terms)
         design = _with_sample_intercepts(design, sample_of_row, np.diff(averaging.indptr), has_curve=has_curve)
@@ -227,6 +232,25 @@ def _with_sample_intercepts(design: Design, sample: np.ndarray, n_cells: np.ndar
     if has_curve and n_samples > 1:  # neighbouring stretches of one sample's curve are no replicates of each other
         design = replace(design, samples=sample, sample_df=n_samples - 1)
     return replace(design, trait=design.adjust(design.trait))
+
+
+def _has_few_design_points(terms: list[Term], n_observations: int) -> bool:
+    """Whether a slope is fitted to a few fixed values, such as time points, with replicates of each combination."""
+    n_values = [term.column.nunique() for term in terms]
+    slopes = [n for term, n in zip(terms, n_values, strict=True) if term.is_slope]
+    has_curve = any(term.knots is not None for term in terms)
+    is_replicated = 2 * np.prod(n_values) <= n_observations
+    return bool(slopes) and max(slopes) <= _MAX_FIXED_VALUES and is_replicated and not has_curve
+
+
+def _with_pure_error(design: Design, design_points: np.ndarray) -> Design:
+    """Adjust for what a straight line leaves of the means of the `design_points`, so that replicates give the error.
+
+    A response that jumps and then stays would else hide its own trend, by its lack of fit.
+    """
+    model = np.hstack([design.nuisance, design.trait_basis])
+    lack_of_fit = design_points - model @ (model.T @ design_points)
+    return replace(design, nuisance=orth(np.hstack([design.nuisance, lack_of_fit]), rcond=_ROUNDING))
 
 
 def _check_varies(columns: list[pd.Series]) -> None:

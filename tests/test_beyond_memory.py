@@ -44,6 +44,7 @@ def test_backed_h5mu(stored):
     assert_same_results(md.read_h5mu(folder / "data.h5mu", backed="r"), expected)
 
 
+@pytest.mark.slow
 def test_dask_on_two_worker_processes(stored):
     folder, expected = stored
     mdata = md.read_h5mu(folder / "data.h5mu")

@@ -87,6 +87,7 @@ def test_it_draws_a_modality_alone(analysed, name):
 
 
 @pytest.mark.parametrize("name", sorted({*PLOTS} - {"aic", "training", "links", "motif"}))
+@pytest.mark.filterwarnings("ignore:constrained_layout not applied")
 def test_names_stay_text(oddly_named, name):
     options = {
         "map": {"color": ODD, "mark": oddly_named["rna"].var_names[0], "mod": "rna"},

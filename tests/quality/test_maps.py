@@ -115,7 +115,8 @@ def test_linked_peaks_and_genes_agree_in_the_cortex(data_dir):
     assert default >= 3 * euclidean
 
 
-@pytest.mark.filterwarnings("ignore:In modality|There is little structure")
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:In modality|There is little structure|.* genes are not in the annotation")
 @pytest.mark.parametrize(
     ("file", "build", "trait"),
     [

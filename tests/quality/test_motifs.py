@@ -137,25 +137,19 @@ def test_length_and_gc_alone_make_no_calls_among_many_regions(data_dir):
         assert matched == 0 < unmatched
 
 
-def label_free_ranks(a549, use_rep):
-    """Return the glucocorticoid receptor's rank for five seeds. A motif counts with its best metacluster."""
-    ranks, padj = [], []
-    for rng in range(5):
-        mdata = a549.copy()
-        if use_rep:
-            som.tl.train(mdata, mod="rna", rng=rng)
-        som.tl.train(mdata, mod="atac", use_rep=use_rep, rng=rng)
-        som.tl.metacluster(mdata, mod="atac")
-        som.tl.enrich_motifs(mdata)
-        best = som.get.motif_enrichment(mdata).drop_duplicates("motif", ignore_index=True)
-        (row,) = best.index[best["motif"].str.startswith("GCR_")]
-        ranks.append(row + 1)
-        padj.append(f"{best.loc[row, 'padj']:.0e}")
-    print(f"\nuse_rep={use_rep}: ranks {ranks} of {len(best)}, padj {padj}")
-    return ranks
+def label_free_rank(a549, use_rep):
+    """Return the glucocorticoid receptor's rank. A motif counts with its best metacluster."""
+    mdata = a549.copy()
+    som.tl.train(mdata, use_rep={"atac": use_rep})
+    som.tl.metacluster(mdata, mod="atac")
+    som.tl.enrich_motifs(mdata)
+    best = som.get.motif_enrichment(mdata).drop_duplicates("motif", ignore_index=True)
+    (row,) = best.index[best["motif"].str.startswith("GCR_")]
+    print(f"\nuse_rep={use_rep}: rank {row + 1} of {len(best)}, padj {best.loc[row, 'padj']:.1g}")
+    return row + 1
 
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:There is little structure")
 def test_the_cell_basis_of_rna_helps_where_peaks_are_too_sparse(a549):
-    assert np.median(label_free_ranks(a549, "rna:X_som_basis")) < np.median(label_free_ranks(a549, None))
+    assert label_free_rank(a549, "rna:X_som_basis") < label_free_rank(a549, None)

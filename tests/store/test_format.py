@@ -56,6 +56,7 @@ def test_reading_leaves_version_1_as_it_is(mdata):
     assert mdata.uns["som"]["format_version"] == 1
 
 
+@pytest.mark.filterwarnings("ignore:There is little structure")
 def test_a_newer_version_is_refused(mdata):
     mdata["rna"].uns["som"]["format_version"] = 99
     for call in som.get.features, som.tl.train:

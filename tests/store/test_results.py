@@ -5,6 +5,8 @@ import somics as som
 from somics._store.results import Draft, find, store
 from support.analysis import simulation, through_h5mu
 
+pytestmark = pytest.mark.filterwarnings("ignore:There is little structure")
+
 
 @pytest.fixture
 def mdata():

@@ -132,7 +132,7 @@ DROPS = {
 DROPS["train"] = DROPS["metacluster"] | {"features", "scores", "gene_set_enrichment", "region_enrichment"}
 
 
-@pytest.mark.parametrize("seed", [*range(3), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 20))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 20))])
 def test_random_histories(complete, seed, tmp_path):
     mdata, rng = complete.copy(), np.random.default_rng(seed)
     all_steps, after = steps(mdata.uns["simulation"]), tables(mdata)

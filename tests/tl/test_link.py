@@ -81,6 +81,7 @@ def test_gene_spellings(name, columns):
     assert found == [(REGIONS[0], name)]
 
 
+@pytest.mark.filterwarnings("ignore:3 of 4 genes are not in the annotation")
 def test_contig_aliases():
     genes = GENES[:1].assign(chrom="NC_000001.11")
     with pytest.raises(ValueError, match=r"'chr1'.*'NC_000001\.11'"):

@@ -14,6 +14,7 @@ def linked_and_scanned(mdata, truth):
     return som.get.links(mdata)["distance"].tolist(), som.get.motif_sites(mdata)["start"].tolist()
 
 
+@pytest.mark.filterwarnings("ignore:In modality")
 def test_any_modality_name_can_be_a_prefix():
     mdata = simulation()
     mods = {"gene activity": mdata["rna"].copy(), "sc-atac 2": mdata["atac"].copy()}

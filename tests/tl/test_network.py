@@ -143,7 +143,7 @@ def test_normalised_and_scaled_values_give_the_same_signs(mdata):
         assert (both["sign_x"] == both["sign_y"])[both["sign_x"] != 0].mean() > 0.95
 
 
-@pytest.mark.parametrize("suffix", ["h5mu", "zarr"])
+@pytest.mark.parametrize("suffix", ["h5mu", pytest.param("zarr", marks=pytest.mark.slow)])
 def test_survives_saving_and_is_dropped_with_its_basis(mdata, suffix, tmp_path):
     expected = run(mdata, "cre")
     getattr(mdata, f"write_{suffix}")(tmp_path / f"data.{suffix}")
@@ -155,6 +155,7 @@ def test_survives_saving_and_is_dropped_with_its_basis(mdata, suffix, tmp_path):
         som.get.network(read)
 
 
+@pytest.mark.filterwarnings("ignore:1 of 1 TFs")
 def test_an_empty_network_says_where_the_evidence_ran_out(mdata):
     motifs = mdata.uns["simulation"]["motifs"]
     for scanned, reason in [

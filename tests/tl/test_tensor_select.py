@@ -240,7 +240,7 @@ def test_each_trait_is_kept_and_var_holds_the_latest(mdata):
     assert "tensor_selected" not in mdata["met"].var
 
 
-@pytest.mark.parametrize("suffix", ["h5mu", "zarr"])
+@pytest.mark.parametrize("suffix", ["h5mu", pytest.param("zarr", marks=pytest.mark.slow)])
 def test_results_follow_files_subsets_and_renaming(mdata, tmp_path, suffix):
     som.tl.tensor_select(mdata, "stage")
     expected = som.get.tensor_features(mdata, mod="rna").set_index("feature")

@@ -89,7 +89,7 @@ def test_known_edges_are_told_from_new_ones(mdata):
     assert f"known ({sum(arrows.values())})" in [text.get_text() for text in ax.get_legend().get_texts()]
 
 
-def test_known_edges_are_counted_over_the_factors_that_the_list_covers(mdata):
+def test_known_edges_are_counted_over_the_tfs_that_the_list_covers(mdata):
     known = mdata.uns["simulation"]["network"].query("source in ['Tf1', 'Tf2']")
     edges = som.get.network(mdata).query("source in ['Tf1', 'Tf2']")
     table = run(mdata, known=known)
@@ -130,7 +130,7 @@ def test_both_kinds_are_kept_saved_and_dropped_with_the_network(mdata, tmp_path)
 def test_bad_evidence_is_named(mdata):
     with pytest.raises(ValueError, match="Give `chip=`"):
         run(mdata)
-    with pytest.raises(TypeError, match="which factor"):
+    with pytest.raises(TypeError, match="which TF"):
         run(mdata, chip="peaks.bed")
     with pytest.raises(KeyError, match="'Nope'"):
         run(mdata, chip={"Nope": ["chr1:1-500"]})

@@ -88,8 +88,8 @@ def seconds_until_usable(path):
         for _ in range(5):
             page = browser.new_page(offline=True)
             page.goto(path.as_uri(), wait_until="commit")
-            drawn_at = page.wait_for_function("document.querySelector('.findings') && performance.now()")
-            seconds.append(drawn_at.json_value() / 1_000)
+            page.locator(".findings").wait_for()
+            seconds.append(page.evaluate("performance.now()") / 1_000)
             page.close()
     return np.median(seconds)
 

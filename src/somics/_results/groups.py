@@ -8,15 +8,19 @@ import pandas as pd
 import scipy.sparse as sp
 from anndata import AnnData
 
-from somics._core.messages import examples
+from somics._core.matrix import indicators
+from somics._core.messages import examples, warn
+from somics._core.stats.enrichment import RegionGroups
 from somics._core.tensor.factor_ends import factor_ends
 from somics._resolve.arguments import DETECTED, LONE, Data, Mods, describe, feature_mask, modalities
-from somics._results.links import StoredLinks, stored_links
+from somics._results.links import FeatureLinks, StoredLinks, stored_links
 from somics._results.maps import StoredMap, StoredMetaclusters, stored_maps, stored_metaclusters
-from somics._results.tensor import StoredReduction, reduction_with_loadings
+from somics._results.tensor import StoredReduction, reduction_with_loadings, selection_behind
 from somics._store.results import MissingStepError, Result, find
 
-LINKED, METACLUSTER, UNIT = "linked", "metacluster", "unit"
+LINKED = "linked"
+METACLUSTER = "metacluster"
+UNIT = "unit"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +37,7 @@ class Groups:
     holder: str  # where a result on these groups is stored
     built_on: tuple[Result, ...]
     label: dict[str, str]  # `groupby` and `mod`, and `target_mod` for "linked"
+    map: StoredMap | None = None  # the map whose ids identify the features, if the groups rest on one
     parents: "Groups | None" = None  # for "linked": the metaclusters of this side
     parent_codes: np.ndarray | None = None  # for "linked": each group's row in `parents`
     links: StoredLinks | None = None
@@ -51,20 +56,41 @@ class Groups:
             self, names=self.names[kept], members=self.members[kept], noise=self.noise[kept], parent_codes=parent_codes
         )
 
+    def background(self, usable: np.ndarray | bool = True) -> np.ndarray:
+        """Return the positions in `var` of the usable features that could have been chosen."""
+        return np.flatnonzero((self.parents or self).universe & usable)
+
+    def among(self, background: np.ndarray, *, include_noise: bool) -> RegionGroups:
+        """Return the groups that hold any of the `background` regions and, unless asked, are not noise."""
+        members = self.members[:, background]
+        has_members = np.diff(members.indptr) > 0
+        codes = np.flatnonzero(has_members & (include_noise | ~self.noise))
+        every_group = f"Every {self.groupby!r} group of {describe(self.mod)}"
+        if not has_members.any():
+            raise ValueError(f"{every_group} is empty, or none of it was scanned.")
+        if not len(codes):
+            warn(f"{every_group} is noise; `include_noise=True` tests noise.")
+        groups = RegionGroups(self.groupby, self.names[codes], codes, members[codes])
+        if self.parents is None or self.parent_codes is None:
+            return groups
+        parents = self.parents.among(background, include_noise=include_noise)
+        return replace(groups, parents=parents, parent_codes=self.parent_codes[codes])
+
     def target_side(self) -> "Groups":
         """Return all the linked metaclusters as groups of their targets, which are usually genes."""
         if self.links is None:
             raise ValueError(f"Only linked metaclusters have a target side, not groupby={self.groupby!r}.")
         return linked_groups(self.links, "target")
 
-    def through(self, links: StoredLinks) -> "Groups":
+    def through(self, links: FeatureLinks) -> "Groups":
         """Return the groups of the targets that the members are linked to, each target once."""
-        target = links.target.map
-        pairs = _membership(links.pairs["source"], links.pairs["target"], (self.adata.n_vars, target.adata.n_vars))
+        target = links.target_end
+        pairs = _incidence(links.pairs["source"], links.pairs["target"], (self.adata.n_vars, target.adata.n_vars))
         return replace(
             self,
             mod=target.mod,
             adata=target.adata,
+            map=target if isinstance(target, StoredMap) else None,
             members=self.members @ pairs,
             universe=self.universe @ pairs,
             n_links=self.universe.astype(np.int64) @ pairs,
@@ -95,7 +121,7 @@ def feature_groups(
         found = [_metaclusters(stored) for stored in stored_metaclusters(data, key, mod).values()]
     elif groupby == UNIT:
         found = [_units(stored) for stored in stored_maps(data, key, mod).values()]
-    elif parts := {name: part for name in chosen if (part := reduction_with_loadings(modalities(data)[name], groupby))}:
+    elif parts := {name: part for name in chosen if (part := reduction_with_loadings(data, name, groupby))}:
         found = [_factor_ends(name, groupby, part) for name, part in parts.items()]
     else:
         columns = {name: _var_column(data, name, groupby) for name in chosen}
@@ -118,7 +144,7 @@ def _no_groups(data: Data, mod: str, groupby: str) -> Exception:
     )
 
 
-def _membership(rows: np.ndarray | pd.Series, columns: np.ndarray | pd.Series, shape: tuple[int, int]) -> sp.csr_array:
+def _incidence(rows: np.ndarray | pd.Series, columns: np.ndarray | pd.Series, shape: tuple[int, int]) -> sp.csr_array:
     return sp.csr_array((np.ones(len(rows), dtype=bool), (rows, columns)), shape=shape)
 
 
@@ -129,7 +155,7 @@ def _partition(mod: str, adata: AnnData, groupby: str, names: pd.Index, codes: n
         adata=adata,
         groupby=groupby,
         names=names.astype(str).rename("group"),
-        members=_membership(codes[placed], np.flatnonzero(placed), (len(names), adata.n_vars)),
+        members=indicators(codes, len(names)).T.tocsr().astype(bool),
         universe=placed,
         noise=np.zeros(len(names), dtype=bool),
         holder=mod,
@@ -140,12 +166,13 @@ def _partition(mod: str, adata: AnnData, groupby: str, names: pd.Index, codes: n
 
 def _units(stored: StoredMap) -> Groups:
     names = pd.RangeIndex(stored.lattice.n_units)
-    return _partition(stored.mod, stored.adata, UNIT, names, stored.units, stored.result)
+    groups = _partition(stored.mod, stored.adata, UNIT, names, stored.units, stored.result)
+    return replace(groups, map=stored)
 
 
 def _metaclusters(stored: StoredMetaclusters) -> Groups:
     groups = _partition(stored.map.mod, stored.map.adata, METACLUSTER, stored.names, stored.of_feature, stored.result)
-    return replace(groups, noise=stored.noise)
+    return replace(groups, noise=stored.noise, map=stored.map)
 
 
 def _factor_ends(mod: str, groupby: str, part: StoredReduction) -> Groups:
@@ -160,27 +187,29 @@ def _factor_ends(mod: str, groupby: str, part: StoredReduction) -> Groups:
         universe=loadings.any(axis=1),
         noise=np.zeros(len(names), dtype=bool),
         holder=mod,
-        built_on=(),  # no map; `tl.tensor` drops what was tested on the factors that it replaces
+        built_on=(part.result,),
         label={"groupby": groupby, "mod": mod},
     )
 
 
 def linked_groups(links: StoredLinks, side: str) -> Groups:
     """Return the linked metaclusters as groups of their `"source"` or their `"target"` features."""
-    stored, codes = (links.source, links.source_codes) if side == "source" else (links.target, links.target_codes)
+    stored = links.source if side == "source" else links.target
+    codes = links.source_codes if side == "source" else links.target_codes
     n_links = np.bincount(links.pairs[side], minlength=stored.map.adata.n_vars)
     return Groups(
         mod=stored.map.mod,
         adata=stored.map.adata,
         groupby=LINKED,
         names=links.names.rename("group"),
-        members=_membership(links.pairs["linked"], links.pairs[side], (len(links.names), len(n_links))),
+        members=_incidence(links.pairs["linked"], links.pairs[side], (len(links.names), len(n_links))),
         universe=n_links > 0,
         n_links=n_links,
         noise=links.noise,
         holder=LONE,
         built_on=(links.result,),
         label={"groupby": LINKED, "mod": links.source.map.mod, "target_mod": links.target.map.mod},
+        map=stored.map,
         parents=_metaclusters(stored),
         parent_codes=codes,
         links=links,
@@ -199,17 +228,21 @@ def _var_column(data: Data, mod: str, name: str) -> pd.Series | None:
 
 
 def _by_column(data: Data, mod: str, column: pd.Series) -> Groups:
-    adata, groupby = modalities(data)[mod], str(column.name)
+    adata = modalities(data)[mod]
+    groupby = str(column.name)
+    # A new selection rewrites its columns, and must take along what was tested on them.
+    selection = selection_behind(data, mod, groupby)
+    built_on = [] if selection is None else [selection]
     values = column.astype(object).convert_dtypes()
     if pd.api.types.is_float_dtype(values):
         raise ValueError(f"var[{groupby!r}] holds continuous values. Group by a boolean or categorical column.")
     if not pd.api.types.is_bool_dtype(values):
         labels = pd.Categorical(column if column.dtype == "category" else values).remove_unused_categories()
-        groups = _partition(mod, adata, groupby, labels.categories, labels.codes)
+        groups = _partition(mod, adata, groupby, labels.categories, labels.codes, *built_on)
         tested = _tested(adata, groupby)
         return groups if tested is None else replace(groups, universe=groups.universe | tested)
     selected = values.to_numpy(dtype=bool, na_value=False)
-    groups = _partition(mod, adata, groupby, pd.Index([True]), np.where(selected, 0, -1))
+    groups = _partition(mod, adata, groupby, pd.Index([True]), np.where(selected, 0, -1), *built_on)
     return replace(groups, universe=values.notna().to_numpy() & _candidates(adata, groupby, selected))
 
 

@@ -9,10 +9,12 @@ import scipy.sparse as sp
 from anndata import AnnData
 
 from somics._core.matrix import Encoding, ValueKind, Values
+from somics._core.som.cross_fit import MapComponents
 from somics._core.som.feature_groups import WeightedFeatures
 from somics._core.som.lattice import Lattice
-from somics._resolve.arguments import Data, Mods, modalities
-from somics._resolve.values import before_scaling
+from somics._core.som.points import Points
+from somics._core.som.space import feature_space
+from somics._resolve.arguments import Data, Mods, modalities, representation
 from somics._results.inputs import StoredInput
 from somics._store.results import Result, require_by_modality
 
@@ -50,11 +52,6 @@ class StoredMap(StoredInput):
     `epoch`, `radius`, `quantization_error`), `trial_errors`, `value_kind`, `n_signal_components` (None where the metric
     has no model of noise) and `little_structure`.
     """
-
-    @property
-    def mod(self) -> str:
-        """The modality's name."""
-        return self.result.holder
 
     @property
     def key(self) -> str:
@@ -115,6 +112,21 @@ class StoredMap(StoredInput):
         coordinates = np.asarray(self.adata.varm[coordinates_key(self.key)])
         return WeightedFeatures.of(coordinates[on_map], self.features["strength"].to_numpy()[on_map])
 
+    def points(self, data: Data) -> tuple[np.ndarray, Points]:
+        """Return the positions in `var` of the features on the map, and the features in the space of its metric."""
+        positions = np.flatnonzero(self.units >= 0)
+        if self.has_coordinates:
+            return positions, Points(self.weighted_features.coordinates)
+        self.warn_if_changed()
+        values = self.training_values.columns(positions)
+        space = feature_space(values.matrix, self.result.params["metric"], self.given_embedding(data), values.summary)
+        return positions[space.on_map], space.points
+
+    def given_embedding(self, data: Data) -> np.ndarray | None:
+        """Return the cells × components that `use_rep` named, if it was given."""
+        use_rep = self.result.params.get("use_rep")
+        return None if use_rep is None else representation(data, self.adata, use_rep)
+
     @property
     def codebook(self) -> np.ndarray:
         """Units × components for a low-rank map, else units × cells."""
@@ -127,19 +139,20 @@ class StoredMap(StoredInput):
         """What the input was when the map was trained."""
         return Encoding(self.result["value_kind"]).kind
 
-    @cached_property
-    def unscaled(self) -> Values:
-        """The present values or, if they were scaled so that their zeros are lost, those that were kept from before."""
-        self.summary()  # refuses infinities
-        return before_scaling(self.adata, self.values, self.result.params["layer"])
-
     @property
     def training_values(self) -> Values:
         """The present values, in the form that the map is trained on."""
         return self.unscaled if self.result.params.get("metric") == "denoised" else self.values
 
+    @cached_property
+    def components(self) -> MapComponents | None:
+        """What cross-fitting needs of a low-rank map, else None."""
+        if self.basis is None:
+            return None
+        return MapComponents.of(self.training_values, self.basis, own_basis=self._has_own_basis)
+
     @property
-    def has_own_basis(self) -> bool:
+    def _has_own_basis(self) -> bool:
         """Whether the features had a part in the components, as they have unless another modality lent them."""
         lender, colon, _ = (self.result.params.get("use_rep") or "").partition(":")
         return not colon or lender == self.mod

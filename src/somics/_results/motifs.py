@@ -128,6 +128,13 @@ class StoredScan:
         """Return the p-values of sites."""
         return sites.pvalues(self.matrices, self.result["background"], self.result.params["threshold"])
 
+    def regions_with_site(self, members: sp.csr_array, regions: np.ndarray, max_qval: float) -> np.ndarray:
+        """Return groups × motifs: the regions with a site under `max_qval`, for `members` of groups × `regions`."""
+        shape = (members.shape[0], self.adata.n_vars)
+        of_all_regions = sp.csr_array((members.data, regions[members.indices], members.indptr), shape=shape)
+        sites, group, qvalues = self.grouped_sites(of_all_regions)
+        return sites.count_regions(group, qvalues < max_qval, shape=(members.shape[0], len(self.ids)))
+
     def grouped_sites(
         self, members: sp.csr_matrix, motifs: np.ndarray | None = None
     ) -> tuple[Sites, np.ndarray, np.ndarray]:
@@ -167,7 +174,8 @@ def scanned_gc(data: Data, mod: str) -> np.ndarray:
     adata = modalities(data)[mod]
     if not has_run(data, STEP, mod, KEY):
         return np.full(adata.n_vars, np.nan)
-    return adata.varm[_REGIONS]["gc"].where(adata.varm[_REGIONS]["length"] > 0).to_numpy()
+    regions = adata.varm[_REGIONS]
+    return regions["gc"].where(regions["length"] > 0).to_numpy()
 
 
 def scan_draft(

@@ -12,11 +12,12 @@ from somics._core.network.graph import merge_regions, signed_scores, steps_from
 from somics._core.network.in_group import edges_in_group
 from somics._core.parallel import threads
 from somics._core.stats.specificity import group_signal
+from somics._resolve.arguments import as_list
 from somics._resolve.cell_groups import Group, cells_of_group
 from somics._resolve.features import gene_identifiers, gene_labels, region_coordinates
 from somics._results.associations import ALPHA, MIN_EFFECT
 from somics._results.enrichment import linked_motif_enrichment
-from somics._results.network import StoredNetwork, stored_networks, validation_tables
+from somics._results.network import StoredNetwork, are_known, stored_networks, validation_tables
 from somics._store.results import MissingStepError
 from somics.get._links import linked_metaclusters
 from somics.get._motif_sites import motif_sites
@@ -81,6 +82,8 @@ def network(
         The score, negative for a repressor. An edge without a sign counts as activating.
     ``correlation``
         Of the target's expression with the TF's denoised activity, over cells; 0 with ``method="motif"``.
+    ``known``
+        After :func:`somics.tl.validate_network` with ``known=``: whether that list has the edge.
     ``n_cres``
         For ``"gene"``: the number of regions.
     ``cre``, ``region``, ``motif``, ``linked_metacluster``, ``mod``
@@ -113,18 +116,22 @@ def network(
             warn(reason)
         edges = stored.edges if group is None else _in_group(mdata, stored, trait, group)
         if tf_only:
-            edges = edges[edges["target"].isin(stored.tfs)]
+            edges = edges[edges["gene"].isin(stored.tfs)]
         if dynamic:
             edges = edges[edges["linked"].isin(_dynamic(mdata, stored, trait, alpha, min_effect))]
         table = _named(edges, stored, gene_symbols)
+        if (known := are_known(mdata, stored, edges)) is not None:
+            table["known"] = known
         if level != "gene":
             table = table.assign(**_region_columns(mdata, edges, stored))
         tables.append(_with_sites(mdata, table, stored) if level == "site" else table)
     table = pd.concat(tables, ignore_index=True)
+    if "known" in table and table["known"].isna().any():  # only some of the networks were held against the list
+        table = table.drop(columns="known")
     if root is not None:
         table = _downstream(table, _root_names(networks, root, gene_symbols), depth)
     if level == "gene":
-        table = merge_regions(table.sort_values("score", ascending=False, kind="stable"))
+        table = merge_regions(table.sort_values("score", ascending=False, kind="stable"), ends=["source", "target"])
     table.insert(4, "weight", signed_scores(table))
     return table.sort_values("score", ascending=False, kind="stable", ignore_index=True)
 
@@ -155,6 +162,9 @@ def validation(
         The share among matched random regions or genes, and the ratio of the two.
     ``pval``, ``padj``
         The binomial tail, and its Benjamini–Hochberg adjustment over the TFs.
+    ``n_changed``, ``n_up``, ``n_down``
+        For ChIP at two times: the supported regions whose signal changes over ``min_fold``, and those of them where it
+        is higher or lower at the second.
     ``evidence``, ``source_mod``, ``target_mod``
         ``"chip"`` or ``"known"``, and the network's modalities.
     """
@@ -162,7 +172,7 @@ def validation(
 
 
 def _in_group(mdata: MuData, stored: StoredNetwork, trait: str | None, group: Group) -> pd.DataFrame:
-    sides = stored.links.source.map, stored.links.target.map
+    sides = stored.regions, stored.genes
     with threads(None):
         signals = [
             group_signal(side.unscaled.matrix, cells_of_group(mdata, side.adata, trait, group)) for side in sides
@@ -171,19 +181,20 @@ def _in_group(mdata: MuData, stored: StoredNetwork, trait: str | None, group: Gr
 
 
 def _named(edges: pd.DataFrame, stored: StoredNetwork, gene_symbols: str | None) -> pd.DataFrame:
-    genes = stored.links.target.map.adata
-    table = edges[["source", "target", "sign", "score", "correlation"]].reset_index(drop=True)
+    genes = stored.genes.adata
+    table = edges[["tf", "gene", "sign", "score", "correlation"]].reset_index(drop=True)
+    table = table.rename(columns={"tf": "source", "gene": "target"})
     table = table.astype({"sign": int, "score": float, "correlation": float})
     labels = gene_labels(genes, gene_symbols)
-    for end in "source", "target":
-        table[end] = genes.var_names[edges[end]]
+    for end, positions in ("source", edges["tf"]), ("target", edges["gene"]):
+        table[end] = genes.var_names[positions]
         if not labels.equals(genes.var_names):
-            table[f"{end}_symbol"] = labels[edges[end]]
+            table[f"{end}_symbol"] = labels[positions]
     return table
 
 
 def _region_columns(mdata: MuData, edges: pd.DataFrame, stored: StoredNetwork) -> dict[str, Any]:
-    regions = stored.links.source.map.adata
+    regions = stored.regions.adata
     columns = {
         "cre": format_regions(region_coordinates(regions), "{}-{}-{}")[edges["region"]],
         "region": regions.var_names[edges["region"]],
@@ -212,8 +223,8 @@ def _dynamic(mdata: MuData, stored: StoredNetwork, trait: str | None, alpha: flo
 
 
 def _root_names(networks: list[StoredNetwork], root: str | Sequence[str], gene_symbols: str | None) -> pd.Index:
-    wanted = [root] if isinstance(root, str) else list(root)
-    genes = [gene_identifiers(stored.links.target.map.adata, gene_symbols) for stored in networks]
+    wanted = as_list(root)
+    genes = [gene_identifiers(stored.genes.adata, gene_symbols) for stored in networks]
     identifiers = pd.concat(genes, ignore_index=True)
     matches = match_genes(wanted, identifiers)
     if unknown := [name for position, name in enumerate(wanted) if position not in matches["query"].to_numpy()]:

@@ -6,7 +6,7 @@ from anndata import AnnData
 
 from somics._core.messages import examples, warn
 from somics._core.parallel import threads
-from somics._core.som.profiles import metacluster_scores
+from somics._core.som.scores import metacluster_scores
 from somics._resolve import arguments
 from somics._resolve.arguments import Data, Mods
 from somics._resolve.values import AUTO, layer_values
@@ -62,7 +62,8 @@ def _new_modalities(on: Data, names: list[str]) -> dict[str, AnnData]:
 
 
 def _score_new_cells(stored: StoredMetaclusters, adata: AnnData) -> pd.DataFrame:
-    names, on_map = stored.map.adata.var_names, stored.of_feature >= 0
+    names = stored.map.adata.var_names
+    on_map = stored.of_feature >= 0
     if adata.var_names.equals(names):
         codes = stored.of_feature
     elif names.is_unique:

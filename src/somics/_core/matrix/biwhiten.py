@@ -8,8 +8,8 @@ a sparse matrix plus one of rank one, so the input stays sparse.
 import numpy as np
 from numba import njit, uint64
 
-from somics._core.matrix.blocks import Block
-from somics._core.matrix.matrix import Matrix, Parts
+from somics._core.matrix.blocks import Block, Parts
+from somics._core.matrix.matrix import Matrix
 from somics._core.matrix.normalize import normalize
 from somics._core.matrix.scaled import ScaledMatrix
 from somics._core.matrix.summary import Summary, ValueKind
@@ -51,7 +51,7 @@ def biwhiten(
     # Sinkhorn's iteration: weigh the cells so that their variances are equal, then the features, in turn.
     for _ in range(n_passes):
         level_energy = float(np.einsum("i,i,i->", level, level, weight, dtype=np.float64))
-        (cell_weight,), (variance,) = matrix.scan(
+        (cell_weight,), (variance,) = matrix.map_blocks(
             _sinkhorn_pass, per_cell=[cell_level], shared=[features, level_energy]
         )
         cell_weight *= usable.sum()
@@ -70,7 +70,7 @@ def _sinkhorn_pass(block: Block, cell_level: np.ndarray, features: np.ndarray, l
     cell_weight = np.zeros(block.shape[0])
     variance = np.zeros(block.shape[1])
     _balance(block.indptr, block.indices, block.data, cell_level, features, level_energy, cell_weight, variance)
-    return [cell_weight], [variance]
+    return Parts(by_cell=[cell_weight], totals=[variance])
 
 
 @njit(cache=True, nogil=True)
@@ -89,18 +89,26 @@ def _balance(
         start = uint64(indptr[row])
         end = uint64(indptr[row + 1])
         twice_level = 2 * cell_level[row]
-        # (x − level)² = level² + x (x − 2 level), of which only the first term is left where x is 0.
+        # Start as if the cell were all zeros.
         total = level_energy * cell_level[row] ** 2
         seen = False
         for entry in range(start, end):
             column = uint64(indices[entry])
             value = np.float64(data[entry])
-            total += value * (value * (1 + _VARIANCE_FLOOR) - twice_level * features[column, 0]) * features[column, 1]
-            seen |= features[column, 1] > 0
+            level = features[column, 0]
+            feature_weight = features[column, 1]
+            total += _beyond_level(value, twice_level * level) * feature_weight
+            seen |= feature_weight > 0
         if seen:
             weight = 1 / total
             cell_weight[row] = weight
             for entry in range(start, end):
                 column = uint64(indices[entry])
                 value = np.float64(data[entry])
-                variance[column] += value * (value * (1 + _VARIANCE_FLOOR) - twice_level * features[column, 0]) * weight
+                variance[column] += _beyond_level(value, twice_level * features[column, 0]) * weight
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _beyond_level(value: float, twice_level: float) -> float:
+    """Return what a stored value adds to the squared residual: (x − level)² − level²."""
+    return value * (value * (1 + _VARIANCE_FLOOR) - twice_level)

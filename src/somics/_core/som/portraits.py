@@ -3,12 +3,14 @@
 These describe, for labels and figures. The tests are in `stats`.
 """
 
+from typing import Literal, NamedTuple
+
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from scipy.special import kl_div
 
-from somics._core.som.profiles import membership
+from somics._core.matrix import indicators
 
 _STANDARD_ERRORS = 2  # keeps a few odd cells from naming a metacluster
 _MIN_Z = 3
@@ -27,13 +29,32 @@ def high_groups(scores: pd.DataFrame, groups: pd.Categorical) -> pd.DataFrame:
     return bound.where(bound >= bound.max() / 2, 0)
 
 
+class Course(NamedTuple):
+    """How a metacluster runs over ordered groups, such as times."""
+
+    shape: Literal["rises", "falls", "peaks", "dips"]
+    group: str  # the lowest of a dip, and else the highest
+
+
+def course(means: pd.Series) -> Course:
+    """Tell the shape of the groups' means from whether the first and the last are in the upper half of their range."""
+    is_high = means > (means.min() + means.max()) / 2
+    starts_high = is_high.iloc[0]
+    ends_high = is_high.iloc[-1]
+    if starts_high and ends_high:
+        return Course("dips", means.idxmin())
+    if starts_high:
+        return Course("falls", means.idxmax())
+    return Course("rises" if ends_high else "peaks", means.idxmax())
+
+
 def excess_weight(weights: sp.csr_array, codes: np.ndarray, n_metaclusters: int, min_z: float = _MIN_Z) -> np.ndarray:
     """Return items × metaclusters: the Poisson deviance of each item's weight in a metacluster, where it is in excess.
 
     `weights` is items × features, and chance deals out the features whose code is not -1. An excess under `min_z`
     standard deviations is returned as 0.
     """
-    members = membership(codes, n_metaclusters)
+    members = indicators(codes, n_metaclusters)
     share = members.sum(axis=0) / max(members.sum(), 1)
     placed = (codes >= 0).astype(float)
     observed = (weights @ members).toarray()

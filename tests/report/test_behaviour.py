@@ -140,6 +140,7 @@ def test_a_unit_is_reached_by_keyboard_alone(open_page):
     assert heading(page) == "Unit 45"
 
 
+@pytest.mark.slow
 def test_names_stay_text(visit, tmp_path):
     mdata = reports.hostile()
     page = visit(som.io.write_report(mdata, tmp_path / "report.html", title=reports.MARKUP).path)

@@ -23,7 +23,7 @@ def test_tables_equal_the_accessors(analysed, report):
     held = reports.tables(report.html)
     signs = {1: "activates", -1: "represses", 0: "unknown"}
     network = som.get.network(analysed).drop(columns="weight")
-    sites = som.get.network(analysed, level="site").drop(columns=["sign", "weight", "correlation", "cre"])
+    sites = som.get.network(analysed, level="site").drop(columns=["sign", "weight", "correlation", "cre", "known"])
     in_group = som.get.network(analysed, trait="time", group="20h")[["source", "target", "score", "n_cres"]]
     held["group_network"] = held["group_network"].query("group == '20h'")
     held["links"] = held["links"].query("linked_metacluster != ''")
@@ -119,6 +119,7 @@ def test_noise_flags_agree_between_programs_and_their_links(analysed):
     assert pairs["target_noise"].tolist() == noise[pairs["target_metacluster"]].tolist()
 
 
+@pytest.mark.slow
 def test_an_unknown_sign_has_its_reason(analysed):
     mdata = analysed.copy()
     som.tl.network(mdata, method="motif")
@@ -226,6 +227,7 @@ def test_what_is_cut_is_said(analysed, monkeypatch):
     assert len(content["tensor"]["axes"][0]) == 50
 
 
+@pytest.mark.slow
 def test_a_report_that_is_too_large_holds_less(analysed, report, monkeypatch):
     monkeypatch.setattr(features, "MAX_FEATURES", 1_500)
     monkeypatch.setattr(_report, "MAX_BYTES", len(report.html.encode()) - 1_000)
@@ -234,6 +236,7 @@ def test_a_report_that_is_too_large_holds_less(analysed, report, monkeypatch):
     assert len(reports.tables(page)["features"]) == 900
 
 
+@pytest.mark.slow
 def test_results_of_format_1():
     mdata = mudata.read_h5mu(Path(__file__).parents[1] / "store/format_1.h5mu")
     held = reports.tables(written(mdata))

@@ -78,6 +78,7 @@ def test_empty_units_are_marked(visit, tmp_path):
     assert "empty unit" in picture.text_content()
 
 
+@pytest.mark.slow
 def test_the_torus_shifts_and_wraps(open_page):
     page = open_page("#maps")
     row, col = divmod(hover(page, "rna")[0], 10)

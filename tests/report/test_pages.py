@@ -154,6 +154,7 @@ def tensor_only(_):
     mdata = reports.small()
     som.tl.tensor(mdata, n_comps=3)
     som.tl.tensor_select(mdata, "hours")
+    som.tl.link(mdata, mdata.uns["simulation"]["genes"])
     return mdata
 
 
@@ -198,13 +199,13 @@ def format_1(_):
     ("make", "pages"),
     [
         (maps_only, {"group", "gene", "unit"}),
-        (tensor_only, {"group", "gene", "factor"}),
+        (tensor_only, {"group", "gene", "factor", "tables/links"}),
         (motifs_only, {"region", "tf", "motif"}),
         (six_samples, {"program", "factor", "term"}),
         pytest.param(format_1, {"edge", "factor"}, marks=pytest.mark.slow),
         pytest.param(designs, {"group", "edge"}, marks=pytest.mark.slow),
         pytest.param(three_unpaired, {"group", "edge"}, marks=pytest.mark.slow),
-        pytest.param(lambda full: full["atac"], {"region", "program", "tf"}, id="one modality of many"),
+        pytest.param(lambda full: full["atac"], {"region", "program", "tf"}, id="one of many", marks=pytest.mark.slow),
         pytest.param(lambda full: full[:40, 200:400].copy(), {"gene", "factor"}, id="subset", marks=pytest.mark.slow),
         pytest.param(lambda full: full[:, :300].copy(), {"gene", "factor"}, id="no regions", marks=pytest.mark.slow),
     ],

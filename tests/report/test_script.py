@@ -24,6 +24,7 @@ def run(script, folder, **inputs):
     return runpy.run_path(folder / "analysis.py", init_globals=inputs)
 
 
+@pytest.mark.slow
 def test_files_masks_seeds_and_order_are_repeated(tmp_path):
     mdata = simulation(directory=tmp_path)
     mdata["rna"].var["chosen"] = np.arange(160) % 4 > 0

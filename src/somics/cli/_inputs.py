@@ -13,7 +13,7 @@ from somics import io
 from somics._core.messages import examples, explain_other_names, warn
 from somics._formats.somatic_files import read_traits
 from somics._formats.tables import TEXT
-from somics._resolve.arguments import describe, has_obs_column, obs_column
+from somics._resolve.arguments import describe, has_obs_column, modalities, obs_column
 from somics._resolve.features import holds_regions, mixes_genes_and_regions
 from somics.cli._cell_ranger import is_cell_rangers, read_cell_ranger
 
@@ -73,19 +73,20 @@ def _read(path: Path, samples: Path | None, traits: Path | None) -> anndata.AnnD
 
 
 def _holds_mixed(mdata: mudata.MuData) -> bool:
-    return any(map(mixes_genes_and_regions, mdata.mod.values()))
+    return any(map(mixes_genes_and_regions, modalities(mdata).values()))
 
 
 def _split(data: anndata.AnnData | mudata.MuData, name: str | None) -> dict[str, anndata.AnnData]:
     """Return the modalities of one input. A matrix with several of 10x's feature types gives one for each."""
     if isinstance(data, mudata.MuData):
         parts = [
-            _split(adata, mod) if mixes_genes_and_regions(adata) else {mod: adata} for mod, adata in data.mod.items()
+            _split(adata, mod) if mixes_genes_and_regions(adata) else {mod: adata}
+            for mod, adata in modalities(data).items()
         ]
         return {mod: adata for part in parts for mod, adata in part.items()}
     types = set(data.var["feature_types"].dropna()) if "feature_types" in data.var else set()
     if len(types) > 1 and types & _FEATURE_TYPES.keys():
-        return dict(mudata.MuData(data, feature_types_names=_FEATURE_TYPES).mod)
+        return modalities(mudata.MuData(data, feature_types_names=_FEATURE_TYPES))
     usual = _FEATURE_TYPES.get(types.pop()) if types else None
     return {name or usual or ("atac" if holds_regions(data) else "rna"): data}
 

@@ -19,7 +19,7 @@ from somics._core.som.metaclusters import candidate_sizes
 from somics._formats.builds import refuse_build_name
 from somics._formats.pairs import read_pairs
 from somics._formats.somatic_files import as_groups_if_labels
-from somics._resolve.arguments import has_obs_column, obs_column, values
+from somics._resolve.arguments import has_obs_column, modalities, modality, obs_column, values
 from somics._resolve.features import (
     gene_identifiers,
     gene_modalities,
@@ -145,7 +145,7 @@ def _design(arguments: Namespace) -> dict[str, Any]:
 
 def _fetch_references(mdata: MuData, arguments: Namespace) -> None:
     """Fill in, from `--build`, the files that the data can use and that were not given."""
-    is_regions = [holds_regions(adata, mod) for mod, adata in mdata.mod.items()]
+    is_regions = [holds_regions(adata, mod) for mod, adata in modalities(mdata).items()]
     has_regions = any(is_regions)
     has_genes = not all(is_regions)
     if has_regions and has_genes and not arguments.annotation and not arguments.pairs:
@@ -159,12 +159,12 @@ def _fetch_references(mdata: MuData, arguments: Namespace) -> None:
 
 def _check_maps(mdata: MuData, arguments: Namespace) -> None:
     for mod, layer in by_modality(mdata, arguments.layer).items():
-        values(mdata.mod[mod], layer)
+        values(modality(mdata, mod), layer)
     for kind in by_modality(mdata, arguments.values).values():
         check_values_argument(kind)
     sizes = by_modality(mdata, arguments.n_clusters)
     for mod, (rows, cols) in by_modality(mdata, arguments.shape).items():
-        candidate_sizes(sizes.get(mod), Lattice(rows, cols, arguments.topology).n_units, mdata.mod[mod].n_vars)
+        candidate_sizes(sizes.get(mod), Lattice(rows, cols, arguments.topology).n_units, modality(mdata, mod).n_vars)
 
 
 def _check_pairs(mdata: MuData, pairs: pd.DataFrame, path: Path) -> None:
@@ -172,7 +172,7 @@ def _check_pairs(mdata: MuData, pairs: pd.DataFrame, path: Path) -> None:
         names = pd.Index(pairs[side].unique())
         if not any(
             (holds_regions(adata, mod) and look_like_regions(names)) or len(match_genes(names, gene_identifiers(adata)))
-            for mod, adata in mdata.mod.items()
+            for mod, adata in modalities(mdata).items()
         ):
             raise ValueError(
                 f"No {side} of {path} ({examples(names, 3)}) is in the data ({examples(mdata.var_names, 3)})."
@@ -180,10 +180,10 @@ def _check_pairs(mdata: MuData, pairs: pd.DataFrame, path: Path) -> None:
 
 
 def _check_names(mdata: MuData, names: pd.Series, path: Path) -> None:
-    modalities = gene_modalities(mdata).values()
+    with_genes = gene_modalities(mdata).values()
     distinct = pd.Index(names.dropna().unique())
-    if all(match_genes(distinct, gene_identifiers(adata)).empty for adata in modalities):
-        in_data = examples(next(iter(modalities)).var_names, 3)
+    if all(match_genes(distinct, gene_identifiers(adata)).empty for adata in with_genes):
+        in_data = examples(next(iter(with_genes)).var_names, 3)
         raise ValueError(f"No gene of {path} ({examples(distinct, 3)}) is in the data ({in_data}). Check the species.")
 
 
@@ -234,7 +234,7 @@ def _analyse(inputs: _Inputs, arguments: Namespace) -> None:
 
 
 def _holds_reads(mdata: MuData, mod: str, layer: dict[str, str]) -> bool:
-    return layer_values(mdata.mod[mod], layer.get(mod)).summary.kind is not ValueKind.SIGNED
+    return layer_values(modality(mdata, mod), layer.get(mod)).summary.kind is not ValueKind.SIGNED
 
 
 def _share_cells(mdata: MuData) -> bool:

@@ -55,7 +55,7 @@ def _profiles(activity: Callable[..., AnnData], names: list[str], by: list[Group
             return {"profiles": None, "whyNone": str(error)}
         found += zscores.var_names.tolist()
         for grouping in by:
-            means[grouping.name].append(grouping.means(zscores.X))
+            means[grouping.name].append(grouping.means(np.asarray(zscores.X)))
     described = [grouping.describe() | {"means": np.concatenate(means[grouping.name])} for grouping in by]
     profiles = {"label": "mean activity (z-score)", "names": pd.Index(found, dtype=str), "groupings": described}
     return {"profiles": profiles, "whyNone": ""}

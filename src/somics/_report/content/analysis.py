@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from anndata import AnnData
+from mudata import MuData
 
 from somics._core.messages import examples
 from somics._resolve.arguments import LONE, Data, modalities
@@ -67,6 +68,12 @@ class Analysis:
         return list(dict.fromkeys(result.label["trait"] for result in self.results if "trait" in result.label))
 
     @property
+    def mdata(self) -> MuData:
+        """The data, for the accessors of links and of the network. Only a MuData has those results."""
+        assert isinstance(self.data, MuData)
+        return self.data
+
+    @property
     def modalities(self) -> Mapping[str, AnnData]:
         """All modalities, analysed or not."""
         return modalities(self.data)
@@ -80,6 +87,12 @@ class Analysis:
     def metaclusters(self) -> dict[str, StoredMetaclusters]:
         """The metaclusters by modality."""
         return stored_metaclusters(self.data, self.key) if self.has("metacluster") else {}
+
+    @cached_property
+    def links_key(self) -> str | None:
+        """The key of the links: that of the maps or, for links that were made without maps, that of the tensor."""
+        keys = {result.key for result in self.results_of("link")}
+        return next((key for key in (self.key, self.tensor_key) if key in keys), None)
 
     @cached_property
     def scans(self) -> dict[str, StoredScan]:

@@ -6,7 +6,7 @@ import pandas as pd
 from somics._report.content.analysis import Analysis
 from somics._report.content.tables import Table, best_rows
 from somics._resolve.features import feature_labels, holds_regions, region_coordinates
-from somics._results.links import linked_genes, stored_links
+from somics._results.links import feature_links, linked_genes
 from somics._store.results import find
 
 MAX_FEATURES = 200_000
@@ -17,7 +17,12 @@ def feature_table(analysis: Analysis) -> Table:
     """Return the features of all modalities, strongest first, with each one's `position` in `var`."""
     tables = []
     for mod in analysis.modalities:
-        parts = [_names(analysis, mod), _places(analysis, mod), _coordinates(analysis, mod)]
+        parts = [
+            _names(analysis, mod),
+            _places(analysis, mod),
+            _linked_genes(analysis, mod),
+            _coordinates(analysis, mod),
+        ]
         tables.append(pd.concat(parts, axis=1))
     table = pd.concat(tables, ignore_index=True)
     if "strength" in table:
@@ -51,9 +56,14 @@ def _places(analysis: Analysis, mod: str) -> pd.DataFrame | None:
     if mod in analysis.metaclusters:
         clusters = analysis.metaclusters[mod]
         table["metacluster"] = clusters.names[clusters.of_feature]
-    table = table[stored.units >= 0]
-    genes = linked_genes(analysis.data, analysis.key, mod, analysis.gene_symbols)
-    return table if genes is None else table.assign(linked_genes=genes)
+    return table[stored.units >= 0]
+
+
+def _linked_genes(analysis: Analysis, mod: str) -> pd.Series | None:
+    if analysis.links_key is None:
+        return None
+    genes = linked_genes(analysis.data, analysis.links_key, mod, analysis.gene_symbols)
+    return None if genes is None else genes.rename("linked_genes")
 
 
 def _coordinates(analysis: Analysis, mod: str) -> pd.DataFrame | None:
@@ -61,7 +71,7 @@ def _coordinates(analysis: Analysis, mod: str) -> pd.DataFrame | None:
     adata = analysis.modalities[mod]
     if adata.n_vars and holds_regions(adata, mod):
         return region_coordinates(adata)
-    if find(analysis.data, "link", analysis.key, target_mod=mod):
-        loci = stored_links(analysis.data, analysis.key, target_mod=mod)[0].loci
+    if analysis.links_key and find(analysis.data, "link", analysis.links_key, target_mod=mod):
+        loci = feature_links(analysis.data, analysis.links_key, target_mod=mod)[0].loci
         return loci.drop_duplicates("target").set_index("target")[_COORDINATES]
     return None

@@ -15,17 +15,11 @@ MAX_LINKS = 200_000
 
 def link_tables(analysis: Analysis, tables: Mapping[str, Table]) -> Iterator[Table]:
     """Yield the tables, if the modalities were linked. `tables` holds the network's sites, if there are any."""
-    if not analysis.has("link"):
+    if analysis.links_key is None:
         return
-    linked = get.linked_metaclusters(analysis.data, key=analysis.key)
-    # The accessor's one flag is that of the target. A flag for each side agrees with both programs' own.
-    noisy = [name for clusters in analysis.metaclusters.values() for name in clusters.names[clusters.noise]]
-    linked["source_noise"] = linked["source_metacluster"].isin(noisy)
-    linked["target_noise"] = linked["target_metacluster"].isin(noisy)
-    linked["excess"] = (linked["n_links"] - linked["expected"]) / np.sqrt(linked["expected"])
-    yield best_rows("linked_metaclusters", linked.sort_values("excess", ascending=False, kind="stable"))
-
-    links = get.links(analysis.data, linked_only=True, key=analysis.key, n_jobs=analysis.n_jobs)
+    if analysis.links_key == analysis.key:
+        yield _linked_metaclusters(analysis)
+    links = get.links(analysis.mdata, linked_only=True, key=analysis.links_key, n_jobs=analysis.n_jobs)
     if "network_sites" in tables:
         links = pd.concat([links, _other_links_of_edges(analysis, tables["network_sites"].rows)])
     links = links.sort_values("score", ascending=False, kind="stable")
@@ -33,8 +27,18 @@ def link_tables(analysis: Analysis, tables: Mapping[str, Table]) -> Iterator[Tab
     yield best_rows("links", links, analysis.limit(MAX_LINKS))
 
 
+def _linked_metaclusters(analysis: Analysis) -> Table:
+    linked = get.linked_metaclusters(analysis.mdata, key=analysis.key)
+    # The accessor's one flag is that of the target. A flag for each side agrees with both programs' own.
+    noisy = [name for clusters in analysis.metaclusters.values() for name in clusters.names[clusters.noise]]
+    linked["source_noise"] = linked["source_metacluster"].isin(noisy)
+    linked["target_noise"] = linked["target_metacluster"].isin(noisy)
+    linked["excess"] = (linked["n_links"] - linked["expected"]) / np.sqrt(linked["expected"])
+    return best_rows("linked_metaclusters", linked.sort_values("excess", ascending=False, kind="stable"))
+
+
 def _other_links_of_edges(analysis: Analysis, sites: pd.DataFrame) -> pd.DataFrame:
     """Return the links that an edge goes through, but that are in no linked metacluster."""
     unlinked = sites[sites["linked_metacluster"].isna()]
     used = unlinked[["region", "target", "mod"]].set_axis(["source", "target", "source_mod"], axis=1)
-    return get.links(analysis.data, correlation=False, key=analysis.key).merge(used.drop_duplicates())
+    return get.links(analysis.mdata, correlation=False, key=analysis.key).merge(used.drop_duplicates())

@@ -35,7 +35,7 @@ def describe_modality(analysis: Analysis, mod: str, features: pd.DataFrame, colu
     """Read the matrix once for each grouping. `features` are the modality's rows of the table of features."""
     adata = analysis.modalities[mod]
     is_regions = adata.n_vars > 0 and holds_regions(adata, mod)
-    description = {
+    description: dict[str, Any] = {
         "name": mod,
         "kind": "region" if is_regions else "gene",
         "nCells": adata.n_obs,

@@ -33,7 +33,7 @@ def network_tables(analysis: Analysis, columns: list[str]) -> Iterator[Table]:
     if not analysis.has("network") or why_no_edges(analysis):
         return
     networks = stored_networks(analysis.data, analysis.key)
-    edges = get.network(analysis.data, gene_symbols=analysis.gene_symbols, key=analysis.key)
+    edges = get.network(analysis.mdata, gene_symbols=analysis.gene_symbols, key=analysis.key)
     edges["why_unknown"] = _why_unknown(edges, networks[0])
     edges["sign"] = edges["sign"].map(_SIGN_WORDS)
     table = best_rows("network", edges, analysis.limit(MAX_EDGES), shared_by=("source",))
@@ -42,7 +42,7 @@ def network_tables(analysis: Analysis, columns: list[str]) -> Iterator[Table]:
     # Every edge that is held has all of its evidence, and no evidence is held without its edge.
     held = table.rows[_EDGE]
     only_held = "Edges that the report's network leaves out are left out here too." if table.left_out else ""
-    sites = get.network(analysis.data, level="site", gene_symbols=analysis.gene_symbols, key=analysis.key)
+    sites = get.network(analysis.mdata, level="site", gene_symbols=analysis.gene_symbols, key=analysis.key)
     yield Table("network_sites", sites.merge(held), only_held)
 
     if in_groups := list(_edges_in_groups(analysis, networks, columns)):
@@ -51,7 +51,7 @@ def network_tables(analysis: Analysis, columns: list[str]) -> Iterator[Table]:
         by_group = best_rows("group_network", rows, analysis.limit(MAX_GROUP_EDGES), shared_by=("trait", "group"))
         yield replace(by_group, left_out=f"{by_group.left_out} {only_held}".strip())
     if analysis.has("validate_network"):
-        validation = get.validation(analysis.data, key=analysis.key)
+        validation = get.validation(analysis.mdata, key=analysis.key)
         yield Table("validation", validation.sort_values("pval", kind="stable"))
 
 
@@ -93,6 +93,6 @@ def _edges_in_groups(analysis: Analysis, networks: list[StoredNetwork], columns:
         room -= len(levels)
         for group, level in levels.items():
             edges = get.network(
-                analysis.data, trait=trait, group=level, gene_symbols=analysis.gene_symbols, key=analysis.key
+                analysis.mdata, trait=trait, group=level, gene_symbols=analysis.gene_symbols, key=analysis.key
             )
             yield edges.drop(columns="sign").assign(trait=trait, group=group)

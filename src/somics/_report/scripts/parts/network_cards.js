@@ -11,7 +11,7 @@ import { missingStep } from "./missing.js";
 
 const N_TFS = 8;
 const N_EDGES = 24;
-export const EDGE_COLUMNS = ["source", "source_symbol", "target", "target_symbol", "sign", "score", "n_cres"];
+export const EDGE_COLUMNS = ["source", "source_symbol", "target", "target_symbol", "sign", "score", "n_cres", "known"];
 
 /** Says why there is no network, if there is none. */
 export function whyNoNetwork(report) {

@@ -25,6 +25,8 @@ from support.analysis import assert_same_table
 from support.downloads import publish
 from support.samples import two_bit
 
+pytestmark = pytest.mark.filterwarnings("always::UserWarning")  # the commands print them
+
 
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):

@@ -54,7 +54,9 @@ def test_k_follows_the_number_of_programs(planted, n_programs):
         assert 0.9 * n_programs <= n_metaclusters(adata) <= 1.25 * n_programs + 4
 
 
-@pytest.mark.parametrize("shape", [(127, 4000), (1000, 3000), pytest.param((3000, 15_000), marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "shape", [(127, 4000), *(pytest.param(shape, marks=pytest.mark.slow) for shape in [(1000, 3000), (3000, 15_000)])]
+)
 @pytest.mark.parametrize("overdispersed", [False, True])
 @pytest.mark.parametrize("mean_count", [0.06, 0.6, 5, 50])
 def test_noise_has_little_structure(mean_count, overdispersed, shape):

@@ -9,7 +9,7 @@ import somics as som
 from support import reports
 from support.browsing import card, choose, follow, heading, menu, saved, saved_table, search, tour
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # advice on small maps
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]  # advice on small maps
 
 
 def set_filter(page, column, text):
@@ -140,7 +140,6 @@ def test_a_unit_is_reached_by_keyboard_alone(open_page):
     assert heading(page) == "Unit 45"
 
 
-@pytest.mark.slow
 def test_names_stay_text(visit, tmp_path):
     mdata = reports.hostile()
     page = visit(som.io.write_report(mdata, tmp_path / "report.html", title=reports.MARKUP).path)

@@ -8,7 +8,7 @@ import somics as som
 from support import reports
 from support.browsing import card, choose, follow, heading, hover, picture_of, saved, saved_text
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # advice on small maps
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]  # advice on small maps
 
 
 def tooltips_along_a_row(page, mod, n_units):
@@ -78,7 +78,6 @@ def test_empty_units_are_marked(visit, tmp_path):
     assert "empty unit" in picture.text_content()
 
 
-@pytest.mark.slow
 def test_the_torus_shifts_and_wraps(open_page):
     page = open_page("#maps")
     row, col = divmod(hover(page, "rna")[0], 10)

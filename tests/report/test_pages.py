@@ -12,7 +12,7 @@ import somics as som
 from support import reports
 from support.browsing import card, choose, follow, heading, lead, saved_table, tour
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # advice on small maps
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]  # advice on small maps
 
 
 def test_it_opens_on_findings_that_lead_to_their_evidence(open_page, analysed):
@@ -202,12 +202,12 @@ def format_1(_):
         (tensor_only, {"group", "gene", "factor", "tables/links"}),
         (motifs_only, {"region", "tf", "motif"}),
         (six_samples, {"program", "factor", "term"}),
-        pytest.param(format_1, {"edge", "factor"}, marks=pytest.mark.slow),
-        pytest.param(designs, {"group", "edge"}, marks=pytest.mark.slow),
-        pytest.param(three_unpaired, {"group", "edge"}, marks=pytest.mark.slow),
-        pytest.param(lambda full: full["atac"], {"region", "program", "tf"}, id="one of many", marks=pytest.mark.slow),
-        pytest.param(lambda full: full[:40, 200:400].copy(), {"gene", "factor"}, id="subset", marks=pytest.mark.slow),
-        pytest.param(lambda full: full[:, :300].copy(), {"gene", "factor"}, id="no regions", marks=pytest.mark.slow),
+        pytest.param(format_1, {"edge", "factor"}),
+        pytest.param(designs, {"group", "edge"}),
+        pytest.param(three_unpaired, {"group", "edge"}),
+        pytest.param(lambda full: full["atac"], {"region", "program", "tf"}, id="one of many"),
+        pytest.param(lambda full: full[:40, 200:400].copy(), {"gene", "factor"}, id="subset"),
+        pytest.param(lambda full: full[:, :300].copy(), {"gene", "factor"}, id="no regions"),
     ],
 )
 def test_whatever_has_run(visit, analysed, tmp_path, make, pages):

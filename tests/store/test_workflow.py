@@ -37,7 +37,8 @@ def assert_same_tables(left, right):
             assert_same_table(left[name], right[name])
 
 
-@pytest.mark.parametrize("save", [through_h5mu, pytest.param(through_zarr, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("save", [through_h5mu, through_zarr])
 def test_saving_after_each_step_changes_nothing(complete, save, tmp_path):
     mdata = simulation()
     for step in steps(mdata.uns["simulation"]).values():
@@ -86,6 +87,7 @@ def rename(mdata, _):
 CHANGES = [subset_cells, subset_features, filter_cells, filter_features, shuffle, rename]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", CHANGES)
 def test_each_step_works_on_a_changed_object(change, tmp_path):
     mdata, rng = simulation(), np.random.default_rng(0)

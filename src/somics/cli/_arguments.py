@@ -53,12 +53,12 @@ def parser() -> ArgumentParser:
     maps.add_argument("--n-clusters", action="append", type=_sizes, default=[], metavar="[MOD=]K[-K]")
     maps.add_argument("--layer", action="append", type=_named, default=[], metavar="[MOD=]LAYER")
     maps.add_argument("--values", action="append", type=_named, default=[], metavar="[MOD=]KIND", help="such as log2")
-    maps.add_argument("--metric", default="denoised", choices=["denoised", "euclidean", "cosine", "correlation"])
-    maps.add_argument("--algorithm", default="batch", choices=["batch", "online"])
-    maps.add_argument("--topology", default="torus", choices=["torus", "plane"])
+    maps.add_argument("--metric", choices=["denoised", "euclidean", "cosine", "correlation"])
+    maps.add_argument("--algorithm", choices=["batch", "online"])
+    maps.add_argument("--topology", choices=["torus", "plane"])
     maps.add_argument("--n-epochs", type=int)
-    maps.add_argument("--n-trials", type=int, default=1)
-    maps.add_argument("--train-fraction", type=float, default=1.0)
+    maps.add_argument("--n-trials", type=int)
+    maps.add_argument("--train-fraction", type=float)
 
     traits = run.add_argument_group("traits")
     traits.add_argument("--trait", action="append", default=[], metavar="COLUMN", help="obs column to test; repeatable")
@@ -79,7 +79,7 @@ def parser() -> ArgumentParser:
     linker = network.add_mutually_exclusive_group()
     linker.add_argument("--annotation", type=Path, metavar="FILE", help="genes: GTF, GFF3, BED or TSS table")
     linker.add_argument("--pairs", type=Path, metavar="FILE", help="source and target table to link by")
-    network.add_argument("--rule", default="scored", choices=["scored", "nearest", "two_nearest", "basal"])
+    network.add_argument("--rule", choices=["scored", "nearest", "two_nearest", "basal"])
     network.add_argument(
         "--max-distance", type=_at_least_zero, metavar="BP", help="default: 1 Mb if scored, else 50 kb"
     )

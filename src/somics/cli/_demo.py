@@ -9,7 +9,7 @@ import pandas as pd
 from mudata import MuData
 from sklearn.metrics import adjusted_rand_score
 
-from somics import datasets, get, pl, tl
+from somics import datasets, get, pl
 from somics._formats.atomic import atomic_path
 from somics.cli._output import best_regulators, stage, write_results
 
@@ -22,23 +22,8 @@ def main(arguments: Namespace) -> None:
     output: Path = arguments.output.expanduser()
     if output.exists() and any(output.iterdir()) and not (output / _MARKER).exists():
         raise FileExistsError(f"{output} holds files that are not from an earlier demo. Choose another --output.")
-    with stage("Simulating RNA, ATAC and methylation over a time course"):
-        mdata = datasets.simulate(methylation=True, rng=arguments.seed)
-        truth = mdata.uns["simulation"]
-    with stage("Maps, metaclusters, traits and links (the first run also compiles)"):
-        tl.train(mdata, mod=["rna", "atac"])
-        tl.metacluster(mdata)
-        tl.associate(mdata, "time")
-        tl.link(mdata, truth["genes"])
-    with stage("Motifs and network"):
-        tl.scan_motifs(mdata, truth["genome"], truth["motifs"], mod="atac")
-        tl.enrich_motifs(mdata)
-        tl.network(mdata)
-    with stage("Tensor"):
-        tl.tensor(mdata)
-        tl.tensor_select(mdata, "time")
-    with stage("Regulators"):
-        tl.regulators(mdata, "time", reference="0h")
+    with stage("Simulating and analysing RNA, ATAC and methylation over a time course (the first run also compiles)"):
+        mdata = datasets.analysed(rng=arguments.seed)
     summary = "\n".join([*_maps(mdata), *_tensor(mdata), *_network(mdata), *_regulators(mdata)])
     with stage("Writing"):
         output.mkdir(parents=True, exist_ok=True)

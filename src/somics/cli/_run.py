@@ -48,7 +48,7 @@ def main(arguments: Namespace) -> None:
     """Analyse the inputs, and write the results to the output folder."""
     output: Path = arguments.output.expanduser().absolute()
     refuse_build_name(arguments.genome, "genome")
-    if arguments.pairs and (arguments.rule != "scored" or arguments.max_distance is not None):
+    if arguments.pairs and (arguments.rule not in (None, "scored") or arguments.max_distance is not None):
         raise ValueError("--rule and --max-distance go with --annotation. A table of --pairs is taken as it is.")
     if arguments.build is None and (arguments.genome is None) != (arguments.motifs is None):
         raise ValueError("--genome and --motifs go together.")
@@ -164,7 +164,9 @@ def _check_maps(mdata: MuData, arguments: Namespace) -> None:
         check_values_argument(kind)
     sizes = by_modality(mdata, arguments.n_clusters)
     for mod, (rows, cols) in by_modality(mdata, arguments.shape).items():
-        candidate_sizes(sizes.get(mod), Lattice(rows, cols, arguments.topology).n_units, modality(mdata, mod).n_vars)
+        candidate_sizes(
+            sizes.get(mod), Lattice(rows, cols, **_given(arguments, "topology")).n_units, modality(mdata, mod).n_vars
+        )
 
 
 def _check_pairs(mdata: MuData, pairs: pd.DataFrame, path: Path) -> None:
@@ -197,10 +199,7 @@ def _analyse(inputs: _Inputs, arguments: Namespace) -> None:
         with stage("Scanning motifs"):
             tl.scan_motifs(mdata, arguments.genome, arguments.motifs, motif_to_tf=arguments.motif_to_tf, n_jobs=n_jobs)
     with stage("Training maps"):
-        recipe = {
-            name: getattr(arguments, name)
-            for name in ("metric", "algorithm", "topology", "n_epochs", "n_trials", "train_fraction")
-        }
+        recipe = _given(arguments, "metric", "algorithm", "topology", "n_epochs", "n_trials", "train_fraction")
         shape = by_modality(mdata, arguments.shape)
         tl.train(mdata, shape=shape, layer=layer, values=kinds, rng=arguments.seed, n_jobs=n_jobs, **recipe)
     with stage("Finding metaclusters"):
@@ -211,7 +210,7 @@ def _analyse(inputs: _Inputs, arguments: Namespace) -> None:
     if inputs.genes is not None or inputs.pairs is not None:
         table = inputs.pairs if inputs.genes is None else inputs.genes
         with stage("Linking"), read_from(table, arguments.annotation or arguments.pairs):
-            tl.link(mdata, inputs.genes, pairs=inputs.pairs, rule=arguments.rule, max_distance=arguments.max_distance)
+            tl.link(mdata, inputs.genes, pairs=inputs.pairs, **_given(arguments, "rule", "max_distance"))
     for library, path in zip(inputs.libraries, arguments.gene_sets, strict=True):
         with stage(f"Testing the gene sets of {library.attrs['library']}"), read_from(library, path):
             tl.enrich_gene_sets(mdata, library, n_jobs=n_jobs)
@@ -231,6 +230,11 @@ def _analyse(inputs: _Inputs, arguments: Namespace) -> None:
     if arguments.genome and inputs.traits and any(_holds_reads(mdata, scan.holder, layer) for scan in scans):
         with stage("Ranking regulators"):
             tl.regulators(mdata, inputs.traits, layer=layer, values=kinds, **design)
+
+
+def _given(arguments: Namespace, *names: str) -> dict[str, Any]:
+    """Return those of the options that were typed, so that the others keep the defaults of their step."""
+    return {name: getattr(arguments, name) for name in names if getattr(arguments, name) is not None}
 
 
 def _holds_reads(mdata: MuData, mod: str, layer: dict[str, str]) -> bool:

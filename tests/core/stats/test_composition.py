@@ -30,3 +30,9 @@ def test_columns_that_all_differ_a_little_stay_in_the_reference():
     stable = stable_of(rates)
     assert not stable[:4].any()
     assert stable[4:].mean() > 0.8
+
+
+def test_a_large_program_does_not_fill_up_a_small_reference():
+    change = np.vstack([-2.5 * np.eye(6), np.zeros((2, 6))])
+    stable = stable_columns(np.ones(8), change, np.full(8, 0.1**2), weight=np.array([120] * 6 + [25] * 2))
+    assert stable.tolist() == [False] * 6 + [True] * 2

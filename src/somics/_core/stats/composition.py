@@ -11,7 +11,7 @@ from somics._core.stats.fdr import benjamini_hochberg
 
 _WELL_MEASURED = 100  # a feature that is seen in so many cells has a full vote
 _EXCLUSION_FDR = 0.2  # lenient, as leaving out an unchanged column costs little
-_MIN_STABLE_SHARE = 0.2  # of the votes; a smaller reference would add its own noise to every test
+_MIN_STABLE_SHARE = 0.1  # of the votes; a smaller reference would add its own noise to every test
 _ROUNDS = 3
 
 
@@ -64,11 +64,12 @@ def stable_columns(level: np.ndarray, change: np.ndarray, variance: np.ndarray, 
 
 
 def _filled_up(kept: np.ndarray, distance: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """Add the nearest of the other columns until those that are kept have the least share of the votes."""
+    """Add the nearest of the other columns, as long as each brings the votes closer to their least share."""
     order = np.lexsort((distance, ~kept))
-    weight_before = np.cumsum(weight[order]) - weight[order]
+    votes_halfway = np.cumsum(weight[order]) - weight[order] / 2
     filled = kept.copy()
-    filled[order[weight_before < _MIN_STABLE_SHARE * weight.sum()]] = True
+    filled[order[0]] = True
+    filled[order[votes_halfway < _MIN_STABLE_SHARE * weight.sum()]] = True
     return filled
 
 

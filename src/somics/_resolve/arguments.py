@@ -1,7 +1,7 @@
 """From the arguments that all steps share to modalities, matrices, masks and traits."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import reduce
 from itertools import combinations
 from types import SimpleNamespace
@@ -51,7 +51,7 @@ def layer_names(adata: AnnData) -> list[str]:
     return [name for name in adata.layers.keys() if name is not None]  # noqa: SIM118
 
 
-def as_list(names: str | Sequence[str]) -> list[str]:
+def as_list(names: str | Iterable[str]) -> list[str]:
     """Return one name, or several, as a list without repeats."""
     return [names] if isinstance(names, str) else list(dict.fromkeys(names))
 

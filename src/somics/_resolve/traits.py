@@ -12,7 +12,7 @@ import pandas as pd
 from somics._core.messages import check_choice, examples, logger, warn
 from somics._core.stats.design import Design, UntestableError, build_design, share_between_samples
 from somics._core.stats.terms import is_known, is_numeric
-from somics._resolve.arguments import Data, modalities, obs_column
+from somics._resolve.arguments import Data, as_list, modalities, obs_column
 
 type Covariates = str | Sequence[str] | None
 type SampleKey = str | Literal[False] | None
@@ -44,7 +44,7 @@ class TraitModel:
 
 def covariate_names(covariates: Covariates) -> list[str]:
     """Return the `covariates` argument as a list."""
-    return [] if covariates is None else [covariates] if isinstance(covariates, str) else list(covariates)
+    return [] if covariates is None else as_list(covariates)
 
 
 def trait_model(

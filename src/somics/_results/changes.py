@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from somics._core.matrix.encoding import at_common_depth
-from somics._core.stats.specificity import mean_in_cells
+from somics._core.matrix.moments import Moments
 from somics._resolve.arguments import Data, obs_column
 from somics._resolve.cell_groups import Group, as_groups, check_groups
 from somics._results.maps import StoredMap
@@ -31,10 +31,14 @@ def feature_change(
     if group is None:
         reference = known[0] if reference is None else reference
         group = known.drop(str(reference))[-1]
+    if str(group) == str(reference):
+        raise ValueError(f"{group!r} cannot be compared with itself. Name another `reference`.")
     after = cells == str(group)
     before = cells.notna() & ~after if reference is None else cells == str(reference)
     matrix, kind = at_common_depth(stored.values.linear())
-    new, old = mean_in_cells(matrix, np.column_stack([after, before])).T
+    side = np.select([after, before], [0, 1], default=-1)
+    means = Moments.of(matrix, side, 2, np.arange(matrix.shape[1])).mean
+    new, old = np.nan_to_num(means)
     contrast = f"{trait} {group} vs {'rest' if reference is None else reference}"
     if not kind.is_linear:
         return Change(new - old, "difference", contrast)

@@ -123,7 +123,10 @@ def _shape(text: str) -> tuple[str | None, tuple[int, int]]:
 def _sizes(text: str) -> tuple[str | None, range]:
     mod, sizes = _named(text)
     ends = re.fullmatch(r"([1-9]\d*)(?:-(\d+))?", sizes)
-    candidates = range(int(ends[1]), int(ends[2] or ends[1]) + 1) if ends else range(0)
+    candidates = range(0)
+    if ends:
+        smallest, largest = ends.groups(default=ends[1])
+        candidates = range(int(smallest), int(largest) + 1)
     if not candidates:
         raise ArgumentTypeError(f"{sizes!r} is not like 30 or 20-50")
     return mod, candidates

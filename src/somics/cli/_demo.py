@@ -46,7 +46,8 @@ def _maps(mdata: MuData) -> list[str]:
 
 
 def _tensor(mdata: MuData) -> list[str]:
-    tfs, lines = mdata.uns["simulation"]["tfs"], ["Tensor, against the programs that change with time"]
+    tfs = mdata.uns["simulation"]["tfs"]
+    lines = ["Tensor, against the programs that change with time"]
     for mod, features in get.tensor_features(mdata).groupby("mod", sort=False):
         var = mdata.mod[str(mod)].var
         dynamic = var.index[var["program"].isin(tfs["name"][tfs["dynamic"]])]
@@ -57,7 +58,9 @@ def _tensor(mdata: MuData) -> list[str]:
 def _network(mdata: MuData) -> list[str]:
     planted = mdata.uns["simulation"]["network"]
     found = get.network(mdata)
-    of_root = _against(_pairs(found[found["source"] == _ROOT]), _pairs(planted[planted["source"] == _ROOT]), "edges")
+    found_of_root = _pairs(found[found["source"] == _ROOT])
+    planted_of_root = _pairs(planted[planted["source"] == _ROOT])
+    of_root = _against(found_of_root, planted_of_root, "edges")
     return [
         "Network, against the planted TF-to-gene edges",
         f"  {_ROOT}, whose mRNA is flat: {of_root}",

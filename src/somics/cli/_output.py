@@ -87,7 +87,8 @@ def best_regulators(mdata: MuData) -> list[str]:
     for trait, of_trait in table.groupby("trait", sort=False):
         lines.append(f"Regulators of {trait}, best first")
         for group, rows in of_trait.groupby("group", sort=False):
-            names = rows["name"][(rows["score"] > 0) & (rows["padj"] < _ALPHA)].unique()[:_N_REGULATORS]
+            rising = rows[(rows["score"] > 0) & (rows["padj"] < _ALPHA)]
+            names = rising["name"].unique()[:_N_REGULATORS]
             lines.append(f"  {group}: {', '.join(names) or 'none is significant'}")
     return lines
 

@@ -10,7 +10,7 @@ from somics._core.messages import check_choice, examples
 from somics._core.network.activity import motif_activity, regulon_activity
 from somics._core.network.graph import merge_regions, signed_scores
 from somics._core.parallel import threads
-from somics._resolve.arguments import Data, only_one
+from somics._resolve.arguments import Data, as_list, only_one
 from somics._resolve.docs import shared_docs
 from somics._resolve.features import gene_identifiers
 from somics._resolve.reads import region_reads, require_reads
@@ -72,7 +72,7 @@ def activity(
     True
     """
     check_choice("kind", kind, ["motif", "regulon"])
-    wanted = None if features is None else [features] if isinstance(features, str) else list(features)
+    wanted = None if features is None else as_list(features)
     with threads(n_jobs):
         if kind == "motif":
             cells, zscores, var = _of_motifs(data, wanted, layer, values, mod)

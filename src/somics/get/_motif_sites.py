@@ -7,7 +7,7 @@ from anndata import AnnData
 from somics._core.genome.linking import match_regions
 from somics._core.messages import examples
 from somics._core.motifs.sites import Sites
-from somics._resolve.arguments import Data, Mods
+from somics._resolve.arguments import Data, Mods, as_list
 from somics._resolve.features import holds_regions, region_coordinates
 from somics._results.groups import feature_groups
 from somics._results.motifs import StoredScan, stored_scans
@@ -82,7 +82,7 @@ def motif_sites(
 
 def _as_in_var_names(region: str | Iterable[str], scanned: list[AnnData]) -> list[str]:
     """Return the names of the regions that are meant, which may be spelled in another way."""
-    asked = pd.Index([region] if isinstance(region, str) else list(region))
+    asked = pd.Index(as_list(region))
     is_name = np.any([asked.isin(adata.var_names) for adata in scanned], axis=0)
     names = list(asked[is_name])
     others = asked[~is_name]

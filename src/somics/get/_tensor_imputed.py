@@ -9,7 +9,7 @@ from anndata import AnnData
 from somics._core.messages import examples
 from somics._core.parallel import threads
 from somics._core.tensor.imputation import impute, prior_features
-from somics._resolve.arguments import Data, cell_positions, only_one, values
+from somics._resolve.arguments import Data, as_list, cell_positions, only_one, values
 from somics._resolve.docs import shared_docs
 from somics._results.tensor import StoredReduction, stored_tensor
 
@@ -85,7 +85,7 @@ def tensor_imputed(
 def _columns(adata: AnnData, features: str | Sequence[str] | None) -> np.ndarray:
     if features is None:
         return np.arange(adata.n_vars)
-    names = [features] if isinstance(features, str) else list(features)
+    names = as_list(features)
     if not names:
         raise ValueError("`features` is empty. Leave it out for all features.")
     if unknown := [name for name in names if name not in adata.var_names]:

@@ -30,7 +30,7 @@ def stability(
     n_jobs: int | None = None,
     copy: bool = False,
 ) -> Data | None:
-    """Measure how often each metacluster's features stay together under new seeds and resampled cells.
+    """Measure how often each metacluster's features stay together when the cells are resampled.
 
     Each run draws cells without replacement, and makes as many metaclusters in the way that the stored ones were
     made. The features on the map are loaded into memory.

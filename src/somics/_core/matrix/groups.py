@@ -24,7 +24,7 @@ def group_sums(
     """
     columns = np.atleast_2d(codes % (n_groups + 1)).astype(np.int32)  # -1 becomes the last column
     folds = np.zeros(matrix.shape[0], dtype=np.int64) if folds is None else folds
-    (sums, missing) = matrix.map_blocks(_block_sums, per_cell=[folds], shared=[columns, n_groups + 1]).by_cell
+    sums, missing = matrix.map_blocks(_block_sums, per_cell=[folds], shared=[columns, n_groups + 1]).by_cell
     return sums, missing
 
 

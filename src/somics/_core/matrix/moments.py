@@ -24,7 +24,7 @@ class Moments:
         columns = np.full(matrix.shape[1], -1)
         columns[features] = np.arange(len(features))
         shape = (n_groups, len(features))
-        (n_missing, sums, squares) = matrix.map_blocks(_block_sums, per_cell=[codes], shared=[columns, shape]).totals
+        n_missing, sums, squares = matrix.map_blocks(_block_sums, per_cell=[codes], shared=[columns, shape]).totals
         sizes = np.bincount(codes[codes >= 0], minlength=n_groups)
         return cls(sizes[:, None] - n_missing, sums, squares)
 

@@ -4,6 +4,7 @@ numba keeps a short accumulator array in memory and rechecks it for overlap at e
 registers, which makes sparse products about five times faster. LLVM splits it to fit whatever CPU it runs on.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -90,7 +91,7 @@ def any_above(_: Any, vector: Any, limit: Any) -> Any:
 
 def zero_panels(n_rows: int, n_columns: int) -> np.ndarray:
     """Return panels × rows × `LANES` zeros with room for `n_columns`, so placed that no row straddles cache lines."""
-    shape = (-(-n_columns // LANES), n_rows, LANES)
+    shape = (math.ceil(n_columns / LANES), n_rows, LANES)
     size = shape[0] * n_rows * LANES
     buffer = np.zeros(size + _CACHE_LINE, dtype=np.float32)
     start = -buffer.ctypes.data % _CACHE_LINE // buffer.itemsize

@@ -1,5 +1,7 @@
 """Motifs that find the same sites."""
 
+import math
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -10,7 +12,8 @@ _SAMPLED_REGIONS = 20_000
 def alike_motifs(sites: sp.spmatrix, scanned: np.ndarray) -> np.ndarray:
     """Return motifs × motifs: whether two have sites in largely the same regions."""
     regions = np.flatnonzero(scanned)
-    present = sp.csr_array(sites[regions[:: -(-len(regions) // _SAMPLED_REGIONS)]] > 0, dtype=np.float32)
+    step = math.ceil(len(regions) / _SAMPLED_REGIONS)
+    present = sp.csr_array(sites[regions[::step]] > 0, dtype=np.float32)
     share = present.mean(axis=0)
     covariance = (present.T @ present).toarray() / present.shape[0] - np.outer(share, share)
     spread = np.sqrt(share * (1 - share))

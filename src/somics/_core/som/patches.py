@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from numba import njit
 
+from somics._core.matrix import row_squares
 from somics._core.som.lattice import Lattice
 
 _MAX_ROUNDS = 8
@@ -84,8 +85,7 @@ def refine(vectors: np.ndarray, weights: np.ndarray, lattice: Lattice, labels: n
     least = np.inf
     for _ in range(_MAX_ROUNDS):
         centroids = cluster_means(vectors, weights, labels)
-        offsets = vectors - centroids[labels]
-        misfit = np.einsum("ij,ij->i", offsets, offsets)
+        misfit = row_squares(vectors - centroids[labels])
         inertia = weights @ misfit
         if inertia >= least * (1 - 1e-4):
             break

@@ -29,7 +29,7 @@ def unit_means(matrix: Matrix, units: np.ndarray, lattice: Lattice, groups: sp.c
         means[:, np.bincount(units[units >= 0], minlength=lattice.n_units) == 0] = np.nan
         return _fill_from_neighbors(means, lattice)
     members = indicators(units, lattice.n_units)
-    (sums, missing) = matrix.map_blocks(_unit_sums, per_cell=[groups], shared=[members]).totals
+    sums, missing = matrix.map_blocks(_unit_sums, per_cell=[groups], shared=[members]).totals
     observed = np.outer(groups.sum(axis=0), members.sum(axis=0)) - missing
     return _fill_from_neighbors(np.divide(sums, observed, out=np.full(sums.shape, np.nan), where=observed > 0), lattice)
 

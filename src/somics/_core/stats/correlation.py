@@ -22,7 +22,7 @@ def pair_correlations(
     first_pair = np.searchsorted(left_features[order], np.arange(left.shape[1] + 1))
     used, partner = np.unique(right_features[order], return_inverse=True)
     shared = [right.columns(used).to_csr(), first_pair, partner]
-    (by_pair, by_partner) = left.map_blocks(_block_sums, per_cell=[right_cells], shared=shared).totals
+    by_pair, by_partner = left.map_blocks(_block_sums, per_cell=[right_cells], shared=shared).totals
 
     sum_x, sum_xx, sum_xy = by_pair[:, :3].T
     n_cells, sum_y, sum_yy = (by_partner[partner] - by_pair[:, 3:]).T

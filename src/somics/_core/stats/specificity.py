@@ -25,7 +25,7 @@ class GroupSignal(NamedTuple):
 
 def group_signal(matrix: Matrix, in_group: np.ndarray) -> GroupSignal:
     """Sum the positive values of each feature, in one pass. `in_group` is a mask of the cells."""
-    (observed, total) = matrix.map_blocks(_positive_sums, per_cell=[in_group.astype(np.float64)]).totals
+    observed, total = matrix.map_blocks(_positive_sums, per_cell=[in_group.astype(np.float64)]).totals
     group_share = observed.sum() / max(total.sum(), np.finfo(float).tiny)
     return GroupSignal(observed, total * group_share)
 
@@ -33,15 +33,3 @@ def group_signal(matrix: Matrix, in_group: np.ndarray) -> GroupSignal:
 def _positive_sums(block: Block, in_group: np.ndarray) -> Parts:
     positive = with_data(block, np.fmax(block.data, 0))  # fmax also turns NaN into 0
     return Parts(totals=[in_group @ positive, np.ones(len(in_group)) @ positive])
-
-
-def mean_in_cells(matrix: Matrix, chosen: np.ndarray) -> np.ndarray:
-    """Return features × sets: the mean of the observed values. `chosen` is a mask of cells × sets."""
-    (sums, n_missing) = matrix.map_blocks(_observed_sums, per_cell=[chosen.astype(np.float64)]).totals
-    return sums / np.maximum(chosen.sum(axis=0) - n_missing, 1)
-
-
-def _observed_sums(block: Block, chosen: np.ndarray) -> Parts:
-    observed = with_data(block, np.nan_to_num(block.data))
-    missing = with_data(block, np.isnan(block.data))
-    return Parts(totals=[observed.T @ chosen, missing.T @ chosen])

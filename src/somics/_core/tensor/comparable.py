@@ -48,7 +48,7 @@ class Comparable:
         if summary.kind is ValueKind.SIGNED:
             return self.scaled, ones
         in_reference = self._reference(design)
-        (reference, n_seen) = matrix.map_blocks(_reference_sums, shared=[in_reference]).by_cell
+        reference, n_seen = matrix.map_blocks(_reference_sums, shared=[in_reference]).by_cell
 
         linear_range = self._linear_range(reference, design)
         compressed = matrix.transform(_compressed_shares, per_cell=[reference], shared=[in_reference, linear_range])

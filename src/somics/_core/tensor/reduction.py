@@ -127,7 +127,7 @@ def _plain_svd(modality: Modality) -> _ScaledSVD:
     matrix = matrix.cached()
     n_features = matrix.shape[1]
     ones = np.ones(n_features, dtype=np.float32)
-    (absolute_sums, squares) = matrix.map_blocks(_cell_norms).by_cell
+    absolute_sums, squares = matrix.map_blocks(_cell_norms).by_cell
 
     offset = None
     match modality.scaling:

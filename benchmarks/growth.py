@@ -60,6 +60,7 @@ def calls(mdata, motifs, folder):
         "tl.enrich_motifs": [],
         "tl.enrich_regions": [peaks],
         "tl.enrich_gene_sets": [folder / "sets.gmt"],
+        "tl.regulators": ["time"],
         "tl.network": [],
         "tl.validate_network": [],
         "tl.tensor": [],
@@ -69,6 +70,7 @@ def calls(mdata, motifs, folder):
         "pl.metacluster": ["rna_1"],
         "pl.locus": [str(truth["network"]["target"].iloc[0])],
         "pl.motif": ["Ikzf1"],
+        "io.write_links": [folder / "links.bedpe"],
         "io.write_network": [folder / "network.graphml"],
         "io.write_regions": [folder / "regions"],
         "io.write_report": [folder / "report.html"],
@@ -77,6 +79,8 @@ def calls(mdata, motifs, folder):
         "pp.detected_features": {"min_fraction": 0},
         "tl.validate_network": {"chip": peaks, "known": truth["network"]},
         "get.weights": {"mod": "atac", "space": "data", "groupby": "time"},
+        "get.tensor_loadings": {"mod": "rna"},
+        "get.tensor_imputed": {"mod": "rna", "features": mdata["rna"].var_names[:1000]},
         "pl.network": {"root": "Ikzf1"},
     }
     mdata.obsm["X_umap"] = np.random.default_rng(0).normal(size=(mdata.n_obs, 2))

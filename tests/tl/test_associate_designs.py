@@ -178,7 +178,6 @@ def test_integer_codes_are_groups(caplog):
     assert calls(adata.copy(), "day").empty
 
 
-@pytest.mark.filterwarnings("ignore:var_names are not unique")
 def test_a_name_means_one_column():
     mdata = MuData({"rna": cells(np.where(TREATED, 2, 1), leiden=TREATED), "atac": cells(leiden=~TREATED)})
     mdata.obs = mdata.obs[[]]

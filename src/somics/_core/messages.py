@@ -9,9 +9,13 @@ from pathlib import Path
 logger = logging.getLogger("somics")
 
 
+class SomicsWarning(UserWarning):
+    """A warning of this package. It points at the caller's line, so a filter cannot find it by its module."""
+
+
 def warn(message: str) -> None:
     """Warn at the user's own line of code."""
-    warnings.warn(message, UserWarning, skip_file_prefixes=(str(Path(__file__).parents[1]),), stacklevel=2)
+    warnings.warn(message, SomicsWarning, skip_file_prefixes=(str(Path(__file__).parents[1]),), stacklevel=2)
 
 
 def examples(names: Iterable[object], limit: int = 5) -> str:

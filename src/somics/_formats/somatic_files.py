@@ -101,7 +101,7 @@ def read_traits(path: FilePath, samples: list[str] | None) -> pd.DataFrame:
     names = header[rows.columns[1:]]
     if names.isna().any() or not (safe := names.astype(str).str.replace("/", "_")).is_unique:
         raise line_error(path, header.name, "each trait needs a name of its own")
-    if not safe.equals(names):
+    if (safe != names).any():
         warn(f"{path}: replaced '/' by '_' in the names of traits, as an .h5ad file cannot hold it there.")
     traits = pd.DataFrame(
         {name: as_groups_if_labels(_typed(rows[column], path), name) for column, name in safe.items()}, index=rows.index

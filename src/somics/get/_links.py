@@ -6,6 +6,7 @@ from somics._core.genome.link_scores import scores_in_group
 from somics._core.parallel import threads
 from somics._core.stats.correlation import pair_correlations
 from somics._core.stats.specificity import group_signal
+from somics._formats.tables import TEXT
 from somics._resolve.arguments import cell_positions, describe
 from somics._resolve.cell_groups import Group, cells_of_group
 from somics._resolve.docs import shared_docs
@@ -86,7 +87,7 @@ def links(
                     "target": stored.target_end.adata.var_names[pairs["target"]],
                     "distance": pairs["distance"],
                     "score": score.astype(float),
-                    "linked_metacluster": pd.Series(linked, pairs.index, dtype=str),
+                    "linked_metacluster": pd.Series(linked, pairs.index, dtype=TEXT),
                     **stored.label,
                 }
             )

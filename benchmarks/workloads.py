@@ -11,6 +11,7 @@ import somics as som
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 JASPAR = SHARED / "data/motifs/JASPAR2024_CORE_vertebrates.jaspar"
+GENOME = SHARED / "data/genome_hg19/GRCh37_chr20_chrXpart.fa.gz"
 CELLMIX = SHARED / "data/snare_cellmix"
 # name: the arguments of `planted`, the shape of the map, and the peers' epochs
 PLANTED = {

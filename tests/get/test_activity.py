@@ -7,6 +7,7 @@ import scipy.sparse as sp
 
 import somics as som
 from somics._core.matrix import Matrix
+from somics._core.matrix.sets import WeightedSets
 from somics._core.stats.deviations import deviations
 from support.networks import enriched
 from support.storage import STORAGE
@@ -23,7 +24,8 @@ def test_deviations_are_those_of_reads_drawn_within_bins():
     bins = np.arange(60) % 4 - 1
     weights = (rng.random((60, 2)) < 0.3) * rng.normal(size=(60, 2))
     totals = counts.sum(axis=0)
-    found = deviations(Matrix(counts), totals, sp.csr_array(weights), bins)
+    weights[bins < 0] = 0
+    found = deviations(Matrix(counts), totals, WeightedSets.of(weights), bins)
     for cell, zscores in zip(counts, found, strict=True):
         sums = 0
         for members in (bins == code for code in range(3)):
@@ -74,7 +76,7 @@ def test_it_carries_what_scanpy_plots_need(mdata):
     pd.testing.assert_series_equal(activity.obs["time"], mdata.obs["time"])
     assert sc.pl.umap(activity, color="Tf1", show=False).has_data()
     plt.close("all")
-    np.testing.assert_array_equal(som.get.activity(mdata["atac"])[:, activity.var_names].X, activity.X)
+    np.testing.assert_allclose(som.get.activity(mdata["atac"])[:, activity.var_names].X, activity.X, atol=1e-5)
 
 
 @pytest.mark.parametrize("form", ["csc", "h5 csr", "zarr", "dask sparse"])

@@ -90,7 +90,7 @@ def test_missing_values_stay_out_of_the_means():
 
 
 def test_activity_is_the_same_in_batches(analysed, monkeypatch):
-    monkeypatch.setattr(activity, "MAX_ZSCORES", 3 * analysed.n_obs)
+    monkeypatch.setattr(activity, "batch_size", lambda n_cells: 3)
     activities = reports.content(written(analysed))["activities"]
     assert [held["kind"] for held in activities] == ["motif", "regulon"]
     for held in activities:

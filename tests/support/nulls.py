@@ -49,6 +49,13 @@ def _unrecorded_log2(adata):
     del adata.uns["log1p"]
 
 
+def _log_cpm(adata, pseudocount=None):
+    """By default edgeR's, whose pseudocount is 2 reads of an average cell."""
+    counts = adata.X.toarray().astype(float)
+    depth = counts.sum(axis=1, keepdims=True)
+    adata.X = np.log2(1e6 * counts / depth + (pseudocount or 2e6 / depth.mean())).astype(np.float32)
+
+
 def _binary(adata):
     adata.X = (adata.X > 0).astype(np.float32)
 
@@ -99,6 +106,8 @@ RECOVERABLE = {
     "ln": _log,
     "log2": _unrecorded_log2,
     "CPM": lambda adata: sc.pp.normalize_total(adata, target_sum=1e6),
+    "log CPM": _log_cpm,
+    "signed log CPM": lambda adata: _log_cpm(adata, pseudocount=0.01),
     "CLR by feature": lambda adata: _clr(adata, axis=0),
     "CLR by cell": lambda adata: _clr(adata, axis=1),
     "muon TF-IDF, counts kept": _keeping_counts(_muon_tfidf),

@@ -232,3 +232,21 @@ def test_a_borrowed_basis_makes_no_association_out_of_noise():
     assert table.index[(table["padj"] < 0.05) & (table["effect"] > 0)].tolist() == [holder]
     assert not table["noise"][holder]
     assert table["noise"].mean() > 0.5
+
+
+def test_replicates_that_are_numbered_within_each_condition_are_found(caplog):
+    adata = cells(donor_sd=0.3, treatment=TREATED, replicate=DONOR // 2 + 1)
+    assert len(calls(adata, "treatment", sample_key=False)) >= 4
+    assert calls(adata, "treatment").empty
+    assert "'replicate' are tested as replicates" in caplog.text
+
+
+@pytest.mark.parametrize("pseudocount", [0.01, 0.5, 300])
+@pytest.mark.parametrize("depth", [1, 500])
+def test_log_cpm_has_a_reference_as_counts_have(pseudocount, depth):
+    adata = cells(depth * np.where(TREATED, 4, 1), *[depth] * 7, treated=TREATED)
+    adata.X = np.log2(1e3 * adata.X / adata.X.sum(axis=1, keepdims=True) + pseudocount) - 3
+    found = calls(adata, "treated")
+    assert found["metacluster"].tolist() == ["0"]
+    if depth == 1 or pseudocount < 1:  # without a count of 0, nothing shows the pseudocount
+        np.testing.assert_allclose(found["log2_fold_change"], 2, atol=0.2)

@@ -1,7 +1,7 @@
 """FASTA and 2bit files as named sequences. Nothing is ever written beside them."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 from os import PathLike
@@ -17,16 +17,25 @@ type Genome = FilePath | Mapping[str, Any]
 _BLOCK_BYTES = 2**22
 _BATCH_BASES = 2**25
 _WHITESPACE = b" \t\r\n"
-_LINE_END = re.compile(rb"[\r\n]")
+_HEADER = re.compile(rb">[ \t]*(\S*)[^\r\n]*")  # the first word is the name
 _FIRST_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|[;#][^\n]*\n)*+")
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Record:
-    """A sequence that is read on demand. `read` takes a start and an end, 0-based and half-open."""
+    """A sequence that is read on demand."""
 
-    length: int
-    read: Callable[[int, int], bytes]
+    sequence: Any  # anything that can be sliced
+
+    @property
+    def length(self) -> int:
+        """The number of bases."""
+        return len(self.sequence)
+
+    def read(self, start: int, end: int) -> bytes:
+        """Return the letters from a start to an end, 0-based and half-open."""
+        part = self.sequence[start:end]
+        return part if isinstance(part, bytes) else str(getattr(part, "seq", part)).encode("ascii", "replace")
 
 
 def record_batches(genome: Genome) -> Iterator[dict[str, Record]]:
@@ -53,15 +62,7 @@ def record_batches(genome: Genome) -> Iterator[dict[str, Record]]:
 
 
 def _sliced(sequences: Any) -> dict[str, Record]:
-    return {str(name): _record(sequences[name]) for name in sequences.keys()}  # noqa: SIM118  # pyfaidx iterates values
-
-
-def _record(sequence: Any) -> Record:
-    def read(start: int, end: int) -> bytes:
-        part = sequence[start:end]
-        return part if isinstance(part, bytes) else str(getattr(part, "seq", part)).encode("ascii", "replace")
-
-    return Record(len(sequence), read)
+    return {str(name): Record(sequences[name]) for name in sequences.keys()}  # noqa: SIM118  # pyfaidx iterates values
 
 
 def _two_bit(path: Path) -> Iterator[dict[str, Record]]:
@@ -94,7 +95,7 @@ def _streamed(path: Path) -> Iterator[dict[str, Record]]:
             checksum = hash((len(sequence), sequence[:_BLOCK_BYTES].upper()))
             if checksums.setdefault(name, checksum) != checksum:
                 raise ValueError(f"{path} holds different sequences under the name {name!r}.")
-            batch[name] = _record(sequence)
+            batch[name] = Record(sequence)
             n_bases += len(sequence)
             if n_bases >= _BATCH_BASES:
                 yield batch
@@ -114,15 +115,13 @@ def _fasta_records(handle: BinaryIO, path: Path) -> Iterator[tuple[str, bytes]]:
             if not block.startswith(b">"):
                 problem = "a FASTA file starts with '>'. Name a gzipped file *.gz and a 2bit file *.2bit"
                 raise line_error(path, preamble.count(b"\n") + 1, problem)
-        position = 0
-        while (mark := block.find(b">", position)) >= 0:
+        continued, *pieces = _HEADER.split(block)
+        parts.append(continued.translate(None, _WHITESPACE))
+        for header, text in zip(pieces[::2], pieces[1::2], strict=True):
             if name is not None:
-                yield name, b"".join([*parts, block[position:mark].translate(None, _WHITESPACE)])
-            position = found.end() if (found := _LINE_END.search(block, mark)) else len(block)
-            words = block[mark + 1 : position].split(maxsplit=1)
-            name = words[0].decode(errors="replace") if words else ""
-            parts = []
-        parts.append(block[position:].translate(None, _WHITESPACE))
+                yield name, b"".join(parts)
+            name = header.decode(errors="replace")
+            parts = [text.translate(None, _WHITESPACE)]
     if name is None:
         raise line_error(path, 1, "the file is empty")
     yield name, b"".join(parts)

@@ -5,8 +5,10 @@ Where genes have no lines of their own, only the first line of each transcript i
 """
 
 import re
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from urllib.parse import unquote
 
 import pandas as pd
@@ -19,6 +21,8 @@ _GTF_ATTRIBUTE = re.compile(r'(?<!\w)(\w+) +(?:"([^"]*)"|([^\s;]+))')
 _GENE_ID = re.compile(r'gene_id(?<!\wgene_id) +"?([^";\n]*)')  # the word first, which makes the search quick
 _TRANSCRIPT_ID = re.compile(r'transcript_id(?<!\wtranscript_id) +"?([^";\n]*)')
 _GFF3_START = re.compile(r"\s*[\w.-]+=")
+_BATCH_CHARACTERS = 2**18
+_NO_IDS = "\n\n"  # no line starts with it
 # The attributes that hold each column, best first. Araport and WormBase repeat the id under `Name`.
 _KEYS = {
     "gene_id": ("gene_id", "geneID", "ID"),
@@ -57,22 +61,25 @@ def read_gff(path: FilePath) -> pd.DataFrame:
     The columns are `chrom`, `start`, `end` (1-based, inclusive), `strand`, `is_gene` and those of `_KEYS`.
     """
     spans: dict[object, _Span] = {}
-    genes_with_a_line = set()
+    genes_with_a_line: set[str] = set()
+    # Lines of one transcript follow each other and begin their attributes alike, which spares most of them the search.
+    ids = _NO_IDS
+    place = None
+    span = None
     for number, fields in _records(path):
         chrom, _, feature, start, end, _, strand, _, text = fields
         if "Parent=" in text:
             continue
         is_gene = is_gene_type(feature)
-        gene_id = _GENE_ID.search(text)
-        key: object = number
-        if gene_id and is_gene:
-            genes_with_a_line.add(gene_id[1])
-        elif gene_id:
-            if gene_id[1] in genes_with_a_line:
-                continue
-            transcript_id = _TRANSCRIPT_ID.search(text)
-            key = (chrom, strand, gene_id[1], transcript_id and transcript_id[1])
-        elif _GFF3_START.match(text) and not (is_gene or feature.endswith(("RNA", "transcript"))):
+        if is_gene or not text.startswith(ids) or place != (chrom, strand):
+            key, ids = _key_of(fields, number, genes_with_a_line)
+            place = (chrom, strand)
+            span = spans.get(key)
+            if key is not None and span is None:
+                span = spans[key] = _Span(
+                    number, unquote(chrom), sys.maxsize, -sys.maxsize, strand, is_gene, _names(text)
+                )
+        if span is None:
             continue
 
         try:
@@ -81,10 +88,6 @@ def read_gff(path: FilePath) -> pd.DataFrame:
         except ValueError:
             first = _position(start, path, number)
             last = _position(end, path, number)
-        span = spans.get(key)
-        if span is None:
-            spans[key] = _Span(number, unquote(chrom), first, last, strand, is_gene, _names(text))
-            continue
         if first < span.start:
             span.start = first
         if last > span.end:
@@ -99,9 +102,28 @@ def read_gff(path: FilePath) -> pd.DataFrame:
     return table
 
 
+def _key_of(fields: list[str], number: int, genes_with_a_line: set[str]) -> tuple[object, str]:
+    """Return what a line belongs to, or None to pass it over, and the start of its attributes that decides this."""
+    chrom, _, feature, _, _, _, strand, _, text = fields
+    gene_id = _GENE_ID.search(text)
+    if is_gene_type(feature):
+        genes_with_a_line.update(gene_id.groups() if gene_id else ())
+        return number, _NO_IDS
+    if not gene_id:
+        is_part = _GFF3_START.match(text) and not feature.endswith(("RNA", "transcript"))
+        return None if is_part else number, _NO_IDS
+    if gene_id[1] in genes_with_a_line:
+        return None, text[: gene_id.end() + 1]
+    transcript_id = _TRANSCRIPT_ID.search(text)
+    if not transcript_id:
+        return (chrom, strand, gene_id[1], None), _NO_IDS
+    return (chrom, strand, gene_id[1], transcript_id[1]), text[: max(gene_id.end(), transcript_id.end()) + 1]
+
+
 def _records(path: FilePath) -> Iterator[tuple[int, list[str]]]:
     with open_text(path) as handle:
-        for number, line in enumerate(progress(handle, "Reading genes"), 1):
+        batches = progress(iter(lambda: handle.readlines(_BATCH_CHARACTERS), []), "Reading genes")
+        for number, line in enumerate(chain.from_iterable(batches), 1):
             fields = line.split("\t", 8)
             if len(fields) == 9 and line[0] != "#" and not line.isspace():
                 yield number, fields

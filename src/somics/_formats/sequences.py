@@ -60,6 +60,13 @@ def read_sequences(genome: Genome, names: pd.Index, regions: pd.DataFrame | None
     return sequences
 
 
+def check_genome(genome: Genome, names: pd.Index, regions: pd.DataFrame | None) -> None:
+    """Refuse a genome that has none of the regions. Reading stops at the first record that fits."""
+    contigs = [] if regions is None else regions["chrom"].unique()
+    if not any(common_contigs(contigs, batch) or names.isin(batch.keys()).any() for batch in record_batches(genome)):
+        read_sequences(genome, names, regions)
+
+
 def _cut(record: Record, regions: pd.DataFrame) -> list[bytes]:
     starts = np.minimum(regions["start"].to_numpy(), record.length)
     ends = np.minimum(regions["end"].to_numpy(), record.length)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from somics._core.messages import examples, warn
 from somics._formats.atomic import atomic_path
@@ -184,15 +185,18 @@ def refuse_rows(fields: pd.Series, problem: str) -> None:
 
 def write_table(table: pd.DataFrame, path: FilePath, *, header: bool = True) -> None:
     """Write a table without its index: with commas for `.csv`, else tabs. Text that would be a formula gets a `'`."""
-    safe = table.apply(lambda column: column if pd.api.types.is_numeric_dtype(column) else _as_text(column))
+    columns = (column.array if is_numeric_dtype(column) else _as_text(column) for _, column in table.items())
+    safe = pd.DataFrame(dict(enumerate(columns)), copy=False)
     with atomic_path(path) as temporary:
         delimiter = "," if ".csv" in temporary.suffixes[-2:] else "\t"
         names = header and list(_as_text(table.columns))
         safe.to_csv(temporary, sep=delimiter, index=False, header=names, lineterminator="\n")
 
 
-def _as_text(values: pd.Series | pd.Index) -> pd.Series | pd.Index:
-    return values.astype(TEXT).str.replace(re.compile(f"^{_FORMULA}"), "'", regex=True)
+def _as_text(values: pd.Series | pd.Index) -> pd.Categorical:
+    codes, distinct = pd.factorize(values)
+    texts = pd.Index(distinct).astype(TEXT).str.replace(re.compile(f"^{_FORMULA}"), "'", regex=True)
+    return pd.Categorical(texts).take(codes, allow_fill=True)
 
 
 def _tidy(column: pd.Series) -> pd.Series:

@@ -28,7 +28,9 @@ def region_coordinates(adata: AnnData) -> pd.DataFrame:
         return _from_columns(pd.DataFrame(adata.var[columns]).set_axis(list(INTERVAL), axis=1))
     regions = parse_regions(adata.var["interval"] if _has_intervals(adata) else adata.var_names)
     # MuData makes names unique by putting the modality in front.
-    regions["chrom"] = regions["chrom"].map({name: _without_modality(name) for name in regions["chrom"].unique()})
+    contigs = {name: _without_modality(name) for name in regions["chrom"].unique()}
+    if any(name != contig for name, contig in contigs.items()):
+        regions["chrom"] = regions["chrom"].map(contigs)
     return regions
 
 
@@ -71,6 +73,18 @@ def region_modalities(data: Data, mod: Mods = None) -> dict[str, AnnData]:
             "Name them like 'chr1:100-600', or add the var columns 'chrom', 'start' and 'end'."
         )
     return found
+
+
+def regions_to_scan(data: Data, mod: Mods = None) -> dict[str, tuple[AnnData, pd.DataFrame | None]]:
+    """Return the modalities with their coordinates. A lone one needs none, as records can have its features' names."""
+    chosen = feature_modalities(data, mod)
+    try:
+        located = region_modalities(data, mod)
+    except ValueError:
+        if len(chosen) > 1:
+            raise
+        return {name: (adata, None) for name, adata in chosen.items()}
+    return {name: (adata, region_coordinates(adata)) for name, adata in located.items()}
 
 
 def gene_modalities(data: Data, mod: Mods = None) -> dict[str, AnnData]:

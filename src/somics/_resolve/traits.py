@@ -28,6 +28,10 @@ _BETWEEN_SAMPLES = 0.3
 _SAMPLE_WORDS = "sample|biosample|specimen|donor|patient|subject|individual|participant|animal|mouse|embryo|replicate"
 _SAMPLE_NAME = re.compile(rf"(\w+ )?({_SAMPLE_WORDS}|rep|library|orig ident)s?( ?(id|name|no|number|label|uuid))?")
 _CODE_NAME = re.compile(rf"\b({_SAMPLE_WORDS}|batch|cluster|leiden|louvain|lane|plate|run|pool|type|label|id)(s|es)?\b")
+_CONDITION_NAME = re.compile(
+    r"\b(condition|treatment|treated|stim|stimulation|stimulus|genotype|disease|diagnosis|diet|drug|dose"
+    r"|time ?point|time|day|hour|week)s?\b"
+)
 _MEASURE_NAME = re.compile(
     r"time|dose|conc|\b(n|num|hour|hr|h|day|week|month|year|minute|age|passage|count|size|score|grade|stage)s?\b"
 )
@@ -190,8 +194,20 @@ def _sample_columns(data: Data, cells_of: Data, tested: list[pd.Series], taken: 
                 samples = obs_column(data, cells_of, f"{mod}:{name}")
             has_trait = is_known(tested[0])
             is_complete = is_known(samples)[has_trait].sum() >= 0.9 * has_trait.sum()
-            if is_complete and any(share_between_samples(column, samples) >= _BETWEEN_SAMPLES for column in tested):
+            if is_complete and any(_goes_with(column, samples) for column in tested):
                 yield samples
+
+
+def _goes_with(trait: pd.Series, samples: pd.Series) -> bool:
+    """Whether a trait belongs to samples rather than to cells.
+
+    A condition does, even where every value of `samples` holds all of its groups: the donors were then sampled in each
+    condition, or the replicates of each are numbered from 1.
+    """
+    is_condition = bool(_CONDITION_NAME.search(_words(trait.name))) and not is_measurement(trait)
+    if is_condition and 1 < samples.nunique() <= len(samples) / 2:
+        return True
+    return share_between_samples(trait, samples) >= _BETWEEN_SAMPLES
 
 
 def _words(name: object) -> str:

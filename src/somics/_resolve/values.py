@@ -8,6 +8,7 @@ from anndata import AnnData
 
 from somics._core.matrix import Encoding, Matrix, Summary, ValueKind, Values
 from somics._core.matrix.encoding import DECLARABLE, LOG_BASES, Record, detect_encoding, is_only_scaled
+from somics._core.matrix.log_cpm import amounts_of_log_cpm
 from somics._core.matrix.summary import MAX_LOG_VALUE
 from somics._core.messages import check_choice, logger
 from somics._resolve import arguments
@@ -71,6 +72,9 @@ def linear_values_for(adata: AnnData, own: Values, layer: str | None, *, declare
     """Do what `linear_values` does, given the layer's `own` values."""
     own.summary.check_finite(adata.var_names)
     place = _place(layer)
+    if not declared and (amounts := amounts_of_log_cpm(own)):
+        logger.info("Tests of %s read %s, as logarithms with a pseudocount.", describe(mod), place)
+        return amounts
     chosen = own
     have_no_depth = own.encoding in (Encoding.SIGNED, Encoding.RATES, Encoding.SPARSE_RATES)
     are_counts = own.encoding is Encoding.COUNTS and not own.saturating
@@ -90,11 +94,13 @@ def linear_values_for(adata: AnnData, own: Values, layer: str | None, *, declare
 
 
 def before_scaling(adata: AnnData, own: Values, layer: str | None) -> Values:
-    """Return the kept counts or logarithms behind values that were only scaled, else the values themselves.
+    """Return the amounts behind log CPM, the kept counts or logarithms behind scaled values, or else the values.
 
     The denoised metric has a scaling of its own, which does better where it knows each cell's depth.
     """
-    return _best_source(adata, own, layer)[1] if is_only_scaled(own) else own
+    if is_only_scaled(own):
+        return _best_source(adata, own, layer)[1]
+    return amounts_of_log_cpm(own) or own
 
 
 def _best_source(adata: AnnData, own: Values, layer: str | None) -> tuple[str, Values]:

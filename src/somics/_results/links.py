@@ -12,6 +12,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from somics._formats.tables import TEXT
 from somics._resolve.arguments import Data
 from somics._resolve.features import gene_labels
 from somics._results.maps import StoredMap, StoredMetaclusters, stored_metaclusters
@@ -68,7 +69,8 @@ class FeatureLinks:
             source=self._positions("source", stored["source"].to_numpy()),
             target=self._positions("target", stored["target"].to_numpy()),
         )
-        return links[(links["source"] >= 0) & (links["target"] >= 0)].reset_index(drop=True)
+        is_present = (links["source"] >= 0) & (links["target"] >= 0)
+        return (links if is_present.all() else links[is_present]).reset_index(drop=True)
 
     def _positions(self, side: Literal["source", "target"], ids: np.ndarray) -> np.ndarray:
         """Return where stored features stand in `var` now, or -1. Without a map, they are found by name."""
@@ -79,10 +81,26 @@ class FeatureLinks:
         position_of = pd.Series(np.arange(len(names)), names)[~names.duplicated()]
         return position_of.reindex(self.result[f"{side}_names"], fill_value=-1).to_numpy()[ids]
 
+    def named(self, pairs: pd.DataFrame) -> pd.DataFrame:
+        """Return some `candidates` with the names of their features and linked metaclusters."""
+        linked = self.names_of(pairs["linked"]) if isinstance(self, StoredLinks) else None
+        return pd.DataFrame(
+            {
+                "source": self.source_end.adata.var_names[pairs["source"]],
+                "target": self.target_end.adata.var_names[pairs["target"]],
+                "distance": pairs["distance"],
+                "score": pairs["score"].astype(float),
+                "linked_metacluster": pd.Series(linked, pairs.index, dtype=TEXT),
+                **self.label,
+            }
+        )
+
     def probabilities(self) -> pd.DataFrame:
         """Return the `candidates` as `region`, `gene`, `distance` and a `score` from 0 to 1, on any table's scale."""
         size = self.candidates["score"].abs()
-        score = (size / max(size.max(), 1)).fillna(size.median()).fillna(1)
+        score = size / max(size.max(), 1)
+        if score.hasnans:
+            score = score.fillna(score.median()).fillna(1)
         links = self.candidates.rename(columns={"source": "region", "target": "gene"})
         return links[["region", "gene", "distance"]].assign(score=score)
 

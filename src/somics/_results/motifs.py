@@ -18,7 +18,7 @@ from somics._core.motifs.sequences import Sequences
 from somics._core.motifs.shuffle import count_dinucleotides, independent_dinucleotides
 from somics._core.motifs.sites import Sites, qvalues, windows_by_group
 from somics._core.motifs.tf_names import split_tfs
-from somics._core.network.model import MotifScan
+from somics._core.network.bound_sites import MotifScan
 from somics._resolve.arguments import Data, Mods, modalities
 from somics._resolve.features import region_coordinates
 from somics._store.results import Draft, Result, has_run, require_by_modality
@@ -123,6 +123,28 @@ class StoredScan:
         """Return the sites of some motif codes. With `regions`, `Sites.region` is a position in that array."""
         packed = sp.csr_matrix(self.adata.varm[_SITES])
         return Sites.unpack(packed if regions is None else packed[regions], len(self.ids), motifs)
+
+    def sites_of_pairs(self, region: np.ndarray, motif: np.ndarray) -> Sites:
+        """Return the sites of each motif code in its region. `Sites.region` is the position of the pair."""
+        return Sites.of_pairs(sp.csr_matrix(self.adata.varm[_SITES]), len(self.ids), region, motif)
+
+    def site_table(self, sites: Sites, regions: np.ndarray) -> pd.DataFrame:
+        """Return sites with names and coordinates. `Sites.region` is a position in `regions`."""
+        position = regions[sites.region]
+        start = self.regions["start"].to_numpy()[position] + sites.offset
+        return pd.DataFrame(
+            {
+                "region": self.adata.var_names[position].astype(str),
+                "motif": self.ids[sites.motif],
+                "start": start,
+                "end": start + self.table["width"].to_numpy()[sites.motif],
+                "strand": pd.Index(["+", "-"])[sites.reverse.view(np.uint8)],
+                "score": sites.log_odds(self.matrices),
+                "pval": self.pvalues(sites),
+                "mod": pd.Index([self.mod]).repeat(len(sites)),
+            },
+            copy=False,
+        )
 
     def pvalues(self, sites: Sites) -> np.ndarray:
         """Return the p-values of sites."""

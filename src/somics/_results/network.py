@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from somics._resolve.arguments import Data
+from somics._resolve.features import gene_labels
 from somics._results.links import StoredLinks, stored_links
 from somics._results.maps import StoredMap
 from somics._results.motifs import StoredScan, stored_scans
@@ -64,6 +65,19 @@ class StoredNetwork:
         """The positions in `var` of all detected TFs that have a motif, with or without edges."""
         positions = self.genes.positions(self.result["tfs"])
         return positions[positions >= 0]
+
+    def named(self, edges: pd.DataFrame, gene_symbols: str | None) -> pd.DataFrame:
+        """Return some `edges` as `source`, `target`, `sign`, `score` and `correlation`, and any symbols."""
+        genes = self.genes.adata
+        table = edges[["tf", "gene", "sign", "score", "correlation"]].reset_index(drop=True)
+        table = table.rename(columns={"tf": "source", "gene": "target"})
+        table = table.astype({"sign": int, "score": float, "correlation": float})
+        labels = gene_labels(genes, gene_symbols)
+        for end, positions in ("source", edges["tf"]), ("target", edges["gene"]):
+            table[end] = genes.var_names[positions]
+            if not labels.equals(genes.var_names):
+                table[f"{end}_symbol"] = labels[positions]
+        return table
 
 
 def stored_networks(data: Data, key: str, mod: str | None = None) -> list[StoredNetwork]:

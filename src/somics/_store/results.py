@@ -218,8 +218,9 @@ def _entry(draft: Draft) -> dict[str, Any]:
         "built_on": [[_relative_holder(base.holder, draft.holder), _fingerprint(base)] for base in draft.built_on],
         "owns": {attr: list(getattr(draft, attr)) for attr in _OWNED},
     }
-    frames = [value.to_numpy() for value in draft.varm.values() if isinstance(value, pd.DataFrame)]
-    record["fingerprint"] = joblib.hash([draft.key, json.dumps(record), entry, frames])
+    frames = [value for value in draft.varm.values() if isinstance(value, pd.DataFrame)]
+    columns = [column.to_numpy() for frame in frames for _, column in frame.items()]
+    record["fingerprint"] = joblib.hash([draft.key, json.dumps(record), entry, columns])
     return {**entry, "record": json.dumps(record)}
 
 

@@ -18,6 +18,7 @@ from somics._core.som.lattice import Lattice
 from somics._core.som.metaclusters import candidate_sizes
 from somics._formats.builds import refuse_build_name
 from somics._formats.pairs import read_pairs
+from somics._formats.sequences import check_genome
 from somics._formats.somatic_files import as_groups_if_labels
 from somics._resolve.arguments import has_obs_column, modalities, modality, obs_column, values
 from somics._resolve.features import (
@@ -26,6 +27,7 @@ from somics._resolve.features import (
     holds_regions,
     region_coordinates,
     region_modalities,
+    regions_to_scan,
 )
 from somics._resolve.traits import trait_model
 from somics._resolve.values import check_values_argument, layer_values
@@ -89,6 +91,10 @@ def _read_and_check(arguments: Namespace) -> _Inputs:
     pairs = arguments.pairs and read_pairs(arguments.pairs)
     if pairs is not None:
         _check_pairs(mdata, pairs, arguments.pairs)
+    if arguments.genome:
+        io.read_motifs(arguments.motifs, motif_to_tf=arguments.motif_to_tf)
+        for adata, regions in regions_to_scan(mdata).values():
+            check_genome(arguments.genome, adata.var_names, regions)
     return _Inputs(mdata, traits, genes, pairs, libraries)
 
 
@@ -195,9 +201,6 @@ def _analyse(inputs: _Inputs, arguments: Namespace) -> None:
     layer = by_modality(mdata, arguments.layer)
     kinds = by_modality(mdata, arguments.values)
     design = _design(arguments) | {"n_jobs": n_jobs}
-    if arguments.genome:  # first, as it is also the check of the genome and the motifs
-        with stage("Scanning motifs"):
-            tl.scan_motifs(mdata, arguments.genome, arguments.motifs, motif_to_tf=arguments.motif_to_tf, n_jobs=n_jobs)
     with stage("Training maps"):
         recipe = _given(arguments, "metric", "algorithm", "topology", "n_epochs", "n_trials", "train_fraction")
         shape = by_modality(mdata, arguments.shape)
@@ -214,22 +217,32 @@ def _analyse(inputs: _Inputs, arguments: Namespace) -> None:
     for library, path in zip(inputs.libraries, arguments.gene_sets, strict=True):
         with stage(f"Testing the gene sets of {library.attrs['library']}"), read_from(library, path):
             tl.enrich_gene_sets(mdata, library, n_jobs=n_jobs)
-    scans = find(mdata, "scan_motifs")
-    if arguments.genome:
-        with stage("Testing motifs"):
-            tl.enrich_motifs(mdata, n_jobs=n_jobs)
-        if any(find(mdata, "link", "som", source_mod=scan.holder) for scan in scans):
-            with stage("Building the network"):
-                tl.network(mdata, n_jobs=n_jobs)
     if not arguments.no_tensor and _share_cells(mdata):
         with stage("Decomposing the tensor"):
             tl.tensor(mdata, layer=layer, values=kinds, n_jobs=n_jobs)
             main_effect = {name: design[name] for name in ("covariates", "sample_key", "trend", "n_jobs")}
             for trait in inputs.traits:
                 tl.tensor_select(mdata, trait, rng=arguments.seed, **main_effect)
-    if arguments.genome and inputs.traits and any(_holds_reads(mdata, scan.holder, layer) for scan in scans):
+    if arguments.genome:  # last, so that the sites need no room beside the work space of the other steps
+        _analyse_motifs(inputs, arguments)
+
+
+def _analyse_motifs(inputs: _Inputs, arguments: Namespace) -> None:
+    mdata = inputs.mdata
+    n_jobs = arguments.n_jobs
+    layer = by_modality(mdata, arguments.layer)
+    with stage("Scanning motifs"):
+        tl.scan_motifs(mdata, arguments.genome, arguments.motifs, motif_to_tf=arguments.motif_to_tf, n_jobs=n_jobs)
+    scans = find(mdata, "scan_motifs")
+    with stage("Testing motifs"):
+        tl.enrich_motifs(mdata, n_jobs=n_jobs)
+    if any(find(mdata, "link", "som", source_mod=scan.holder) for scan in scans):
+        with stage("Building the network"):
+            tl.network(mdata, n_jobs=n_jobs)
+    if inputs.traits and any(_holds_reads(mdata, scan.holder, layer) for scan in scans):
         with stage("Ranking regulators"):
-            tl.regulators(mdata, inputs.traits, layer=layer, values=kinds, **design)
+            kinds = by_modality(mdata, arguments.values)
+            tl.regulators(mdata, inputs.traits, layer=layer, values=kinds, n_jobs=n_jobs, **_design(arguments))
 
 
 def _given(arguments: Namespace, *names: str) -> dict[str, Any]:

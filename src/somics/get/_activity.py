@@ -6,8 +6,9 @@ import pandas as pd
 from anndata import AnnData
 
 from somics._core.genome.symbols import match_genes
+from somics._core.matrix.sets import FeatureSets
 from somics._core.messages import check_choice, examples
-from somics._core.network.activity import motif_activity, regulon_activity
+from somics._core.network.activity import motif_activity, region_bins, regulon_activity
 from somics._core.network.graph import merge_regions, signed_scores
 from somics._core.parallel import threads
 from somics._resolve.arguments import Data, as_list, only_one
@@ -88,11 +89,12 @@ def _of_motifs(
 ) -> tuple[AnnData, np.ndarray, pd.DataFrame]:
     scan = only_one(stored_scans(data, mod))
     motifs = np.arange(len(scan.ids)) if wanted is None else scan.codes(wanted)
-    sites = scan.best[:, motifs]
+    sites = FeatureSets.of(scan.best if len(motifs) == len(scan.ids) else scan.best[:, motifs])
     reads = require_reads(region_reads(scan.adata, layer, values, scan.mod), scan.mod)
-    zscores = motif_activity(reads, sites, scan.regions["gc"].to_numpy(), scan.regions["length"].to_numpy())
+    bins = region_bins(reads, scan.regions["gc"].to_numpy(), scan.regions["length"].to_numpy())
+    zscores = motif_activity(reads, sites, bins)
     var = scan.table[["name", "tfs"]].astype(str).set_axis(scan.ids.rename(None)).iloc[motifs]
-    return scan.adata, zscores, var.assign(n_regions=sites.getnnz(axis=0))
+    return scan.adata, zscores, var.assign(n_regions=sites.sizes)
 
 
 def _of_regulons(

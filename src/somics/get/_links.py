@@ -1,3 +1,5 @@
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 from mudata import MuData
@@ -6,7 +8,6 @@ from somics._core.genome.link_scores import scores_in_group
 from somics._core.parallel import threads
 from somics._core.stats.correlation import pair_correlations
 from somics._core.stats.specificity import group_signal
-from somics._formats.tables import TEXT
 from somics._resolve.arguments import cell_positions, describe
 from somics._resolve.cell_groups import Group, cells_of_group
 from somics._resolve.docs import shared_docs
@@ -73,26 +74,33 @@ def links(
     >>> mdata = som.datasets.analysed()
     >>> best = som.get.links(mdata, trait="time", group="20h").nlargest(10, "score")
     """
-    if trait is not None and group is None:
-        raise ValueError(f"trait={trait!r} needs `group=`, the cells to score the links for.")
+    chosen = chosen_links(
+        mdata, trait=trait, group=group, linked_only=linked_only, source_mod=source_mod, target_mod=target_mod, key=key
+    )
     tables = []
-    for stored in feature_links(mdata, key, source_mod, target_mod):
-        pairs = stored.pairs if linked_only else stored.candidates
-        linked = stored.names_of(pairs["linked"]) if isinstance(stored, StoredLinks) else None
-        with threads(n_jobs):
-            score = pairs["score"] if group is None else _in_group(mdata, stored, pairs, trait, group)
-            table = pd.DataFrame(
-                {
-                    "source": stored.source_end.adata.var_names[pairs["source"]],
-                    "target": stored.target_end.adata.var_names[pairs["target"]],
-                    "distance": pairs["distance"],
-                    "score": score.astype(float),
-                    "linked_metacluster": pd.Series(linked, pairs.index, dtype=TEXT),
-                    **stored.label,
-                }
-            )
+    with threads(n_jobs):
+        for stored, pairs in chosen:
+            table = stored.named(pairs)
             tables.append(_with_correlation(table, stored, pairs) if correlation else table)
     return pd.concat(tables, ignore_index=True)
+
+
+def chosen_links(
+    mdata: MuData,
+    *,
+    trait: str | None = None,
+    group: Group | None = None,
+    linked_only: bool = False,
+    source_mod: str | None = None,
+    target_mod: str | None = None,
+    key: str = "som",
+) -> Iterator[tuple[FeatureLinks, pd.DataFrame]]:
+    """Yield what `links` returns for each pair of modalities, with positions for names."""
+    if trait is not None and group is None:
+        raise ValueError(f"trait={trait!r} needs `group=`, the cells to score the links for.")
+    for stored in feature_links(mdata, key, source_mod, target_mod):
+        pairs = stored.pairs if linked_only else stored.candidates
+        yield stored, pairs if group is None else pairs.assign(score=_in_group(mdata, stored, pairs, trait, group))
 
 
 @shared_docs

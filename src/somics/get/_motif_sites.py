@@ -6,11 +6,10 @@ from anndata import AnnData
 
 from somics._core.genome.linking import match_regions
 from somics._core.messages import examples
-from somics._core.motifs.sites import Sites
 from somics._resolve.arguments import Data, Mods, as_list
 from somics._resolve.features import holds_regions, region_coordinates
 from somics._results.groups import feature_groups
-from somics._results.motifs import StoredScan, stored_scans
+from somics._results.motifs import stored_scans
 
 
 def motif_sites(
@@ -70,12 +69,12 @@ def motif_sites(
     if groupby is None:
         for name, scan in scans.items():
             regions = np.flatnonzero(scan.scanned if wanted is None else scan.adata.var_names.isin(wanted))
-            tables.append(_table(scan, scan.sites(codes[name], regions), regions))
+            tables.append(scan.site_table(scan.sites(codes[name], regions), regions))
     else:
         for groups in feature_groups(data, groupby, mod=mod, key=key, among=scans):
             scan = scans[groups.mod]
             sites, group, qvalues = scan.grouped_sites(groups.members, codes[groups.mod])
-            table = _table(scan, sites, groups.members.indices).assign(group=groups.names[group], qval=qvalues)
+            table = scan.site_table(sites, groups.members.indices).assign(group=groups.names[group], qval=qvalues)
             tables.append(table if wanted is None else table[table["region"].isin(wanted)])
     return pd.concat(tables, ignore_index=True)
 
@@ -95,21 +94,3 @@ def _as_in_var_names(region: str | Iterable[str], scanned: list[AnnData]) -> lis
     if not found.all():
         raise KeyError(f"No such region: {examples(others[~found])}.")
     return names
-
-
-def _table(scan: StoredScan, sites: Sites, regions: np.ndarray) -> pd.DataFrame:
-    position = regions[sites.region]
-    start = scan.regions["start"].to_numpy()[position] + sites.offset
-    return pd.DataFrame(
-        {
-            "region": scan.adata.var_names[position].astype(str),
-            "motif": scan.ids[sites.motif],
-            "start": start,
-            "end": start + scan.table["width"].to_numpy()[sites.motif],
-            "strand": pd.Index(["+", "-"])[sites.reverse.view(np.uint8)],
-            "score": sites.log_odds(scan.matrices),
-            "pval": scan.pvalues(sites),
-            "mod": pd.Index([scan.mod]).repeat(len(sites)),
-        },
-        copy=False,
-    )

@@ -15,13 +15,13 @@ from somics._core.stats.specificity import group_signal
 from somics._resolve.arguments import as_list
 from somics._resolve.cell_groups import Group, cells_of_group
 from somics._resolve.docs import shared_docs
-from somics._resolve.features import gene_identifiers, gene_labels, region_coordinates
+from somics._resolve.features import gene_identifiers, region_coordinates
 from somics._results.associations import ALPHA, MIN_EFFECT
 from somics._results.enrichment import linked_motif_enrichment
+from somics._results.motifs import StoredScan
 from somics._results.network import StoredNetwork, are_known, stored_networks, validation_tables
 from somics._store.results import MissingStepError
 from somics.get._links import linked_metaclusters
-from somics.get._motif_sites import motif_sites
 
 
 @shared_docs
@@ -122,12 +122,12 @@ def network(
             edges = edges[edges["gene"].isin(stored.tfs)]
         if dynamic:
             edges = edges[edges["linked"].isin(_dynamic(mdata, stored, trait, alpha, min_effect))]
-        table = _named(edges, stored, gene_symbols)
+        table = stored.named(edges, gene_symbols)
         if (known := are_known(mdata, stored, edges)) is not None:
             table["known"] = known
         if level != "gene":
             table = table.assign(**_region_columns(mdata, edges, stored))
-        tables.append(_with_sites(mdata, table, stored) if level == "site" else table)
+        tables.append(_with_sites(table, edges, stored.scan) if level == "site" else table)
     table = pd.concat(tables, ignore_index=True)
     if "known" in table and table["known"].isna().any():  # only some of the networks were held against the list
         table = table.drop(columns="known")
@@ -190,23 +190,11 @@ def _in_group(mdata: MuData, stored: StoredNetwork, trait: str | None, group: Gr
     return edges_in_group(stored.edges, *signals)
 
 
-def _named(edges: pd.DataFrame, stored: StoredNetwork, gene_symbols: str | None) -> pd.DataFrame:
-    genes = stored.genes.adata
-    table = edges[["tf", "gene", "sign", "score", "correlation"]].reset_index(drop=True)
-    table = table.rename(columns={"tf": "source", "gene": "target"})
-    table = table.astype({"sign": int, "score": float, "correlation": float})
-    labels = gene_labels(genes, gene_symbols)
-    for end, positions in ("source", edges["tf"]), ("target", edges["gene"]):
-        table[end] = genes.var_names[positions]
-        if not labels.equals(genes.var_names):
-            table[f"{end}_symbol"] = labels[positions]
-    return table
-
-
 def _region_columns(mdata: MuData, edges: pd.DataFrame, stored: StoredNetwork) -> dict[str, Any]:
     regions = stored.regions.adata
+    distinct, of_edge = np.unique(edges["region"], return_inverse=True)
     columns = {
-        "cre": format_regions(region_coordinates(regions), "{}-{}-{}")[edges["region"]],
+        "cre": format_regions(region_coordinates(regions).iloc[distinct], "{}-{}-{}")[of_edge],
         "region": regions.var_names[edges["region"]],
         "motif": stored.scan.ids[edges["motif"]],
         "linked_metacluster": stored.links.names_of(edges["linked"]),
@@ -218,9 +206,12 @@ def _region_columns(mdata: MuData, edges: pd.DataFrame, stored: StoredNetwork) -
     return columns
 
 
-def _with_sites(mdata: MuData, table: pd.DataFrame, stored: StoredNetwork) -> pd.DataFrame:
-    sites = motif_sites(mdata, motif=table["motif"].unique(), region=table["region"].unique(), mod=stored.scan.mod)
-    return table.merge(sites[["region", "motif", "start", "end", "strand", "pval"]], on=["region", "motif"])
+def _with_sites(table: pd.DataFrame, edges: pd.DataFrame, scan: StoredScan) -> pd.DataFrame:
+    """Repeat each edge's row for each site of its motif in its region."""
+    region = edges["region"].to_numpy()
+    sites = scan.sites_of_pairs(region, edges["motif"].to_numpy())
+    places = scan.site_table(sites, region)[["start", "end", "strand", "pval"]]
+    return table.iloc[sites.region].reset_index(drop=True).join(places)
 
 
 def _dynamic(mdata: MuData, stored: StoredNetwork, trait: str | None, alpha: float, min_effect: float) -> np.ndarray:

@@ -7,11 +7,12 @@ import pandas as pd
 from mudata import MuData
 
 from somics._core.genome.overlap import midpoints
+from somics._core.parallel import threads
 from somics._formats.tables import write_table
 from somics._formats.text_files import FilePath
 from somics._resolve.features import gene_labels, region_coordinates
-from somics._results.links import FeatureLinks, feature_links
-from somics.get._links import links
+from somics._results.links import FeatureLinks
+from somics.get._links import chosen_links
 
 
 def write_links(
@@ -31,38 +32,41 @@ def write_links(
     gene_symbols
         The ``var`` column to name genes by.
     **selection
-        Arguments of :func:`somics.get.links`, such as ``trait`` and ``group``.
+        Arguments of :func:`somics.get.links` that choose links, such as ``trait`` and ``group``.
 
     Examples
     --------
     >>> mdata = som.datasets.analysed()
     >>> som.io.write_links(mdata, "late.bedpe", trait="time", group="20h")
     """
-    chosen = feature_links(mdata, selection.get("key", "som"), selection.get("source_mod"), selection.get("target_mod"))
-    if any(stored.loci.empty for stored in chosen):
-        raise ValueError("Links that were given as pairs have no TSS to draw to. Link with an annotation instead.")
     parts = []
-    for stored in chosen:
-        selection.update(stored.label)
-        table = links(mdata, correlation=False, **selection)
-        pairs = stored.pairs if selection.get("linked_only") else stored.candidates
-        parts.append(_bedpe(stored, pairs.assign(score=table["score"]).query("score >= @min_score"), gene_symbols))
+    with threads(selection.pop("n_jobs", None)):
+        for stored, pairs in chosen_links(mdata, **selection):
+            if stored.loci.empty:
+                raise ValueError(
+                    "Links that were given as pairs have no TSS to draw to. Link with an annotation instead."
+                )
+            parts.append(_bedpe(stored, pairs[pairs["score"].astype(float) >= min_score], gene_symbols))
     write_table(pd.concat(parts).sort_values(["chrom", "start", "tss"]), path, header=False)
 
 
 def _bedpe(stored: FeatureLinks, pairs: pd.DataFrame, gene_symbols: str | None) -> pd.DataFrame:
-    regions = region_coordinates(stored.source_end.adata).iloc[pairs["source"]].set_axis(pairs.index)
-    table = pairs.join(regions).merge(stored.loci[["target", "chrom", "tss", "strand"]], on=["target", "chrom"])
-    # Of a gene's loci on one contig, the link goes to the nearest.
-    nearest_first = np.argsort(np.abs(midpoints(table) - table["tss"]).to_numpy(), kind="stable")
-    table = table.iloc[nearest_first].drop_duplicates(["source", "target"])
+    """Lay out the links. Text is kept as categories, since there can be millions of rows."""
+    regions = region_coordinates(stored.source_end.adata)
+    contigs = pd.CategoricalDtype(sorted({*regions["chrom"].unique(), *stored.loci["chrom"].unique()}))
+    loci = stored.loci[["target", "chrom", "tss", "strand"]].astype({"chrom": contigs, "strand": "category"})
+    table = pairs[["source", "target", "score"]].join(regions.astype({"chrom": contigs}), on="source")
+    table = table.merge(loci, on=["target", "chrom"])
+    if loci.duplicated(["target", "chrom"]).any():  # the link goes to the nearest of a gene's loci
+        nearest_first = np.argsort(np.abs(midpoints(table) - table["tss"]).to_numpy(), kind="stable")
+        table = table.iloc[nearest_first].drop_duplicates(["source", "target"])
     names = gene_labels(stored.target_end.adata, gene_symbols).str.replace(r"\s", "_", regex=True)
     return table[["chrom", "start", "end"]].assign(
         gene_chrom=table["chrom"],
         tss=table["tss"],
         tss_end=table["tss"] + 1,
-        name=names[table["target"]],
-        score=table["score"].round(4),
-        region_strand=".",
+        name=pd.Categorical(names)[table["target"].to_numpy()],
+        score=table["score"].astype(float).round(4),
+        region_strand=pd.Categorical(["."]).repeat(len(table)),
         strand=table["strand"],
     )

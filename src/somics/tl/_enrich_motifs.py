@@ -1,6 +1,7 @@
 from functools import partial
 from typing import Literal
 
+from somics._core.matrix.sets import FeatureSets
 from somics._core.messages import check_alpha, check_choice, logger
 from somics._core.parallel import threads
 from somics._core.stats.enrichment import matched_tests, random_control, zscore_tests
@@ -106,7 +107,8 @@ def enrich_motifs(
         with threads(n_jobs):
             if method == "matched":
                 regions = scan.regions.iloc[background]
-                model = MatchedModel.fit(scan.best[background], regions["length"].to_numpy(), regions["gc"].to_numpy())
+                with_site = FeatureSets.of(scan.best).take(background)
+                model = MatchedModel.fit(with_site, regions["length"].to_numpy(), regions["gc"].to_numpy())
                 test = partial(matched_tests, model=model, alpha=alpha)
             else:
                 count_hits = partial(scan.regions_with_site, regions=background, max_qval=max_qval)

@@ -5,6 +5,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from somics._core.genome.overlap import overlaps_any
+from somics._core.matrix.sets import FeatureSets
 from somics._core.messages import check_alpha
 from somics._core.parallel import threads
 from somics._core.stats.enrichment import matched_tests
@@ -113,7 +114,8 @@ def enrich_regions(
         ]
         gc = _gc(data, groups, background, coordinates, genome, contig_aliases)
         with threads(n_jobs):
-            model = MatchedModel.fit(sp.hstack(hits), (coordinates["end"] - coordinates["start"]).to_numpy(), gc)
+            length = (coordinates["end"] - coordinates["start"]).to_numpy()
+            model = MatchedModel.fit(FeatureSets.of(*hits), length, gc)
             levels = matched_tests(tested, model=model, alpha=alpha)
         params = {
             "method": "matched",

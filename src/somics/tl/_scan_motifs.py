@@ -2,7 +2,6 @@ from collections.abc import Mapping
 from os import PathLike
 
 import pandas as pd
-from anndata import AnnData
 
 from somics._core.messages import examples, logger
 from somics._core.motifs.scan import scan
@@ -15,7 +14,7 @@ from somics._formats.motifs import MotifSource, MotifToTf, is_jaspar, read_motif
 from somics._formats.sequences import read_sequences
 from somics._resolve.arguments import Data, Mods, copied
 from somics._resolve.docs import shared_docs
-from somics._resolve.features import feature_modalities, region_coordinates, region_modalities
+from somics._resolve.features import regions_to_scan
 from somics._results.motifs import scan_draft
 from somics._store.calls import recorded
 from somics._store.results import store
@@ -95,7 +94,7 @@ def scan_motifs(
     if not 0 < threshold <= 1:
         raise ValueError(f"threshold is a p-value, above 0 and at most 1, not {threshold!r}.")
     data = copied(data) if copy else data
-    chosen = _regions_by_modality(data, mod)
+    chosen = regions_to_scan(data, mod)
     if isinstance(motifs, str) and is_jaspar(motifs) and ":" not in motifs:
         contigs = {name for _, regions in chosen.values() if regions is not None for name in regions["chrom"].unique()}
         motifs = f"jaspar:{jaspar_taxon(genome, contigs)}"
@@ -119,15 +118,3 @@ def scan_motifs(
         drafts.append(scan_draft(name, starts, sequences, library, matrices, frequencies, found, settings))
     store(data, drafts)
     return data if copy else None
-
-
-def _regions_by_modality(data: Data, mod: Mods) -> dict[str, tuple[AnnData, pd.DataFrame | None]]:
-    """Return the modalities with their coordinates. A lone one needs none, as records can have its features' names."""
-    chosen = feature_modalities(data, mod)
-    try:
-        located = region_modalities(data, mod)
-    except ValueError:
-        if len(chosen) > 1:
-            raise
-        return {name: (adata, None) for name, adata in chosen.items()}
-    return {name: (adata, region_coordinates(adata)) for name, adata in located.items()}

@@ -46,6 +46,7 @@ def test_summary_finds_constant_missing_and_infinite_features(counts):
 @pytest.mark.parametrize("shape", [(400, 700), (700, 400), (6, 500), (500, 6), (40, 41)])
 def test_svd_of_a_scaled_matrix_agrees_with_numpy(shape, monkeypatch):
     monkeypatch.setattr(scaled, "_COLUMNS_AT_A_TIME", 256)
+    monkeypatch.setattr(scaled, "_COLUMNS_OF_A_LONE_BLOCK", 256)
     rng = np.random.default_rng(2)
     values = rng.poisson(rng.gamma(1, size=(shape[0], 5)) @ rng.gamma(1, size=(5, shape[1])))
     cell_scale, feature_scale, by_cell, by_feature = (rng.uniform(0.5, 2, n) for n in shape * 2)

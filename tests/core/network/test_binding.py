@@ -10,7 +10,7 @@ from somics._core.network.binding import calling_threshold, fit_motif
 from somics._core.network.chance import ChanceSites
 from somics._core.network.library import LibraryPrior
 from somics._core.network.response import Response
-from somics._core.network.rivals import beaten_by, covered_by_rival
+from somics._core.network.rivals import Places, beaten_by, covered_by_rival
 
 N_REGIONS = 20_000
 
@@ -18,7 +18,7 @@ N_REGIONS = 20_000
 def planted_fit(n_bound, seed):
     """Fit a motif with chance sites in a twentieth of the regions, and stronger bound sites in one program."""
     rng = np.random.default_rng(seed)
-    loadings = rng.normal(0, 0.3, (N_REGIONS, 5))
+    loadings = rng.normal(0, 0.3, (N_REGIONS, 5)).astype(np.float32)
     loadings[:2000, 0] += 1
     real, shuffled = 4 + rng.exponential(1 / np.log(10), (2, N_REGIONS))
     real[rng.random(N_REGIONS) > 0.05] = 0
@@ -35,16 +35,18 @@ def test_bound_sites_are_told_from_chance_sites():
     called = probability >= calling_threshold(probability)
     assert is_bound[called].mean() > 0.9
     assert called[is_bound].mean() > 0.6  # the threshold favours precision
-    assert fit.observed > 5 * fit.expected
-    activity = fit.contrast.activity(loadings)
+    assert fit.evidence.observed > 5 * fit.evidence.expected
+    activity = fit.evidence.contrast.activity(loadings)
     assert activity[0] > 10 > 3 * np.abs(activity[1:]).max()
 
 
 def test_without_binding_a_motif_has_no_excess_and_no_activity():
     fits = [planted_fit(0, seed) for seed in range(20)]
-    excess = np.array([np.log(fit.observed / fit.expected) / fit.error for fit, _, _ in fits])
+    excess = np.array(
+        [np.log(fit.evidence.observed / fit.evidence.expected) / fit.evidence.error for fit, _, _ in fits]
+    )
     assert abs(excess.mean()) < 0.7 and excess.max() < 3
-    assert np.std([fit.contrast.activity(loadings) for fit, _, loadings in fits]) == pytest.approx(1, abs=0.25)
+    assert np.std([fit.evidence.contrast.activity(loadings) for fit, _, loadings in fits]) == pytest.approx(1, abs=0.25)
 
 
 @settings(derandomize=True, max_examples=40, deadline=None)
@@ -80,7 +82,8 @@ def test_sequence_decides_between_unlike_motifs_and_mrna_between_like_ones():
 def test_a_site_is_covered_if_it_shares_a_base_with_a_better_one(sites):
     sites = sorted(sites)
     region, start, width, motif = np.array(sites, dtype=np.int64).reshape(-1, 4).T.copy()
-    covered = covered_by_rival(region, start, start + width, motif, motif, np.triu(np.ones((3, 3), bool), 1))
+    places = Places(region, start, start + width, motif)
+    covered = covered_by_rival(places, places, np.triu(np.ones((3, 3), bool), 1))
     bases = [{(site[0], site[1] + step) for step in range(site[2])} for site in sites]
     everyone = range(len(sites))
     expected = [any(bases[i] & bases[j] and motif[i] < motif[j] for j in everyone) for i in everyone]

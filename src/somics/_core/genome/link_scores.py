@@ -10,7 +10,6 @@ and gene over cells is left out, as it adds next to nothing there.
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 INTERCEPT = 8.65
 WEIGHTS = pd.Series({"distance": -0.85, "rank": -1.05, "competition": -1.55})
@@ -22,23 +21,28 @@ _CONTACT = 5_000  # bp; nearer than this, a region is in full contact with the p
 
 def link_terms(region: np.ndarray, gene: np.ndarray, distance: np.ndarray, openness: np.ndarray) -> pd.DataFrame:
     """Return the terms of the model for links that are sorted by region, nearest first. `openness` is by region."""
-    distance = np.abs(distance)
+    distance = np.abs(distance, dtype=np.float32)
     first_link = np.flatnonzero(np.diff(region, prepend=-1))
     n_links = np.diff(first_link, append=len(region))
-    rank = 1 + np.arange(len(region)) - np.repeat(first_link, n_links)
+    rank_from_0 = np.arange(len(region)) - np.repeat(first_link, n_links)
+    log_ranks = np.log(np.arange(1, n_links.max() + 1, dtype=np.float32))
     # Half a cell stands in for none, so that the logarithm is finite.
-    contact = np.maximum(openness[region], 0.5) / (distance + _CONTACT)
+    contact = np.maximum(openness, 0.5, dtype=np.float32)[region] / (distance + _CONTACT)
     gene_total = np.bincount(gene, contact)
-    competition = gene_total[gene] / np.median(gene_total[gene_total > 0])
-    return pd.DataFrame(
-        {"distance": np.log(distance + _PROMOTER), "rank": np.log(rank), "competition": np.log(competition)}
-    )
+    competition = (gene_total / np.median(gene_total[gene_total > 0])).astype(np.float32)[gene]
+    terms = {
+        "distance": np.log(distance + _PROMOTER),
+        "rank": log_ranks[rank_from_0],
+        "competition": np.log(competition),
+    }
+    return pd.DataFrame(terms, copy=False)
 
 
 def link_scores(region: np.ndarray, gene: np.ndarray, distance: np.ndarray, openness: np.ndarray) -> np.ndarray:
     """Return the score of each link in all cells. The arguments are those of `link_terms`."""
     terms = link_terms(region, gene, distance, openness)
-    return expit(INTERCEPT + terms @ WEIGHTS).to_numpy(np.float32)
+    log_odds = INTERCEPT + sum(weight * terms[name].to_numpy() for name, weight in WEIGHTS.to_dict().items())
+    return 1 / (1 + np.exp(-log_odds))
 
 
 def scores_in_group(score: np.ndarray, enrichment: np.ndarray) -> np.ndarray:

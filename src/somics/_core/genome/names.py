@@ -7,13 +7,13 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from somics._core.genome.plain_names import read_plain_names
 from somics._core.messages import examples
 
 _NUMBER = r"(\d{1,12}|\d{1,3}(?:,\d{3}){1,3}|\d(?:\.\d+)?e\+0\d)"  # R writes 100000 as 1e+05
 MODALITY_NAME = r"\w[\w .|-]*"  # MuData makes names unique by putting this and a colon in front
 _CONTIG = rf"((?:{MODALITY_NAME}:)?\S+)"  # greedy, so that numbers are taken from the right
 _REGION = re.compile(rf"{_CONTIG}(?:[-_:](?=[^:]*$)|:){_NUMBER}(?:[-_:–]|\.\.){_NUMBER}", re.ASCII)
-_PLAIN_OR_OTHER = re.compile(r"^(?:([^\s:]+)[-_:](\d{1,12})[-_](\d{1,12})$|.*)", re.ASCII | re.MULTILINE)
 _SITE = re.compile(rf"{_CONTIG}[-_:]{_NUMBER}", re.ASCII)
 _MADE_UNIQUE = re.compile(r"-\d{1,3}$")
 _CHROMOSOME = re.compile(r"(?:.*[-_:])?chr.+|(?:.+:)?(?:\d+[LR]?|[XYZW]|MT?|[IVX]+|[A-Z]{2}_?\d+\.\d+)", re.IGNORECASE)
@@ -26,7 +26,7 @@ def parse_regions(names: Iterable[str], errors: Literal["raise", "drop"] = "rais
     A name with one number, such as `chr1_100`, is the single base at that position. The index is the position
     among the names, which shows the gaps that `errors="drop"` leaves.
     """
-    names = [str(name).strip() for name in as_list(names)]
+    names = list(map(str.strip, map(str, as_list(names))))
     # Among sites, `scaffold_12_100` is a site too.
     among_sites = _share(_sample(names), _is_plain_site) > 0.5
     chrom, start, end = _parse_plain(names)
@@ -62,13 +62,13 @@ def look_like_regions(names: pd.Index | pd.Series) -> bool:
 
 def _parse_plain(names: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Read all names of the usual form in one pass. The others get a start and an end of 0."""
-    rows = _PLAIN_OR_OTHER.findall("\n".join(names))
-    if len(rows) != len(names):  # there are none, or a name holds a line break
-        rows = [("", "", "")] * len(names)
-    chrom = np.array([row[0] for row in rows], dtype=object)
-    start = np.array([int(row[1] or 0) for row in rows], dtype=np.int64)
-    end = np.array([int(row[2] or 0) for row in rows], dtype=np.int64)
-    return chrom, start, end
+    letters = np.frombuffer("".join(names).encode("ascii", "replace"), dtype=np.uint8)  # a byte for each character
+    lengths = np.fromiter(map(len, names), dtype=np.int64, count=len(names))
+    start, end, n_trailing, is_new_contig = read_plain_names(letters, lengths)
+    # Names come sorted as a rule, so few of their contigs have to be cut out.
+    firsts = np.flatnonzero(is_new_contig).tolist()
+    contigs = np.array([names[row][: -n_trailing[row]] for row in firsts], dtype=object)
+    return contigs[np.cumsum(is_new_contig) - 1], start, end
 
 
 def _fields(name: str, among_sites: bool = False) -> tuple[str, int, int] | None:

@@ -30,7 +30,7 @@ def block_rows(shape: tuple[int, int]) -> list[slice]:
     """Cut the cells into blocks."""
     n_cells, n_features = shape
     # Every block has sums of its own for each feature, which only pays for enough cells.
-    min_rows = 1024 if n_features > 2**19 else 128
+    min_rows = np.clip(n_features // 256, 128, 1024)
     n_rows = math.ceil(n_cells / _MIN_BLOCKS)
     return slices(n_cells, int(np.clip(n_rows, min_rows, _MAX_ROWS)))
 

@@ -25,7 +25,7 @@ _STRAY_SHARE = 1e-3  # so few negative values among sparse amounts are accidents
 _MANY_MISSING = 0.01
 _DEEP_SHARE = 0.8  # of values that are not 0
 _STEPS_CHECKED = 20
-_STEP_TOLERANCE = 0.01  # of one step; arbitrary values miss by 0.25 on average
+STEP_TOLERANCE = 0.01  # of one step; arbitrary values miss by 0.25 on average
 _TOTAL_TOLERANCE = 1e-4
 _FLOOR_SHARE = 0.05
 _RARE_IS_HIGH = -0.5  # a rank correlation; it is positive for counts and their logarithms
@@ -126,7 +126,7 @@ def detect_encoding(matrix: Matrix, summary: Summary, record: Record) -> Encodin
     if len(summary.infinite) or (summary.whole and summary.lowest >= 0 and not could_be_rates):
         return Encoding.COUNTS
 
-    sample = _sample_cells(matrix, summary)
+    sample = sample_cells(matrix, summary)
     if _has_negative_values(sample, summary):
         is_scaled = record.log or record.scaled or _looks_scaled(sample, summary)
         return Encoding.SCALED if is_scaled else Encoding.SIGNED
@@ -151,7 +151,7 @@ def is_only_scaled(values: Values) -> bool:
     """Whether features were shifted and scaled, and no more: their zeros still coincide, as after no correction."""
     if values.encoding is not Encoding.SCALED or values.summary.observed_share < 0.5:
         return False
-    return _have_own_floors(_sample_cells(values.matrix, values.summary).toarray().T)
+    return _have_own_floors(sample_cells(values.matrix, values.summary).toarray().T)
 
 
 def _encoding_of_amounts(sample: Block, summary: Summary, record: Record) -> Encoding | None:
@@ -165,21 +165,20 @@ def _encoding_of_amounts(sample: Block, summary: Summary, record: Record) -> Enc
     # Cells are scaled as a rule, but features in muon's CLR.
     common = np.argsort(-summary.feature_nonzero, kind="stable")[:_SAMPLED_CELLS]
     for vectors in (decoded, {encoding: values[:, common].T.tocsr() for encoding, values in decoded.items()}):
-        errors = {encoding: _step_error(values) for encoding, values in vectors.items()}
-        if min(errors.values()) < _STEP_TOLERANCE:
+        errors = {encoding: step_error(values) for encoding, values in vectors.items()}
+        if min(errors.values()) < STEP_TOLERANCE:
             return min(errors, key=errors.__getitem__)
     if _rare_features_are_high(summary):
         return Encoding.WEIGHTED
     for encoding, values in decoded.items():
-        totals = values.sum(axis=1)
-        if len(totals) > 2 and np.median(np.abs(totals / np.median(totals) - 1)) < _TOTAL_TOLERANCE:
+        if have_equal_totals(values):
             return encoding
     if could_be_log and (summary.cell_least >= summary.cell_most).all():
         return record.log or Encoding.LOG  # with one value in a cell, every base gives the same shares
     return record.log if could_be_log else None
 
 
-def _step_error(vectors: Block) -> float:
+def step_error(vectors: Block) -> float:
     """Return how far the smallest values of the better rows are from whole multiples of their smallest gap."""
     errors = []
     for row in np.split(vectors.data, vectors.indptr[1:-1]):
@@ -191,6 +190,12 @@ def _step_error(vectors: Block) -> float:
             errors.append(min(np.abs(multiples - multiples.round()).max() for multiples in steps))
     # In a row of few deep counts, no two may be neighbours.
     return float(np.quantile(errors, 0.25)) if errors else np.inf
+
+
+def have_equal_totals(cells: Block) -> bool:
+    """Whether most rows have the same sum, as after normalising to counts per million."""
+    totals = cells.sum(axis=1)
+    return bool(len(totals) > 2 and np.median(np.abs(totals / np.median(totals) - 1)) < _TOTAL_TOLERANCE)
 
 
 def _rare_features_are_high(summary: Summary) -> bool:
@@ -240,7 +245,7 @@ def _have_own_floors(rows: np.ndarray) -> bool:
     return bool(floors_repeat and floors_differ)
 
 
-def _sample_cells(matrix: Matrix, summary: Summary) -> Block:
+def sample_cells(matrix: Matrix, summary: Summary) -> Block:
     """Return evenly spaced cells, of those that hold any value."""
     candidates = np.flatnonzero(summary.cell_nonzero)
     size = np.clip(_SAMPLED_VALUES // max(summary.cell_nonzero.mean(), 1), 8, _SAMPLED_CELLS)

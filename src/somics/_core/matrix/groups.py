@@ -22,10 +22,21 @@ def group_sums(
 
     With `folds`, the `codes` are folds × features, and each cell is summed by those of its fold.
     """
-    columns = np.atleast_2d(codes % (n_groups + 1)).astype(np.int32)  # -1 becomes the last column
+    columns = _as_columns(codes, n_groups)
     folds = np.zeros(matrix.shape[0], dtype=np.int64) if folds is None else folds
     sums, missing = matrix.map_blocks(_block_sums, per_cell=[folds], shared=[columns, n_groups + 1]).by_cell
     return sums, missing
+
+
+def sums_by_group(block: Block, codes: np.ndarray, n_groups: int) -> np.ndarray:
+    """Return the sums of `group_sums` for one block, without the last column."""
+    one_fold = np.zeros(block.shape[0], dtype=np.int64)
+    sums, _ = _block_sums(block, one_fold, _as_columns(codes, n_groups), n_groups + 1).by_cell
+    return sums[:, :-1]
+
+
+def _as_columns(codes: np.ndarray, n_groups: int) -> np.ndarray:
+    return np.atleast_2d(codes % (n_groups + 1)).astype(np.int32)  # -1 becomes the last column
 
 
 def group_means(matrix: Matrix, codes: np.ndarray, n_groups: int) -> tuple[np.ndarray, np.ndarray]:

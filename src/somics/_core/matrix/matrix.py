@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from functools import reduce
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,9 @@ from somics._core.matrix.blocks import Block, Parts, as_block, block_rows, read_
 from somics._core.matrix.products import block_dot, block_tdot
 from somics._core.matrix.simd import from_panels, to_panels
 from somics._core.matrix.summary import Summary, combine, summarize_block
-from somics._core.parallel import progress, thread_map
+from somics._core.parallel import progress, slices, thread_map
+
+_COLUMNS_PER_PASS = 2**16
 
 type Step = tuple[Callable[..., Block], Sequence[np.ndarray], Sequence[Any]]  # function, per_cell, shared
 
@@ -31,6 +34,12 @@ class Matrix:
         self._cuts = block_rows(self.shape)
         self._steps: list[Step] = []
         self._blocks: list[Block] | None = None
+        self._may_cache = isinstance(values, np.ndarray) or sp.issparse(values)
+
+    @property
+    def n_blocks(self) -> int:
+        """The number of blocks, which depends on the shape alone."""
+        return len(self._cuts)
 
     def map_blocks(
         self, task: Callable[..., Parts], *, per_cell: Sequence[np.ndarray] = (), shared: Sequence[Any] = ()
@@ -50,7 +59,19 @@ class Matrix:
             return _apply(block, _for_rows([*self._steps, last], rows))
 
         parts = progress(thread_map(run, range(len(self._cuts))), "Reading cells", len(self._cuts))
-        return _collect(parts)
+        return self._collect(parts)
+
+    def _collect(self, parts: Iterator[Parts]) -> Parts:
+        """Join the blocks' parts as they come, so that none has to be kept."""
+        first = next(parts)
+        stacked = [np.empty((self.shape[0], *array.shape[1:]), dtype=array.dtype) for array in first.by_cell]
+        for rows, part in zip(self._cuts, chain([first], parts), strict=True):
+            for whole, array in zip(stacked, part.by_cell, strict=True):
+                whole[rows] = array
+            if part is not first:
+                for total, addition in zip(first.totals, part.totals, strict=True):
+                    total += addition
+        return Parts(stacked, first.totals)
 
     def _map_on_dask(self, steps: list[Step]) -> Parts:
         import dask
@@ -88,20 +109,26 @@ class Matrix:
 
     def cached(self) -> Self:
         """Keep the blocks for many passes, if the values are in memory anyway or make a single block."""
-        in_memory = isinstance(self._source, np.ndarray) or sp.issparse(self._source)
-        if not (in_memory or len(self._cuts) == 1) or (self._blocks is not None and not self._steps):
+        if not (self._may_cache or self.n_blocks == 1) or (self._blocks is not None and not self._steps):
             return self
         result = copy(self)
-        (blocks,) = self.map_blocks(_whole_block).by_cell
-        result._blocks = list(blocks)
+        (result._blocks,) = self.map_blocks(_whole_block).totals
         result._steps = []
         return result
 
+    def streamed(self) -> Self:
+        """Return a matrix that is not `cached`, for a few passes that are not worth a copy of the values."""
+        result = copy(self)
+        result._may_cache = self._may_cache and not sp.issparse(self._source)  # dense values are slow to read
+        return result
+
     def to_csr(self, *, cells: np.ndarray | None = None) -> Block:
-        """Load the values into memory: all, or those of the cells in a mask."""
+        """Load the values into memory: all, or those of the cells in a mask. The result must not be changed."""
+        if cells is None and self._blocks is None and not self._steps and sp.issparse(self._source):
+            return as_block(self._source)
         matrix = self if cells is None else self.transform(_take_rows, per_cell=[cells])
-        (blocks,) = matrix.map_blocks(_whole_block).by_cell
-        return sp.vstack(list(blocks), format="csr")
+        (blocks,) = matrix.map_blocks(_whole_block).totals
+        return sp.vstack(blocks, format="csr")
 
     def summary(self) -> Summary:
         """Return sums by cell and by feature, and the kind of values."""
@@ -115,8 +142,19 @@ class Matrix:
 
     def tdot(self, thin: np.ndarray, columns: slice | None = None) -> np.ndarray:
         """Return `X[:, columns].T @ thin` in float32."""
-        (panels,) = self.map_blocks(_tdot, per_cell=[thin], shared=[self._range(columns)]).totals
-        return from_panels(panels, thin.shape[1])
+        columns = self._range(columns)
+        product = np.empty((columns.stop - columns.start, thin.shape[1]), dtype=np.float32)
+        for part in self.passes_over(columns):
+            (panels,) = self.map_blocks(_tdot, per_cell=[thin], shared=[part]).totals
+            product[part.start - columns.start : part.stop - columns.start] = from_panels(panels, thin.shape[1])
+        return product
+
+    def passes_over(self, columns: slice) -> list[slice]:
+        """Cut a range of features for sums by feature. Where a pass costs no reading, small sums are faster."""
+        if self._blocks is None or self._steps:
+            return [columns]
+        parts = slices(columns.stop - columns.start, _COLUMNS_PER_PASS)
+        return [slice(columns.start + part.start, columns.start + part.stop) for part in parts]
 
     def _range(self, columns: slice | None) -> slice:
         return columns or slice(0, self.shape[1])
@@ -136,16 +174,6 @@ def _convert_and_apply(chunk: Any, calls: list[list[Any]]) -> Parts:
     return _apply(as_block(chunk), calls)
 
 
-def _collect(parts: Iterator[Parts]) -> Parts:
-    first, totals = next(parts)
-    stacked = [first]
-    for rows, sums in parts:
-        stacked.append(rows)
-        for total, part in zip(totals, sums, strict=True):
-            total += part
-    return Parts(_stack(stacked), totals)
-
-
 def _add(totals: list[np.ndarray], sums: list[np.ndarray]) -> list[np.ndarray]:
     return [total + part for total, part in zip(totals, sums, strict=True)]
 
@@ -155,9 +183,7 @@ def _stack(parts: Iterable[Sequence[np.ndarray]]) -> list[np.ndarray]:
 
 
 def _whole_block(block: Block) -> Parts:
-    holder = np.empty(1, dtype=object)
-    holder[0] = block
-    return Parts(by_cell=[holder])
+    return Parts(totals=[[block]])  # lists add up to the list of all blocks
 
 
 def _take_rows(block: Block, chosen: np.ndarray) -> Block:

@@ -1,4 +1,4 @@
-"""Products of a block with thin dense matrices, which are given as panels (see `simd`)."""
+"""Products of a block with thin dense matrices, which are given as panels (see `simd`), and of chosen rows."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ from numba import njit, uint64
 
 from somics._core.matrix.blocks import Block
 from somics._core.matrix.simd import add_scaled, load_vector, store_vector, zero_panels, zeros
+from somics._core.matrix.tiles import fetch_ahead, tile_bounds
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -28,60 +29,55 @@ def row_product(start: int, end: int, indices: np.ndarray, data: np.ndarray, fir
 
 @njit(cache=True, nogil=True)
 def _gather(
-    starts: np.ndarray,
-    ends: np.ndarray,
-    indices: np.ndarray,
-    data: np.ndarray,
-    first: int,
-    panel: np.ndarray,
-    out: np.ndarray,
+    bounds: np.ndarray, indices: np.ndarray, data: np.ndarray, first: int, panels: np.ndarray, out: np.ndarray
 ) -> None:
-    for row in range(len(starts)):
-        store_vector(out, row, row_product(starts[row], ends[row], indices, data, first, panel))
+    for tile in range(len(bounds) - 1):
+        for index, panel in enumerate(panels):
+            sums = out[index]
+            for row in range(bounds.shape[1]):
+                fetch_ahead(bounds, tile, row, indices, data)
+                product = row_product(bounds[tile, row], bounds[tile + 1, row], indices, data, first, panel)
+                store_vector(sums, row, add_scaled(load_vector(sums, row), np.float32(1), product))
 
 
 @njit(cache=True, nogil=True)
 def _scatter(
-    starts: np.ndarray,
-    ends: np.ndarray,
-    indices: np.ndarray,
-    data: np.ndarray,
-    first: int,
-    panel: np.ndarray,
-    out: np.ndarray,
+    bounds: np.ndarray, indices: np.ndarray, data: np.ndarray, first: int, panels: np.ndarray, out: np.ndarray
 ) -> None:
-    for row in range(len(starts)):
-        weights = load_vector(panel, row)
-        for entry in range(uint64(starts[row]), uint64(ends[row])):
-            column = indices[entry] - first
-            store_vector(out, column, add_scaled(load_vector(out, column), data[entry], weights))
-
-
-def _entry_ranges(block: Block, columns: slice) -> tuple[np.ndarray, np.ndarray]:
-    """Return where each row's entries in `columns` start and end."""
-    starts = block.indptr[:-1]
-    ends = block.indptr[1:]
-    if columns.stop - columns.start == block.shape[1]:
-        return starts, ends
-    limits = np.array([columns.start, columns.stop], dtype=block.indices.dtype)
-    bounds = [start + block.indices[start:end].searchsorted(limits) for start, end in zip(starts, ends, strict=True)]
-    starts, ends = np.array(bounds, dtype=starts.dtype).T.copy()
-    return starts, ends
+    for tile in range(len(bounds) - 1):
+        for index, panel in enumerate(panels):
+            sums = out[index]
+            for row in range(bounds.shape[1]):
+                fetch_ahead(bounds, tile, row, indices, data)
+                weights = load_vector(panel, row)
+                for entry in range(uint64(bounds[tile, row]), uint64(bounds[tile + 1, row])):
+                    column = indices[entry] - first
+                    store_vector(sums, column, add_scaled(load_vector(sums, column), data[entry], weights))
 
 
 def block_dot(block: Block, panels: np.ndarray, columns: slice) -> np.ndarray:
     """Return `block[:, columns] @ panels`, as panels."""
     out = zero_panels(block.shape[0], len(panels) * panels.shape[2])
-    starts, ends = _entry_ranges(block, columns)
-    for panel, target in zip(panels, out, strict=True):
-        _gather(starts, ends, block.indices, block.data, columns.start, panel, target)
+    _gather(tile_bounds(block, columns), block.indices, block.data, columns.start, panels, out)
     return out
 
 
 def block_tdot(block: Block, panels: np.ndarray, columns: slice, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
     """Return `block[rows, columns].T @ panels`, as panels."""
     out = zero_panels(columns.stop - columns.start, len(panels) * panels.shape[2])
-    starts, ends = _entry_ranges(block, columns)
-    for panel, target in zip(panels, out, strict=True):
-        _scatter(starts[rows], ends[rows], block.indices, block.data, columns.start, panel, target)
+    _scatter(tile_bounds(block, columns, rows), block.indices, block.data, columns.start, panels, out)
     return out
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def pair_products(left: np.ndarray, right: np.ndarray, left_rows: np.ndarray, right_rows: np.ndarray) -> np.ndarray:
+    """Return `(left[left_rows] * right[right_rows]).sum(axis=1)` in float32, without copying the rows."""
+    products = np.empty(len(left_rows), dtype=np.float32)
+    for pair in range(len(products)):
+        one = left[left_rows[pair]]
+        other = right[right_rows[pair]]
+        product = np.float32(0)
+        for column in range(len(one)):
+            product += one[column] * other[column]
+        products[pair] = product
+    return products

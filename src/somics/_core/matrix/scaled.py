@@ -1,6 +1,8 @@
 """A matrix with scaled rows and columns, which is never formed."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -11,7 +13,8 @@ from somics._core.matrix.simd import from_panels, to_panels
 from somics._core.parallel import slices, thread_map
 
 # Products go through wide matrices this many features at a time, so that their work space stays small.
-_COLUMNS_AT_A_TIME = 2**18
+_COLUMNS_AT_A_TIME = 2**19
+_COLUMNS_OF_A_LONE_BLOCK = 2**16  # the threads then share the columns, not the blocks
 
 
 @dataclass(frozen=True)
@@ -34,12 +37,16 @@ class ScaledMatrix:
     @property
     def column_chunks(self) -> list[slice]:
         """Ranges of features that are cheap to hold thin products for."""
-        return slices(self.shape[1], _COLUMNS_AT_A_TIME)
+        return slices(self.shape[1], _COLUMNS_OF_A_LONE_BLOCK if self.matrix.n_blocks == 1 else _COLUMNS_AT_A_TIME)
+
+    def map_chunks[T](self, task: Callable[[slice], T]) -> Iterator[T]:
+        """Yield `task(chunk)` for each of the `column_chunks`."""
+        return thread_map(task, self.column_chunks) if self.matrix.n_blocks == 1 else map(task, self.column_chunks)
 
     def dot(self, thin: np.ndarray, columns: slice | None = None) -> np.ndarray:
         """Return `A[:, columns] @ thin`."""
         if columns is None:
-            parts = thread_map(lambda chunk: self.dot(thin[chunk], chunk), self.column_chunks)
+            parts = self.map_chunks(lambda chunk: self.dot(thin[chunk], chunk))
             return np.sum(list(parts), axis=0)
         thin = _scale_rows(thin, self.feature_scale[columns])
         product = self.matrix.dot(thin, columns)
@@ -49,9 +56,11 @@ class ScaledMatrix:
 
     def tdot(self, thin: np.ndarray, columns: slice | None = None) -> np.ndarray:
         """Return `A[:, columns].T @ thin`."""
+        if columns is None and len(self.column_chunks) == 1:
+            columns = self.column_chunks[0]
         if columns is None:
             product = np.empty((self.shape[1], thin.shape[1]), dtype=np.float32)
-            parts = thread_map(lambda chunk: self.tdot(thin, chunk), self.column_chunks)
+            parts = self.map_chunks(lambda chunk: self.tdot(thin, chunk))
             for chunk, part in zip(self.column_chunks, parts, strict=True):
                 product[chunk] = part
             return product
@@ -59,14 +68,15 @@ class ScaledMatrix:
         product = self.matrix.tdot(thin, columns)
         if self.offset is not None:
             product -= _outer_product(self.offset[1][columns], self.offset[0], thin)
-        return _scale_rows(product, self.feature_scale[columns])
+        product *= self.feature_scale[columns, None]
+        return product
 
     def tdot_by_fold(self, thin: np.ndarray, folds: np.ndarray) -> np.ndarray:
         """Return folds × features × columns: the part of `A.T @ thin` that each fold's cells give, at the same cost."""
         n_folds = int(folds.max()) + 1
         thin = _scale_rows(thin, self.cell_scale)
         products = np.empty((n_folds, self.shape[1], thin.shape[1]), dtype=np.float32)
-        for columns in self.column_chunks:
+        for columns in chain.from_iterable(map(self.matrix.passes_over, self.column_chunks)):
             by_fold = self.matrix.map_blocks(_tdot_by_fold, per_cell=[thin, folds], shared=[n_folds, columns]).totals
             for fold, panels in enumerate(by_fold):
                 product = from_panels(panels, thin.shape[1])
@@ -77,7 +87,7 @@ class ScaledMatrix:
 
     def cell_gram(self, thin: np.ndarray) -> np.ndarray:
         """Return `A @ A.T @ thin`, in two passes."""
-        parts = thread_map(lambda chunk: self.dot(self.tdot(thin, chunk), chunk), self.column_chunks)
+        parts = self.map_chunks(lambda chunk: self.dot(self.tdot(thin, chunk), chunk))
         return np.sum(list(parts), axis=0)
 
     def feature_gram(self, thin: np.ndarray) -> np.ndarray:

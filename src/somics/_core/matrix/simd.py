@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 LANES = 32
@@ -73,6 +74,17 @@ def add_scaled(_: Any, total: Any, factor: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def add_where(_: Any, total: Any, value: Any, bits: Any) -> Any:
+    """Return `total`, with `value` added in the lanes whose bit is set."""
+
+    def generate(_context: Any, builder: Any, _: Any, args: Any) -> Any:
+        is_set = builder.bitcast(args[2], ir.VectorType(ir.IntType(1), LANES))
+        return builder.select(is_set, builder.fadd(args[0], _broadcast(builder, args[1])), args[0])
+
+    return _vector(_vector, types.float32, types.uint32), generate
+
+
+@intrinsic
 def zeros(_: Any) -> Any:
     """Return a vector of zeros."""
     return _vector(), lambda *_: _IR_VECTOR(None)
@@ -87,6 +99,21 @@ def any_above(_: Any, vector: Any, limit: Any) -> Any:
         return builder.icmp_unsigned("!=", lanes, ir.IntType(LANES)(0))
 
     return types.boolean(_vector, types.float32), generate
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, position: Any) -> Any:
+    """Start loading `array[position]` into the cache. The position may be past the end."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
+        item = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+        flag = ir.IntType(32)
+        signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        to_read, keep_close, is_data = flag(0), flag(3), flag(1)
+        builder.call(function, [builder.bitcast(item, cgutils.voidptr_t), to_read, keep_close, is_data])
+
+    return types.void(array, types.intp), generate
 
 
 def zero_panels(n_rows: int, n_columns: int) -> np.ndarray:
@@ -109,4 +136,4 @@ def to_panels(matrix: np.ndarray) -> np.ndarray:
 
 def from_panels(panels: np.ndarray, n_columns: int) -> np.ndarray:
     """Undo `to_panels`."""
-    return panels.transpose(1, 0, 2).reshape(panels.shape[1], len(panels) * LANES)[:, :n_columns]
+    return panels.transpose(1, 0, 2).reshape(panels.shape[1], len(panels) * panels.shape[2])[:, :n_columns]

@@ -5,6 +5,8 @@ import math
 import numpy as np
 import scipy.sparse as sp
 
+from somics._core.matrix.sets import FeatureSets
+
 _SHARED_SITES = 0.25  # the correlation over regions from which two motifs are alike
 _SAMPLED_REGIONS = 20_000
 
@@ -14,8 +16,9 @@ def alike_motifs(sites: sp.spmatrix, scanned: np.ndarray) -> np.ndarray:
     regions = np.flatnonzero(scanned)
     step = math.ceil(len(regions) / _SAMPLED_REGIONS)
     present = sp.csr_array(sites[regions[::step]] > 0, dtype=np.float32)
-    share = present.mean(axis=0)
-    covariance = (present.T @ present).toarray() / present.shape[0] - np.outer(share, share)
+    together = FeatureSets.of(present).counts(present.T) / present.shape[0]
+    share = together.diagonal()
+    covariance = together - np.outer(share, share)
     spread = np.sqrt(share * (1 - share))
     return (covariance > _SHARED_SITES * np.outer(spread, spread)) | np.eye(len(share), dtype=bool)
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
+from numba import njit
 
-from somics._core.motifs.scan_kernel import BATCH_SIZE, SCORE_BITS, Batch, build_batch, find_sites, words_of
+from somics._core.matrix.growing import GrowingMatrix, Rows
+from somics._core.motifs.scan_kernel import BATCH_SIZE, SCORE_BITS, Batch, Stretches, build_batch, find_sites, words_of
 from somics._core.motifs.scores import SCORE_RANGE, PValueTable, ScoreMatrix
 from somics._core.motifs.sequences import Sequences
 from somics._core.parallel import progress, slices, thread_map
@@ -43,30 +45,27 @@ def scan(sequences: Sequences, matrices: Sequence[ScoreMatrix], background: np.n
     n_motifs = len(matrices)
     by_width = np.array(sorted(np.flatnonzero(reachable).tolist(), key=lambda motif: -matrices[motif].width))
     batches = [_batch(matrices, least_scores, by_width[part], span) for part in slices(len(by_width), BATCH_SIZE // 2)]
+    strengths = -np.log10(table.values).astype(np.float32)
+    column_type = sp.get_index_dtype(maxval=n_motifs * span)
 
-    def scan_part(part: slice) -> tuple[sp.csr_matrix, sp.csr_matrix]:
-        n_regions = part.stop - part.start
+    def scan_part(part: slice) -> tuple[Rows, Rows]:
         keys = _site_keys(sequences, part, batches, n_motifs * span)
-        places = keys >> SCORE_BITS
-        scores = (keys & 2**SCORE_BITS - 1).astype(score_type)
-        pairs = places // span  # region * n_motifs + motif
-        firsts = np.flatnonzero(np.diff(pairs, prepend=-1))
-        pairs = pairs[firsts]
-        best_scores = np.maximum.reduceat(scores, firsts)
-        best = -np.log10(table.look_up(pairs % n_motifs, best_scores)).astype(np.float32)
-        return _csr(scores, places, (n_regions, n_motifs * span)), _csr(best, pairs, (n_regions, n_motifs))
+        n_regions = part.stop - part.start
+        sites = Rows(np.empty(len(keys), score_type), np.empty(len(keys), column_type), np.zeros(n_regions, int))
+        best = Rows(np.empty(len(keys), np.float32), np.empty(len(keys), np.int32), np.zeros(n_regions, int))
+        n_best = _unpack(keys, span, strengths, table.first_entries, sites, best)
+        return sites, Rows(best.values[:n_best], best.columns[:n_best], best.sizes)
 
-    regions_per_task = _TASK_BASES * len(sequences) // len(sequences.codes)
+    regions_per_task = _TASK_BASES * len(sequences) // max(int(sequences.lengths.sum()), 1)
     regions_that_fit_a_key = 2 ** (63 - SCORE_BITS) // (n_motifs * span)
     parts = slices(len(sequences), max(1, min(regions_per_task, regions_that_fit_a_key)))
-    found = []
-    n_sites = 0
-    for sites, best in progress(thread_map(scan_part, parts), "Scanning", len(parts)):
-        found.append((sites, best))
-        n_sites += sites.nnz
-        _check_size(n_sites)
-    sites, best = (sp.vstack(pieces, format="csr") for pieces in zip(*found, strict=True))
-    return Scan(sites, best, reachable)
+    sites = GrowingMatrix(n_motifs * span)
+    best = GrowingMatrix(n_motifs)
+    for more_sites, more_best in progress(thread_map(scan_part, parts), "Scanning", len(parts)):
+        sites.append(more_sites)
+        best.append(more_best)
+        _check_size(sites.n_entries)
+    return Scan(sites.to_csr(), best.to_csr(), reachable)
 
 
 def _check_size(n_sites: float) -> None:
@@ -91,20 +90,47 @@ def _site_keys(sequences: Sequences, part: slice, batches: Sequence[Batch], n_co
     """Return the sites of some regions as sorted integers: `region * n_columns + column`, then the score's bits."""
     bounds = sequences.bounds[part.start : part.stop + 1]
     codes = sequences.codes[bounds[0] : bounds[-1]]
-    bounds = bounds - bounds[0]
+    known = sequences.stretches[part].tocoo()
+    region = known.row.astype(np.int64)
+    region_start = bounds[region] - bounds[0]
+    starts = region_start + known.col
+    stretches = Stretches(starts, ends=starts + known.data, shifts=region * n_columns - 2 * region_start)
+
     words = words_of(codes)
-    found = [np.empty(0, dtype=np.int64)]
-    room = np.empty(_TASK_BASES, dtype=np.int64)
+    keys = np.empty(4 * _TASK_BASES, dtype=np.int64)
+    n_keys = 0
     for batch in batches:
-        while (n_found := find_sites(batch, codes, words, bounds, n_columns, room)) > len(room):
-            _check_size(n_found)
-            room = np.empty(n_found, dtype=np.int64)
-        found.append(room[:n_found].copy())
-    return np.sort(np.concatenate(found))
+        while (n_found := find_sites(batch, codes, words, stretches, keys[n_keys:])) > len(keys) - n_keys:
+            _check_size(n_keys + n_found)
+            keys = np.resize(keys, 2 * (n_keys + n_found))
+        n_keys += n_found
+    return np.sort(keys[:n_keys])
 
 
-def _csr(values: np.ndarray, places: np.ndarray, shape: tuple[int, int]) -> sp.csr_matrix:
-    """Build a matrix from sorted row-major positions."""
-    row_starts = np.arange(shape[0] + 1) * shape[1]
-    indptr = np.searchsorted(places, row_starts)
-    return sp.csr_matrix((values, places - np.repeat(row_starts[:-1], np.diff(indptr)), indptr), shape=shape)
+@njit(cache=True, nogil=True)
+def _unpack(
+    keys: np.ndarray, span: int, strengths: np.ndarray, first_entries: np.ndarray, sites: Rows, best: Rows
+) -> int:
+    """Fill both kinds of rows from sorted keys, and return the number of entries in `best`.
+
+    A site's -log10 p is `strengths[first_entries[motif] + score]`.
+    """
+    n_motifs = len(first_entries)
+    n_best = 0
+    region = motif = end_of_motif = 0
+    for site, key in enumerate(keys):
+        place = key >> SCORE_BITS
+        score = key & (2**SCORE_BITS - 1)
+        if place >= end_of_motif:
+            pair = place // span
+            region, motif = divmod(pair, n_motifs)
+            end_of_motif = (pair + 1) * span
+            best.columns[n_best] = motif
+            best.values[n_best] = 0
+            best.sizes[region] += 1
+            n_best += 1
+        sites.columns[site] = place - region * n_motifs * span
+        sites.values[site] = score
+        sites.sizes[region] += 1
+        best.values[n_best - 1] = max(best.values[n_best - 1], strengths[first_entries[motif] + score])
+    return n_best

@@ -19,7 +19,6 @@ from numba.extending import intrinsic
 
 from somics._core.motifs.motif import MAX_WIDTH
 from somics._core.motifs.scores import SCORE_RANGE
-from somics._core.motifs.sequences import UNKNOWN
 
 BATCH_SIZE = 64
 SCORE_BITS = (MAX_WIDTH * SCORE_RANGE).bit_length()
@@ -33,7 +32,7 @@ class Batch(NamedTuple):
     """Up to `BATCH_SIZE` matrices, best of similar width. Each is a lane."""
 
     tables: np.ndarray  # pieces × words × BATCH_SIZE
-    weights: np.ndarray  # lanes × positions × 5; an unknown base rules a window out
+    weights: np.ndarray  # lanes × positions × bases
     widths: np.ndarray
     least_scores: np.ndarray
     columns: np.ndarray  # what `find_sites` reports for a site at offset 0
@@ -43,11 +42,10 @@ def build_batch(matrices: Sequence[np.ndarray], least_scores: np.ndarray, column
     """Prepare integer matrices, each of which can reach its least score."""
     widths = np.array([len(matrix) for matrix in matrices])
     padded_width = math.ceil(widths.max() / _WORD) * _WORD
-    weights = np.zeros((len(matrices), padded_width, UNKNOWN + 1), dtype=np.int32)
+    weights = np.zeros((len(matrices), padded_width, 4), dtype=np.int32)
     for lane, matrix in enumerate(matrices):
-        weights[lane, : len(matrix), :UNKNOWN] = matrix
-    weights[:, :, UNKNOWN] = -(2**SCORE_BITS)
-    return Batch(_loss_tables(weights[:, :, :UNKNOWN], least_scores), weights, widths, least_scores, columns)
+        weights[lane, : len(matrix)] = matrix
+    return Batch(_loss_tables(weights, least_scores), weights, widths, least_scores, columns)
 
 
 def _loss_tables(weights: np.ndarray, least_scores: np.ndarray) -> np.ndarray:
@@ -77,9 +75,8 @@ def words_of(codes: np.ndarray) -> np.ndarray:
     return words
 
 
-@intrinsic
-def _passing_lanes(_typing: Any, tables: Any, words: Any, position: Any) -> Any:
-    """Return a bit for each lane that may have a site at one of `_STRIDE` positions.
+def _lane_filter(n_positions: int) -> Any:
+    """Return a function of `(tables, words, position)`: a bit for each lane that may have a site at the next positions.
 
     At a position `p` that is `sum(tables[i, words[p + i * _WORD]] for i in range(len(tables))) < 255`. It is written
     in LLVM's portable vectors, as numba alone neither adds with saturation nor turns a comparison into bits.
@@ -93,7 +90,7 @@ def _passing_lanes(_typing: Any, tables: Any, words: Any, position: Any) -> Any:
             builder.module, ir.FunctionType(vector, [vector, vector]), f"llvm.uadd.sat.v{BATCH_SIZE}i8"
         )
         rows = builder.bitcast(tables.data, vector.as_pointer())
-        losses = [cgutils.alloca_once_value(builder, vector([0] * BATCH_SIZE)) for _ in range(_STRIDE)]
+        losses = [cgutils.alloca_once_value(builder, vector([0] * BATCH_SIZE)) for _ in range(n_positions)]
         with cgutils.for_range(builder, builder.extract_value(tables.shape, 0)) as piece:
             table = builder.gep(rows, [builder.mul(piece.index, index(_N_WORDS))])
             first = builder.gep(words.data, [builder.add(arguments[2], builder.mul(piece.index, index(_WORD)))])
@@ -107,34 +104,48 @@ def _passing_lanes(_typing: Any, tables: Any, words: Any, position: Any) -> Any:
             common = builder.and_(common, builder.load(loss))
         return builder.bitcast(builder.icmp_unsigned("!=", common, over), ir.IntType(BATCH_SIZE))
 
-    return types.uint64(tables, words, types.intp), generate
+    @intrinsic
+    def passing_lanes(_typing: Any, tables: Any, words: Any, position: Any) -> Any:
+        return types.uint64(tables, words, types.intp), generate
+
+    return passing_lanes
+
+
+_passing_in_stride = _lane_filter(_STRIDE)
+_passing_at = _lane_filter(1)
+
+
+class Stretches(NamedTuple):
+    """Runs of known bases, as positions among the codes."""
+
+    starts: np.ndarray
+    ends: np.ndarray
+    shifts: np.ndarray  # what turns twice a position into the place of a site: see `find_sites`
 
 
 @njit(cache=True, nogil=True)
-def find_sites(
-    batch: Batch, codes: np.ndarray, words: np.ndarray, bounds: np.ndarray, n_columns: int, keys: np.ndarray
-) -> int:
+def find_sites(batch: Batch, codes: np.ndarray, words: np.ndarray, stretches: Stretches, keys: np.ndarray) -> int:
     """Count the sites, and write as many as fit into `keys`.
 
-    A key is `region * n_columns + batch.columns[lane] + 2 * offset`, followed by `SCORE_BITS` bits of the score.
+    A key is the stretch's shift + `batch.columns[lane]` + 2 × the position, followed by `SCORE_BITS` bits of the score.
     """
     tables, weights, widths, least_scores, columns = batch
     n_found = 0
-    for region in range(len(bounds) - 1):
-        start = bounds[region]
-        end = bounds[region + 1]
+    for start, end, shift in zip(stretches.starts, stretches.ends, stretches.shifts):  # noqa: B905  # numba has no strict
         for first in range(start, end, _STRIDE):
-            lanes = _passing_lanes(tables, words, first)
-            while lanes:
-                lane = trailing_zeros(lanes)
-                lanes &= lanes - np.uint64(1)  # clears that bit
-                for position in range(first, min(first + _STRIDE, end - widths[lane])):
+            if not _passing_in_stride(tables, words, first):
+                continue
+            for position in range(first, first + _STRIDE):
+                lanes = _passing_at(tables, words, position)
+                while lanes:
+                    lane = trailing_zeros(lanes)
+                    lanes &= lanes - np.uint64(1)  # clears that bit
+                    if position + widths[lane] > end:
+                        continue
                     score = 0
                     for column in range(widths[lane]):
                         score += weights[lane, column, codes[np.uint64(position + column)]]
-                    if score >= least_scores[lane]:
-                        if n_found < len(keys):
-                            place = region * n_columns + columns[lane] + 2 * (position - start)
-                            keys[n_found] = place << SCORE_BITS | score
-                        n_found += 1
+                    if n_found < len(keys):
+                        keys[n_found] = (shift + columns[lane] + 2 * position) << SCORE_BITS | score
+                    n_found += score >= least_scores[lane]
     return n_found

@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 
 import numpy as np
 from numba import njit
 
 from somics._core.motifs.motif import Motif
+from somics._core.parallel import slices, thread_map
 
 PSEUDOCOUNT = 0.1
 SCORE_RANGE = 1000  # one position scores from 0 to this
+_MOTIFS_PER_TASK = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,13 +60,19 @@ class PValueTable:
         cls, matrices: Sequence[ScoreMatrix], background: np.ndarray, threshold: float | np.ndarray
     ) -> "PValueTable":
         """Tabulate each motif from its least score with p < `threshold` up. A motif whose threshold is 0 is skipped."""
-        least_scores = []
-        tails = []
-        for matrix, limit in zip(matrices, np.broadcast_to(threshold, len(matrices)), strict=True):
-            pvalues = matrix.pvalues(background) if limit else np.empty(0)
-            least_scores.append(np.count_nonzero(pvalues >= limit))
-            tails.append(pvalues[least_scores[-1] :].copy())
+        thresholds = np.broadcast_to(threshold, len(matrices))
+
+        def tabulate(motifs: slice) -> list[tuple[int, np.ndarray]]:
+            return list(map(partial(_tail, background), matrices[motifs], thresholds[motifs]))
+
+        batches = thread_map(tabulate, slices(len(matrices), _MOTIFS_PER_TASK))
+        least_scores, tails = zip(*chain.from_iterable(batches), strict=True)
         return cls(np.concatenate(tails), np.cumsum([0, *map(len, tails)]), np.array(least_scores))
+
+    @property
+    def first_entries(self) -> np.ndarray:
+        """Where in `values` each motif's score of 0 would stand."""
+        return self.bounds[:-1] - self.least_scores
 
     @property
     def reachable(self) -> np.ndarray:
@@ -71,7 +81,14 @@ class PValueTable:
 
     def look_up(self, motifs: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Return the p-values of sites."""
-        return self.values[(self.bounds[:-1] - self.least_scores)[motifs] + scores]
+        return self.values[self.first_entries[motifs] + scores]
+
+
+def _tail(background: np.ndarray, matrix: ScoreMatrix, threshold: float) -> tuple[int, np.ndarray]:
+    """Return a motif's least score with a p-value under the threshold, and the p-values from there up."""
+    pvalues = matrix.pvalues(background) if threshold else np.empty(0)
+    least_score = int(np.count_nonzero(pvalues >= threshold))
+    return least_score, pvalues[least_score:].copy()
 
 
 @njit(cache=True, nogil=True)

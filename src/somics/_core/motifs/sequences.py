@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 import scipy.sparse as sp
+from numba import njit
 
 from somics._core.motifs.motif import BASES
 
 UNKNOWN = len(BASES)  # the code of N, and of any other letter
+_C = BASES.index("C")
+_G = BASES.index("G")
 _CODE_OF_LETTER = {ord(letter): code for code, base in enumerate(BASES) for letter in (base, base.lower())}
 _CODES = bytes(_CODE_OF_LETTER.get(byte, UNKNOWN) for byte in range(256))
 
@@ -55,15 +57,24 @@ class Sequences:
     @cached_property
     def gc(self) -> np.ndarray:
         """The share of G and C among each region's known bases; 0 if it has none."""
-        strong = (self.codes == BASES.index("C")) | (self.codes == BASES.index("G"))
-        counts = [np.count_nonzero(strong[start:end]) for start, end in pairwise(self.bounds.tolist())]
-        return np.array(counts) / np.maximum(self.lengths, 1)
+        return _count_gc(self.codes, self.bounds) / np.maximum(self.lengths, 1)
 
     def base_frequencies(self) -> np.ndarray:
         """Return the frequencies of A, C, G and T over both strands. One count each is added, so none is 0."""
         n_gc = np.rint(self.gc * self.lengths).sum()
         gc = (n_gc + 2) / (self.lengths.sum() + 4)
         return np.array([1 - gc, gc, gc, 1 - gc]) / 2
+
+
+@njit(cache=True, nogil=True)
+def _count_gc(codes: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    counts = np.zeros(len(bounds) - 1, dtype=np.int64)
+    for region in range(len(counts)):
+        n_strong = 0
+        for code in codes[bounds[region] : bounds[region + 1]]:
+            n_strong += (code == _C) | (code == _G)
+        counts[region] = n_strong
+    return counts
 
 
 def count_windows(stretches: sp.csr_matrix, width: int) -> np.ndarray:

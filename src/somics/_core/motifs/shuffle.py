@@ -4,6 +4,9 @@ import numpy as np
 from numba import njit
 
 from somics._core.motifs.sequences import UNKNOWN, Sequences
+from somics._core.parallel import slices, thread_map
+
+_REGIONS_PER_TASK = 2048
 
 
 def count_dinucleotides(sequences: Sequences) -> np.ndarray:
@@ -25,7 +28,15 @@ def shuffled_sequences(dinucleotides: np.ndarray, rng: np.random.Generator) -> S
     lengths = dinucleotides.sum(axis=1) + 1
     bounds = np.concatenate([[0], np.cumsum(lengths + 1)])
     codes = np.full(bounds[-1], UNKNOWN, dtype=np.uint8)
-    _draw(dinucleotides.reshape(-1, 4, 4).astype(np.int64), bounds, rng.random(len(codes)), codes)
+
+    def draw(task: tuple[slice, np.ndarray]) -> None:
+        regions, uniform = task
+        starts = bounds[regions.start : regions.stop + 1]
+        unused = dinucleotides[regions].reshape(-1, 4, 4).astype(np.int64)
+        _draw(unused, starts - starts[0], uniform, codes[starts[0] : starts[-1]])
+
+    parts = slices(len(lengths), _REGIONS_PER_TASK)
+    list(thread_map(draw, ((part, rng.random(bounds[part.stop] - bounds[part.start])) for part in parts)))
     return Sequences(codes, bounds)
 
 

@@ -40,6 +40,16 @@ class Sites:
         region = np.repeat(np.arange(packed.shape[0], dtype=np.int32), np.diff(indptr))
         return cls(region, motif, offset=place >> 1, reverse=(place & 1).astype(bool), score=scores)
 
+    @classmethod
+    def of_pairs(cls, packed: sp.csr_matrix, n_motifs: int, region: np.ndarray, motif: np.ndarray) -> "Sites":
+        """Read the sites of pairs of region and motif. In the result, `region` is the position of the pair."""
+        span = packed.shape[1] // n_motifs
+        first, stop = _entries_of_pairs(packed.indptr, packed.indices, span, region, motif)
+        indptr = np.concatenate([[0], np.cumsum(stop - first)])
+        entries = np.arange(indptr[-1]) + np.repeat(first - indptr[:-1], stop - first)
+        by_pair = sp.csr_matrix((packed.data[entries], packed.indices[entries], indptr), (len(region), packed.shape[1]))
+        return cls.unpack(by_pair, n_motifs)
+
     def __len__(self) -> int:
         return len(self.region)
 
@@ -85,7 +95,7 @@ def qvalues(families: np.ndarray, scores: np.ndarray, pvalues: np.ndarray, n_win
 
 
 def best_offsets(packed: sp.csr_matrix, n_motifs: int, region: np.ndarray, motif: np.ndarray) -> np.ndarray:
-    """Return where the best site starts, for pairs of region and motif that have one. `packed` is `Scan.sites`."""
+    """Return where in `Scan.sites` the best site starts, for sorted pairs of region and motif that have one."""
     span = packed.shape[1] // n_motifs
     return _best_offsets(packed.indptr, packed.indices, packed.data, span, region, motif)
 
@@ -95,11 +105,30 @@ def _best_offsets(
     indptr: np.ndarray, columns: np.ndarray, scores: np.ndarray, span: int, region: np.ndarray, motif: np.ndarray
 ) -> np.ndarray:
     offsets = np.empty(len(region), dtype=np.int32)
+    first = 0
     for pair in range(len(region)):
-        row = slice(indptr[region[pair]], indptr[region[pair] + 1])
         first_column = motif[pair] * span
-        first = np.searchsorted(columns[row], first_column)
-        stop = np.searchsorted(columns[row], first_column + span)
-        best = first + np.argmax(scores[row][first:stop])
-        offsets[pair] = (columns[row][best] - first_column) // 2
+        first = max(first, indptr[region[pair]])
+        while columns[first] < first_column:
+            first += 1
+        best = first
+        for site in range(first, indptr[region[pair] + 1]):
+            if columns[site] >= first_column + span:
+                break
+            if scores[site] > scores[best]:
+                best = site
+        offsets[pair] = (columns[best] - first_column) // 2
     return offsets
+
+
+@njit(cache=True, nogil=True)
+def _entries_of_pairs(
+    indptr: np.ndarray, columns: np.ndarray, span: int, region: np.ndarray, motif: np.ndarray
+) -> np.ndarray:
+    """Return 2 × pairs: where each pair's sites start and end."""
+    bounds = np.empty((2, len(region)), dtype=np.int64)
+    for pair, row in enumerate(region):
+        in_row = columns[indptr[row] : indptr[row + 1]]
+        bounds[0, pair] = indptr[row] + np.searchsorted(in_row, motif[pair] * span)
+        bounds[1, pair] = indptr[row] + np.searchsorted(in_row, (motif[pair] + 1) * span)
+    return bounds

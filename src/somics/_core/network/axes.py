@@ -7,30 +7,34 @@ all of its signal and little of its noise.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh
 
-from somics._core.matrix import Matrix, ScaledMatrix, Summary, biwhiten, denoise
+from somics._core.matrix import Matrix, Summary, biwhiten, denoise
+from somics._core.matrix.axes import centred_basis, principal_axes
 
 _MIN_AXES = 2
 _MAX_AXES = 64
+_LEAST_SHARE = 1e-6  # of the largest variance; an axis with less repeats the others
 _SHRINKAGE = 2  # a region is half way to unit length when its loadings are about as large as noise makes them
 
 
 @dataclass(frozen=True)
 class Modality:
-    """A matrix, scaled so that a feature without signal has loadings of about 1, and the axes of its cells."""
+    """A matrix, and the axes of its cells."""
 
+    matrix: Matrix
     summary: Summary
-    whitened: ScaledMatrix
     axes: np.ndarray  # cells × axes
 
     @classmethod
     def of(cls, matrix: Matrix, summary: Summary, basis: np.ndarray | None, n_signal: int | None) -> "Modality":
         """Take the axes from a map's `basis`, whose first `n_signal` stand above the noise, or else find them."""
-        whitened = biwhiten(matrix, summary)
         if basis is None:
-            return cls(summary, whitened, denoise(whitened, _MAX_AXES, min_comps=_MIN_AXES).cells)
-        return cls(summary, whitened, basis[:, : max(n_signal or 0, _MIN_AXES)])
+            return cls(matrix, summary, denoise(biwhiten(matrix, summary), _MAX_AXES, min_comps=_MIN_AXES).cells)
+        return cls(matrix, summary, basis[:, : max(n_signal or 0, _MIN_AXES)])
+
+    def loadings(self, axes: np.ndarray) -> np.ndarray:
+        """Return features × axes, scaled so that a feature without signal has loadings of about 1."""
+        return biwhiten(self.matrix.streamed(), self.summary).tdot(axes)
 
 
 @dataclass(frozen=True)
@@ -67,21 +71,21 @@ def feature_loadings(regions: Modality, genes: Modality, pairing: Pairing) -> tu
         n_groups = pairing.region_groups.max() + 1
         over_region_cells = _group_axes(pairing.region_groups, n_groups)
         over_gene_cells = _group_axes(pairing.gene_groups, n_groups)
-    all_axes = _orthonormal(np.hstack([regions.axes, over_region_cells]))
-    on_all_axes = regions.whitened.tdot(all_axes)
+    all_axes = centred_basis(np.hstack([regions.axes, over_region_cells]), _LEAST_SHARE)
+    on_all_axes = regions.loadings(all_axes)
     weighted, length = _weighted_by_signal(on_all_axes)
     if not over_gene_cells.shape[1]:
-        return weighted / length, SharedLoadings(weighted[:, :0], np.zeros((genes.whitened.shape[1], 0)))
+        return weighted / length, SharedLoadings(weighted[:, :0], np.zeros((genes.matrix.shape[1], 0)))
     on_shared_axes = on_all_axes @ (all_axes.T @ over_region_cells)
     # Turned to the regions' principal axes, on a few of which a motif's activity then stands out.
-    _, rotation = _principal_axes(on_shared_axes)
-    shared = SharedLoadings(on_shared_axes @ rotation / length, genes.whitened.tdot(over_gene_cells @ rotation))
+    _, rotation = principal_axes(on_shared_axes)
+    shared = SharedLoadings(on_shared_axes @ rotation / length, genes.loadings(over_gene_cells @ rotation))
     return weighted / length, shared
 
 
 def loadings_through_links(genes: Modality, gene_of_region: np.ndarray) -> SharedLoadings:
     """Give each region the loadings of its gene on the genes' own axes; none where `gene_of_region` is -1."""
-    of_genes = genes.whitened.tdot(_orthonormal(genes.axes))
+    of_genes = genes.loadings(centred_basis(genes.axes, _LEAST_SHARE))
     _, length = _weighted_by_signal(of_genes)
     of_genes_scaled = of_genes / length
     return SharedLoadings(np.where(gene_of_region[:, None] >= 0, of_genes_scaled[gene_of_region], 0), of_genes)
@@ -90,7 +94,7 @@ def loadings_through_links(genes: Modality, gene_of_region: np.ndarray) -> Share
 def _paired_axes(region_axes: np.ndarray, gene_axes: np.ndarray, partner: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return one basis of both modalities' axes, in the order of each modality's cells."""
     paired = partner >= 0
-    shared = _orthonormal(np.hstack([region_axes[paired], gene_axes[partner[paired]]]))
+    shared = centred_basis(np.hstack([region_axes[paired], gene_axes[partner[paired]]]), _LEAST_SHARE)
     over_region_cells = np.zeros((len(region_axes), shared.shape[1]), dtype=np.float32)
     over_gene_cells = np.zeros((len(gene_axes), shared.shape[1]), dtype=np.float32)
     over_region_cells[paired] = shared
@@ -104,26 +108,12 @@ def _group_axes(codes: np.ndarray, n_groups: int) -> np.ndarray:
     return (axes - axes.mean(axis=0)).astype(np.float32)
 
 
-def _orthonormal(axes: np.ndarray) -> np.ndarray:
-    centred = axes - axes.mean(axis=0, dtype=np.float64)
-    squares, rotation = eigh(centred.T @ centred)
-    real = squares > 1e-6 * squares[-1]
-    return (centred @ (rotation[:, real] / np.sqrt(squares[real]))).astype(np.float32)
-
-
-def _principal_axes(loadings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the variances along them, and the rotation to them. Constant features, whose rows are 0, do not count."""
-    n_varying = max(loadings.any(axis=1).sum(), 1)
-    variances, rotation = eigh(loadings.T.astype(np.float64) @ loadings / n_varying)
-    return variances, rotation.astype(np.float32)
-
-
 def _weighted_by_signal(loadings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the loadings on their principal axes, weighted by signal, and what to divide each row by.
 
     After the division, a feature with clear signal has unit length, and one with little stays near 0.
     """
-    variances, rotation = _principal_axes(loadings)
+    variances, rotation = principal_axes(loadings)
     signal_share = 1 - 1 / np.maximum(variances, 1 + 1e-6)
     weights = signal_share / signal_share.max()
     weighted = loadings @ (rotation * np.sqrt(weights)).astype(np.float32)

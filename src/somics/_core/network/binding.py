@@ -18,6 +18,7 @@ from numba import njit
 from scipy.special import expit
 
 from somics._core.network.chance import ChanceSites
+from somics._core.network.contrast import Contrast
 
 # Normal priors of log c, α, β and γ. c is near 1, but real sequence is not quite like its shuffles for any motif.
 _PRIOR_MEAN = np.array([0.0, -1.0, 0.6, 0.5])
@@ -35,36 +36,14 @@ _RECALL_WEIGHT = 0.3  # the β of the F-measure: precision counts about three ti
 
 
 @dataclass(frozen=True)
-class Contrast:
-    """Weights that compare the regions of a motif's real sites with those of its chance sites. They add up to 0."""
+class Evidence:
+    """What the sample of regions says of a motif as a whole. The defaults say nothing."""
 
-    region: np.ndarray
-    weight: np.ndarray
-
-    @classmethod
-    def of(
-        cls, region: np.ndarray, strength: np.ndarray, is_real: np.ndarray, fitted: np.ndarray, n_copies: int
-    ) -> "Contrast":
-        """Stress the strong sites, of which more are bound. Real sites that are not `fitted` get no weight."""
-        weight = np.exp(strength.clip(-1, 3) / 2) * np.where(is_real, fitted, -1 / n_copies)
-        weight[~is_real] -= weight.sum() / np.count_nonzero(~is_real)
-        return cls(region, weight)
-
-    def activity(self, loadings: np.ndarray) -> np.ndarray:
-        """Return the z-scores of the motif's activity along the axes of regions × axes."""
-        loadings = loadings[self.region]
-        centred = loadings - loadings.sum(axis=0) / max(len(loadings), 1)
-        variance = self.weight**2 @ np.square(centred)
-        return self.weight @ centred / np.sqrt(np.maximum(variance, np.finfo(float).tiny))
-
-    def agreement(self, loadings: np.ndarray, is_real: np.ndarray) -> np.ndarray:
-        """Return how well each site's region follows the activity, in standard deviations of the chance sites."""
-        loadings = loadings[self.region]
-        centred = loadings - loadings[~is_real].mean(axis=0)
-        activity = self.weight @ centred
-        # Each site is left out of the activity that it is compared with, or it would vouch for itself.
-        agreement = centred @ activity - self.weight * np.square(centred).sum(axis=1)
-        return agreement / (agreement[~is_real].std() or 1)
+    contrast: Contrast
+    observed: float = 1  # the convincing sites in the real regions
+    expected: float = 1  # and in one shuffle of them
+    error: float = 1  # the standard error of log(observed / expected)
+    surplus: float = 0  # the sum of the convincing sites' -log10 p, beyond chance
 
 
 @dataclass(frozen=True)
@@ -72,27 +51,9 @@ class MotifFit:
     """What the sites of one motif say."""
 
     log_ratio: np.ndarray  # log Λ of each real site
+    confidence: np.ndarray  # each real site's part of `evidence.observed`
     chance_per_region: float
-    confidence: np.ndarray  # each real site's part of `observed`
-    observed: float  # the convincing sites in the sample of real regions
-    expected: float  # and in one shuffle of them
-    error: float  # the standard error of log(observed / expected)
-    surplus: float  # the sum of the convincing sites' -log10 p, beyond chance
-    contrast: Contrast
-
-    @classmethod
-    def without_evidence(cls, n_sites: int, chance_per_region: float) -> "MotifFit":
-        """Return the fit of a motif that has too few sites to say anything."""
-        return cls(
-            log_ratio=np.zeros(n_sites),
-            chance_per_region=chance_per_region,
-            confidence=np.zeros(n_sites),
-            observed=1,
-            expected=1,
-            error=1,
-            surplus=0,
-            contrast=Contrast(region=np.zeros(0, dtype=int), weight=np.zeros(0)),
-        )
+    evidence: Evidence
 
     def bound_probability(self, log_openness: np.ndarray) -> np.ndarray:
         """Return the probability that each site is bound, if its TF binds at all."""
@@ -132,44 +93,51 @@ def fit_motif(
     """Fit the model to a motif's best site in each `region`. `loadings` are regions × axes."""
     chance_region, chance_log10_p = chance.of_motif(motif)
     chance_per_region = (len(chance_region) + 1) / len(chance.region)
-    n_real = len(region)
-    region = np.concatenate([region, chance_region])
-    is_real = np.arange(len(region)) < n_real
-    fitted = chance.in_sample[region]
-    if np.count_nonzero(is_real & fitted) < _MIN_SITES or not len(chance_region):
-        return MotifFit.without_evidence(n_real, chance_per_region)
+    in_sample = chance.in_sample[region]
+    n_sampled = np.count_nonzero(in_sample)
+    if n_sampled < _MIN_SITES or not len(chance_region):
+        no_contrast = Contrast(region=np.zeros(0, dtype=np.int32), weight=np.zeros(0, dtype=np.float32))
+        return MotifFit(np.zeros(len(region)), np.zeros(len(region)), chance_per_region, Evidence(no_contrast))
 
-    strength = np.log(10) * np.concatenate([log10_p, chance_log10_p]).astype(np.float64)
-    strength -= strength[~is_real].mean()
-    contrast = Contrast.of(region, strength, is_real, fitted, chance.n_copies)
-    agreement = contrast.agreement(loadings, is_real)
-    terms = np.column_stack([np.ones(len(region)), strength, agreement])
-    _, alpha, _, gamma = _fit(terms[fitted], is_real[fitted], chance.n_copies, _PRIOR_MEAN, _PRIOR_SD**-2)
+    # The model is fitted to the sample's real sites and the chance sites. The real sites outside it come last.
+    fitted = slice(n_sampled + len(chance_region))
+    is_real = np.arange(fitted.stop) < n_sampled
+    by_chance = slice(n_sampled, fitted.stop)
+    log10_p = np.concatenate([log10_p[in_sample], chance_log10_p, log10_p[~in_sample]], dtype=np.float64)
+    strength = np.log(10) * (log10_p - log10_p[by_chance].mean())
+    fitted_region = np.concatenate([region[in_sample], chance_region])
+    contrast = Contrast.of(fitted_region, strength[fitted], is_real, chance.n_copies)
+    agreement = contrast.agreement(loadings, is_real, others=region[~in_sample])
+    terms = np.column_stack([np.ones(len(is_real)), strength[fitted], agreement[fitted]])
+    _, alpha, _, gamma = _fit(terms, is_real, chance.n_copies, _PRIOR_MEAN, _PRIOR_SD**-2)
     log_odds = alpha + _STRENGTH_SLOPE * strength + max(gamma, 0) * agreement
     # A likelihood ratio has a mean of 1 over chance sites. The cap keeps one of them from deciding that mean.
-    log_ratio = log_odds - np.log(np.exp(log_odds[~is_real].clip(max=3)).mean())
+    log_ratio = log_odds - np.log(np.exp(log_odds[by_chance].clip(max=3)).mean())
+    confidence = expit(log_ratio[fitted] - _CONVINCING) ** 2
 
-    confidence = expit(log_ratio - _CONVINCING) ** 2 * fitted
+    real_log_ratio = np.empty(len(region))
+    real_log_ratio[in_sample] = log_ratio[:n_sampled]
+    real_log_ratio[~in_sample] = log_ratio[fitted.stop :]
+    real_confidence = np.zeros(len(region))
+    real_confidence[in_sample] = confidence[is_real]
+    evidence = _evidence(contrast, confidence, log10_p[fitted], is_real, chance.n_copies)
+    return MotifFit(real_log_ratio, real_confidence, chance_per_region, evidence)
+
+
+def _evidence(
+    contrast: Contrast, confidence: np.ndarray, log10_p: np.ndarray, is_real: np.ndarray, n_copies: int
+) -> Evidence:
     real = confidence[is_real]
-    by_chance = confidence[~is_real] / chance.n_copies
+    by_chance = confidence[~is_real] / n_copies
     # One site is added to both, so that a motif with next to none has a ratio near 1 and a large error.
     observed = real.sum() + 1
     expected = by_chance.sum() + 1
     # The variance of a log is about the variance over the squared mean.
     observed_variance = real @ real + 1
-    expected_variance = by_chance @ by_chance + 1 / chance.n_copies
+    expected_variance = by_chance @ by_chance + 1 / n_copies
     error = np.sqrt(observed_variance / observed**2 + expected_variance / expected**2)
-    surplus = real @ log10_p - by_chance @ chance_log10_p
-    return MotifFit(
-        log_ratio=log_ratio[is_real],
-        chance_per_region=chance_per_region,
-        confidence=real,
-        observed=observed,
-        expected=expected,
-        error=error,
-        surplus=surplus,
-        contrast=contrast,
-    )
+    surplus = real @ log10_p[is_real] - by_chance @ log10_p[~is_real]
+    return Evidence(contrast, observed, expected, error, surplus)
 
 
 @njit(cache=True, nogil=True)

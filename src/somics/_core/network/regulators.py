@@ -7,7 +7,8 @@ does. The mRNA's support lies between a floor and 1, so it orders TFs but vetoes
 protein while its mRNA falls.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,8 +17,10 @@ from scipy.special import expit, stdtr
 
 from somics._core.matrix import Values
 from somics._core.matrix.normalize import scale_cells
+from somics._core.matrix.sets import FeatureSets
 from somics._core.motifs.families import family_heads
-from somics._core.network.activity import motif_activity
+from somics._core.network.activity import batch_size, motif_activity, region_bins
+from somics._core.parallel import progress, slices
 from somics._core.stats.design import Design
 from somics._core.stats.fdr import benjamini_hochberg
 from somics._core.stats.trait_tests import trait_tests
@@ -33,22 +36,26 @@ _HALF_FOLD = 2  # and the log2 fold change that does
 
 
 def motif_tests(
-    designs: Sequence[Design], reads: Values, sites: sp.spmatrix, gc: np.ndarray, length: np.ndarray
+    designs: Sequence[Design], reads: Values, sites: sp.csr_matrix, gc: np.ndarray, length: np.ndarray
 ) -> pd.DataFrame:
     """Return `motif`, `within`, `group`, `effect`, `pval` and `padj` of the motifs that have sites."""
-    motifs = np.unique(sp.csr_array(sites).indices)
-    controls = sp.random_array((sites.shape[0], _N_CONTROLS), density=_CONTROL_SHARE, rng=0, format="csr")
-    activity = motif_activity(reads, sp.hstack([sites[:, motifs], controls], format="csr"), gc, length)
-    tests = _with_strata(trait_tests(designs, activity))
-    is_control = tests["column"] >= len(motifs)
+    n_regions, n_motifs = sites.shape
+    bins = region_bins(reads, gc, length)
+    controls = sp.random_array((n_regions, _N_CONTROLS), density=_CONTROL_SHARE, rng=0, format="csr")
+    sets = FeatureSets.of(sites, sp.diags_array(1.0 * (bins >= 0)) @ controls)
+    batches = sets.batches(batch_size(reads.matrix.shape[0]))
+    activities = (motif_activity(reads, batch, bins) for batch in progress(batches, "Testing motifs"))
+    tests = _tests_in_batches(designs, activities)
+    is_control = tests["column"] >= n_motifs
+    has_sites = sets.sizes[tests["column"]] > 0
 
     # Any set of regions holds some that differ between the groups, and with enough cells that is significant.
     squares = tests["difference"].where(is_control) ** 2
     control_sd = np.sqrt(squares.groupby([tests[name] for name in CONTRAST]).transform("mean"))
     t = (tests["difference"] / control_sd).abs().fillna(0)
     among_regions = 2 * stdtr(_N_CONTROLS, -t)
-    tests = tests.assign(pval=np.maximum(tests["pval"], among_regions))[~is_control]
-    tests = tests.assign(motif=motifs[tests["column"]], padj=benjamini_hochberg(tests["pval"]))
+    tests = tests.assign(pval=np.maximum(tests["pval"], among_regions))[has_sites & ~is_control]
+    tests = tests.assign(motif=tests["column"], padj=benjamini_hochberg(tests["pval"]))
     return tests[["motif", *CONTRAST, "effect", "pval", "padj"]]
 
 
@@ -58,11 +65,12 @@ def expression_support(designs: Sequence[Design], reads: Values, tfs: np.ndarray
     `expression` is the group's mean at the median depth. Without designs, it is that of all cells, in one row a gene.
     """
     normalized = reads.matrix.transform(scale_cells, per_cell=[reads.summary.depth_factors()])
-    values = normalized.columns(tfs).to_csr().toarray()
-    overall = values.mean(axis=0, dtype=np.float64)
+    values = normalized.columns(tfs).to_csr().tocsc()
+    overall = values.sum(axis=0, dtype=np.float64) / values.shape[0]
     typical = np.median(overall[overall > 0]) if overall.any() else 1
     if designs:
-        tests = _with_strata(trait_tests(designs, values))
+        batches = slices(len(tfs), batch_size(values.shape[0]))
+        tests = _tests_in_batches(designs, (values[:, batch].toarray() for batch in batches))
         table = tests[CONTRAST].assign(gene=tfs[tests["column"]])
         before = tests["baseline"].clip(lower=0)
         level = (tests["baseline"] + tests["difference"]).clip(lower=0)
@@ -76,6 +84,17 @@ def expression_support(designs: Sequence[Design], reads: Values, tfs: np.ndarray
     is_specific = _LEAST_FOLD_SUPPORT + (1 - _LEAST_FOLD_SUPPORT) * expit(fold_change - _HALF_FOLD)
     support = _LEAST_SUPPORT + (1 - _LEAST_SUPPORT) * is_expressed * is_specific
     return table.assign(expression=level, log2_fold_change=fold_change, support=support)
+
+
+def _tests_in_batches(designs: Sequence[Design], batches: Iterable[np.ndarray]) -> pd.DataFrame:
+    """Return the `trait_tests` of cells × columns that come a batch at a time, always with `within`."""
+    tables = []
+    n_columns = 0
+    for tests in map(partial(trait_tests, designs), batches):
+        tests["column"] += n_columns
+        n_columns = tests["column"].max() + 1
+        tables.append(tests)
+    return _with_strata(pd.concat(tables, ignore_index=True))
 
 
 def rank_regulators(

@@ -3,6 +3,8 @@
 A *candidate* is a TF with one of its motifs. A site that a better candidate also covers is no evidence for the worse.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 
@@ -36,20 +38,28 @@ def beaten_by(motif: np.ndarray, surplus: np.ndarray, slope: np.ndarray, slope_e
     return np.where(alike, loses_by_mrna | (loses_by_sequence & ~wins_by_mrna), loses_by_sequence)
 
 
+class Places(NamedTuple):
+    """Sites, sorted by region. `start` and `end` count from the start of the region."""
+
+    region: np.ndarray
+    start: np.ndarray
+    end: np.ndarray
+    owner: np.ndarray  # a motif or a candidate
+
+
 @njit(cache=True, nogil=True)
-def covered_by_rival(
-    region: np.ndarray, start: np.ndarray, end: np.ndarray, motif: np.ndarray, candidate: np.ndarray, beaten: np.ndarray
-) -> np.ndarray:
-    """Whether each candidate's site overlaps one of a motif that it is `beaten` by. Sites are sorted by region."""
-    covered = np.zeros(len(region), dtype=np.bool_)
+def covered_by_rival(sites: Places, rivals: Places, beaten: np.ndarray) -> np.ndarray:
+    """Whether each candidate's site overlaps one of a motif that it is `beaten` by."""
+    covered = np.zeros(len(sites.region), dtype=np.bool_)
     first = 0
-    for site in range(len(region)):
-        if region[site] != region[first]:
-            first = site
-        for other in range(first, len(region)):
-            if region[other] != region[site]:
+    for site, region in enumerate(sites.region):
+        while first < len(rivals.region) and rivals.region[first] < region:
+            first += 1
+        for rival in range(first, len(rivals.region)):
+            if rivals.region[rival] != region:
                 break
-            if start[other] < end[site] and start[site] < end[other] and beaten[candidate[site], motif[other]]:
+            overlaps = (rivals.start[rival] < sites.end[site]) & (sites.start[site] < rivals.end[rival])
+            if overlaps and beaten[sites.owner[site], rivals.owner[rival]]:
                 covered[site] = True
                 break
     return covered

@@ -20,7 +20,8 @@ def with_genes(
     # In shallow data the median gene is seen in a few cells, and a gene that is seen in none is not yet silent.
     half_silent = _SILENT * np.median(n_detected[n_detected > 0])
     expressed = (n_detected + 1) / (n_detected + 1 + half_silent)
-    links = links[["region", "gene", "score"]].reset_index(names="link")
+    has_site = np.isin(links["region"], sites["region"], kind="table")
+    links = links.loc[has_site, ["region", "gene", "score"]].reset_index(names="link")
     links["regulates"] = with_evidence(links.pop("score").to_numpy(), expressed[links["gene"]])
     if one_gene_per_site:
         # Most candidates could not pass the region's best whatever their response, and need not be joined.

@@ -5,6 +5,7 @@ import pandas as pd
 import scipy.sparse as sp
 from scipy.special import bdtrc
 
+from somics._core.matrix.sets import FeatureSets
 from somics._core.stats.fdr import benjamini_hochberg
 from somics._core.stats.matched import MatchedModel
 
@@ -20,7 +21,7 @@ def expected_hits(
     expected = 0.0
     for code in np.unique(stratum[chosen]):
         rows = stratum == code
-        model = MatchedModel.fit(hit[rows, None], length[rows], gc[rows])
+        model = MatchedModel.fit(FeatureSets.of(hit[rows, None]), length[rows], gc[rows])
         expected += model.expected(chosen[None, rows]).item()
     return expected
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.linalg import eigh
 from scipy.special import stdtrit
 
 from somics._core.matrix import Matrix, ScaledMatrix, Summary, ValueKind, biwhiten, denoise, normalize, row_squares
+from somics._core.matrix.axes import centred_basis, principal_axes
 from somics._core.som.points import Points, unit_length
 
 METRICS = ("denoised", "euclidean", "cosine", "correlation")
@@ -102,9 +102,9 @@ def _own_components(whitened: ScaledMatrix) -> _Components:
 
 def _given_components(whitened: ScaledMatrix, representation: np.ndarray) -> _Components:
     """Turn the representation to this modality's own axes, so that those with its signal can be told from the rest."""
-    basis = _orthonormal(representation, whitened.cell_scale > 0)
+    basis = _usable_basis(representation, whitened.cell_scale > 0)
     loadings = _loadings(whitened, basis)
-    squares, axes = _principal_axes(loadings)
+    squares, axes = principal_axes(loadings)
     by_chance = _squares_by_chance(whitened, basis)
     n_signal = int(np.count_nonzero(squares > _chance_limit(by_chance[:, 0])))
 
@@ -121,12 +121,6 @@ def _loadings(whitened: ScaledMatrix, basis: np.ndarray) -> np.ndarray:
     return whitened.tdot(basis)[whitened.feature_scale > 0]
 
 
-def _principal_axes(loadings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the mean square of the features along each of their principal axes, largest first, and the axes."""
-    squares, axes = eigh((loadings.T @ loadings).astype(np.float64) / len(loadings))
-    return squares[::-1], axes[:, ::-1].astype(np.float32)
-
-
 def _squares_by_chance(whitened: ScaledMatrix, basis: np.ndarray) -> np.ndarray:
     """Return shuffles × axes: the mean squares on a basis whose cells are shuffled.
 
@@ -138,7 +132,7 @@ def _squares_by_chance(whitened: ScaledMatrix, basis: np.ndarray) -> np.ndarray:
     for _ in range(_N_SHUFFLES):
         shuffled = np.zeros_like(basis)
         shuffled[cells] = basis[random.permutation(cells)]
-        along_axes, _ = _principal_axes(_loadings(whitened, shuffled))
+        along_axes, _ = principal_axes(_loadings(whitened, shuffled))
         squares.append(along_axes)
     return np.maximum(squares, 1e-6)
 
@@ -149,16 +143,14 @@ def _chance_limit(largest: np.ndarray) -> float:
     return float(largest.mean() + stdtrit(len(largest) - 1, 0.99) * spread)
 
 
-def _orthonormal(representation: np.ndarray, usable: np.ndarray) -> np.ndarray:
+def _usable_basis(representation: np.ndarray, usable: np.ndarray) -> np.ndarray:
     """Return a basis of the centred representation, with 0 for cells that have no values on either side."""
     usable = usable & np.isfinite(representation).all(axis=1)
     if not usable.any():
         raise ValueError("None of the cells with values has a place in `use_rep`.")
-    centred = representation[usable] - representation[usable].mean(axis=0, dtype=np.float64)
-    squares, axes = eigh(centred.T @ centred)
-    real = squares > 1e-10 * squares[-1]
-    basis = np.zeros((len(usable), real.sum()), dtype=np.float32)
-    basis[usable] = centred @ (axes[:, real] / np.sqrt(squares[real]))
+    of_usable = centred_basis(representation[usable], least_share=1e-10)
+    basis = np.zeros((len(usable), of_usable.shape[1]), dtype=np.float32)
+    basis[usable] = of_usable
     return basis
 
 

@@ -14,10 +14,11 @@ import numpy as np
 from scipy.special import stdtr
 
 from somics._core.matrix import indicators, row_squares
-from somics._core.parallel import slices
+from somics._core.parallel import slices, thread_map
 from somics._core.stats.design import Design
 
 COLUMNS_PER_BLOCK = 8
+_VALUES_PER_BLOCK = 2**17  # so that few cells are not tested in many tiny steps
 MAX_BULK_SAMPLES = 12  # so few observations are not single cells
 _ROUNDING = 1e-6  # relative to the values, which were summed in single precision
 _NO_FREEDOM = 1e-8
@@ -98,7 +99,8 @@ def contrast_tests(
         baseline = means.mean(axis=0) + design.contrasts.baselines @ coefficients
         return np.array([baseline, difference, difference / np.sqrt(cell_variance), pval])
 
-    parts = [test(columns) for columns in slices(values.shape[1], COLUMNS_PER_BLOCK)]
+    columns_per_block = max(COLUMNS_PER_BLOCK, _VALUES_PER_BLOCK // len(values))
+    parts = list(thread_map(test, slices(values.shape[1], columns_per_block)))
     return ContrastTests(*np.concatenate(parts, axis=2))
 
 

@@ -10,11 +10,14 @@ cells. A cell with n_b reads in each bin, and the sum x of its reads' weights, t
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from numba import njit, uint64
 
 from somics._core.matrix import Block, Matrix, Parts
+from somics._core.matrix.blocks import as_block
+from somics._core.matrix.groups import sums_by_group
+from somics._core.matrix.sets import FeatureSets, WeightedSets
 
 _FEATURES_PER_BIN = 50
+_ROUNDING = 1e-5  # of a sum in single precision
 
 
 def matched_bins(properties: list[np.ndarray], n_bins: list[int], usable: np.ndarray) -> np.ndarray:
@@ -33,49 +36,27 @@ def matched_bins(properties: list[np.ndarray], n_bins: list[int], usable: np.nda
     return bins
 
 
-def deviations(matrix: Matrix, feature_sum: np.ndarray, weights: sp.csr_array, bins: np.ndarray) -> np.ndarray:
-    """Return cells × sets z-scores, in one pass. `weights` is features × sets; features of bin -1 are left out."""
+def deviations(
+    matrix: Matrix, feature_sum: np.ndarray, sets: FeatureSets | WeightedSets, bins: np.ndarray
+) -> np.ndarray:
+    """Return cells × sets z-scores, in one pass. Features of bin -1 must be in no set, or have no reads."""
     used = np.flatnonzero(bins >= 0)
     bin_sum = np.bincount(bins[used], feature_sum[used])
     share = feature_sum[used] / np.maximum(bin_sum[bins[used]], np.finfo(float).tiny)
-    share_of_bin = sp.csr_array((share, (bins[used], used)), shape=(len(bin_sum), len(bins)))
-    mean = (share_of_bin @ weights).toarray()
-    variance = np.maximum((share_of_bin @ weights.power(2)).toarray() - mean**2, 0)
-    (zscores,) = matrix.map_blocks(_block_deviations, shared=[weights, bins, mean, variance]).by_cell
+    share_of_bin = as_block(sp.csr_array((share, (bins[used], used)), shape=(len(bin_sum), len(bins))))
+    mean = np.ascontiguousarray(sets.sums(share_of_bin))
+    mean_square = sets.squared().sums(share_of_bin)
+    variance = mean_square - mean**2
+    variance[variance < _ROUNDING * mean_square] = 0
+    (zscores,) = matrix.map_blocks(_block_deviations, shared=[sets, bins, mean, variance]).by_cell
     return zscores
 
 
 def _block_deviations(
-    block: Block, weights: sp.csr_array, bins: np.ndarray, mean: np.ndarray, variance: np.ndarray
+    block: Block, sets: FeatureSets | WeightedSets, bins: np.ndarray, mean: np.ndarray, variance: np.ndarray
 ) -> Parts:
-    in_sets = np.zeros((block.shape[0], weights.shape[1]))
-    in_bins = np.zeros((block.shape[0], len(mean)))
-    _add_reads(
-        block.indptr, block.indices, block.data, weights.indptr, weights.indices, weights.data, bins, in_sets, in_bins
-    )
+    in_bins = sums_by_group(block, bins, len(mean))
+    excess = sets.sums(block) - in_bins @ mean
     spread = np.sqrt(in_bins @ variance)
     # A set that fills its bins, or that a cell has no bin of, cannot deviate.
-    zscores = np.divide(in_sets - in_bins @ mean, spread, out=np.zeros_like(spread), where=spread > 1e-6)
-    return Parts(by_cell=[zscores.astype(np.float32)])
-
-
-@njit(cache=True, nogil=True)
-def _add_reads(
-    indptr: np.ndarray,
-    features: np.ndarray,
-    reads: np.ndarray,
-    set_indptr: np.ndarray,
-    sets: np.ndarray,
-    weights: np.ndarray,
-    bins: np.ndarray,
-    in_sets: np.ndarray,
-    in_bins: np.ndarray,
-) -> None:
-    for cell in range(len(in_sets)):
-        sums = in_sets[cell]
-        for entry in range(uint64(indptr[cell]), uint64(indptr[cell + 1])):
-            feature = features[entry]
-            if bins[feature] >= 0:
-                in_bins[cell, bins[feature]] += reads[entry]
-                for member in range(uint64(set_indptr[feature]), uint64(set_indptr[feature + 1])):
-                    sums[uint64(sets[member])] += reads[entry] * weights[member]
+    return Parts(by_cell=[np.divide(excess, spread, out=np.zeros_like(spread), where=spread > 0)])

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from scipy.special import bdtrc, expit, logit
 
 from somics._core.matrix import indicators
+from somics._core.matrix.sets import FeatureSets
 from somics._core.parallel import slices, thread_map
 
 _N_CUTS = 24
@@ -37,19 +38,17 @@ class MatchedModel:
     number. Region `i` has property `j` with probability `rates[bins[i], j]`.
     """
 
-    present: sp.csr_matrix
+    present: FeatureSets
     bins: np.ndarray
     rates: np.ndarray
 
     @classmethod
-    def fit(cls, present: sp.spmatrix | np.ndarray, length: np.ndarray, gc: np.ndarray | None = None) -> "MatchedModel":
-        """Fit a logistic model to each column of regions × properties, where any non-zero value means "present".
+    def fit(cls, present: FeatureSets, length: np.ndarray, gc: np.ndarray | None = None) -> "MatchedModel":
+        """Fit a logistic model to each property, given as the set of regions that have it.
 
         The terms are GC (a cubic spline), log length (quadratic) and their product. Regions whose `gc` is NaN, or all
         if it is None, get a model of their own on length alone.
         """
-        present = sp.csr_matrix(present)
-        present = sp.csr_matrix(((present.data != 0).astype(np.int32), present.indices, present.indptr), present.shape)
         log_length = np.log(np.asarray(length, dtype=float))
         gc = np.full(len(log_length), np.nan) if gc is None else np.asarray(gc, dtype=float)
         gc_bins = np.where(np.isnan(gc), -1, _cut(gc))
@@ -58,7 +57,7 @@ class MatchedModel:
         sizes = np.bincount(bins)
         bin_gc = np.bincount(bins, gc) / sizes
         bin_length = np.bincount(bins, log_length) / sizes
-        counts = (indicators(bins).T.tocsr() @ present).toarray()
+        counts = present.counts(indicators(bins).T)
 
         rates = np.empty(counts.shape)
         for stratum in (np.isnan(bin_gc), ~np.isnan(bin_gc)):
@@ -79,7 +78,7 @@ class MatchedModel:
         """
         members = sp.csr_matrix(members, dtype=np.int32)
         size = np.asarray(members.sum(axis=1)).ravel()
-        observed = (members @ self.present).toarray()
+        observed = self.present.counts(members)
         expected = self.expected(members)
 
         rate = np.minimum(expected / np.maximum(size, 1)[:, None], 1)

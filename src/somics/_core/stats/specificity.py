@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from somics._core.matrix import Block, Matrix, Parts, with_data
+from somics._core.matrix import Block, Matrix, with_data
+from somics._core.matrix.moments import Moments
 
 
 class GroupSignal(NamedTuple):
@@ -23,13 +24,19 @@ class GroupSignal(NamedTuple):
         return GroupSignal(np.bincount(owner, self.observed[feature]), np.bincount(owner, self.expected[feature]))
 
 
+def group_signals(matrix: Matrix, codes: np.ndarray, n_groups: int) -> list[GroupSignal]:
+    """Sum the positive values of each feature in each group, in one pass. `codes` holds each cell's group, or -1."""
+    with_rest = codes % (n_groups + 1)  # -1 becomes the last group
+    sums = Moments.of(matrix.transform(_positive), with_rest, n_groups + 1, np.arange(matrix.shape[1])).sums
+    total = sums.sum(axis=0)
+    shares = sums.sum(axis=1) / max(total.sum(), np.finfo(float).tiny)
+    return [GroupSignal(sums[group], total * shares[group]) for group in range(n_groups)]
+
+
 def group_signal(matrix: Matrix, in_group: np.ndarray) -> GroupSignal:
-    """Sum the positive values of each feature, in one pass. `in_group` is a mask of the cells."""
-    observed, total = matrix.map_blocks(_positive_sums, per_cell=[in_group.astype(np.float64)]).totals
-    group_share = observed.sum() / max(total.sum(), np.finfo(float).tiny)
-    return GroupSignal(observed, total * group_share)
+    """Do the same for one group, given as a mask of the cells."""
+    return group_signals(matrix, np.where(in_group, 0, -1), 1)[0]
 
 
-def _positive_sums(block: Block, in_group: np.ndarray) -> Parts:
-    positive = with_data(block, np.fmax(block.data, 0))  # fmax also turns NaN into 0
-    return Parts(totals=[in_group @ positive, np.ones(len(in_group)) @ positive])
+def _positive(block: Block) -> Block:
+    return with_data(block, np.fmax(block.data, 0))  # fmax also turns NaN into 0

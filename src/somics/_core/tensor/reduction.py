@@ -62,15 +62,17 @@ class Reduction:
         """
         factors = factors * self.has_values[:, None]
         factors /= np.linalg.norm(factors, axis=0).clip(1e-30)
-        explained = np.zeros(factors.shape[1])
         loadings = None
         if self.loadings is not None:
             loadings = np.empty((len(self.loadings), factors.shape[1]), dtype=np.float32)
-        for columns in self.scaled.column_chunks:
+
+        def regress(columns: slice) -> np.ndarray:
             products = self.scaled.tdot(factors, columns)
-            explained += row_squares(products.T)
             if loadings is not None:
                 loadings[columns] = products / np.sqrt(np.count_nonzero(self.has_values))
+            return row_squares(products.T)
+
+        explained = np.sum(list(self.scaled.map_chunks(regress)), axis=0)
         return FactorFit(explained / self.total_squares, loadings)
 
 

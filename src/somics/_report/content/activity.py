@@ -9,13 +9,14 @@ import pandas as pd
 from anndata import AnnData
 
 from somics import get
-from somics._report.content.analysis import Analysis
+from somics._core.network.activity import batch_size
+from somics._core.parallel import slices
+from somics._report.content.analysis import Analysis, once
 from somics._report.content.groupings import Grouping, groupings
 from somics._results.network import stored_networks
 
-MAX_ZSCORES = 2**27  # cells × motifs or TFs in memory at once
 
-
+@once
 def describe_activity(analysis: Analysis, columns: list[str]) -> list[dict[str, Any]]:
     """Return the `profiles` of each scan's motifs and of each network's regulons, or else `whyNone`."""
     data = analysis.data
@@ -45,12 +46,11 @@ def _profiles(activity: Callable[..., AnnData], names: list[str], by: list[Group
     """Average the cells' activities, for as many `names` at a time as fit into memory."""
     if not names or not by:
         return {"profiles": None, "whyNone": ""}
-    batch_size = max(MAX_ZSCORES // len(by[0].codes), 1)
     found: list[str] = []
     means: dict[str, list[np.ndarray]] = {grouping.name: [] for grouping in by}
-    for start in range(0, len(names), batch_size):
+    for batch in slices(len(names), batch_size(len(by[0].codes))):
         try:
-            zscores = activity(features=names[start : start + batch_size])
+            zscores = activity(features=names[batch])
         except ValueError as error:  # as for methylation rates, which are no reads
             return {"profiles": None, "whyNone": str(error)}
         found += zscores.var_names.tolist()

@@ -1,8 +1,9 @@
 """What a report is about: the data, and which of their results."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, wraps
+from typing import Any, Concatenate
 
 from anndata import AnnData
 from mudata import MuData
@@ -27,6 +28,7 @@ class Analysis:
     gene_symbols: str | None
     n_jobs: int | None
     share_of_limits: float = 1.0  # less than 1 if the report would otherwise be too large
+    computed: dict[tuple[Callable, str], Any] = field(default_factory=dict)  # by the functions that run `once`
 
     def limit(self, most: int) -> int:
         """Return the room for something of which a report holds at most so many."""
@@ -112,3 +114,16 @@ class Analysis:
         if result.step == "tensor" and result.holder in self.modalities:
             return StoredReduction(self.modalities[result.holder], result)
         return None
+
+
+def once[**P, T](function: Callable[Concatenate[Analysis, P], T]) -> Callable[Concatenate[Analysis, P], T]:
+    """Keep what does not depend on the limits, so that a report that has to shrink does not read the matrices again."""
+
+    @wraps(function)
+    def remembering(analysis: Analysis, /, *arguments: P.args, **options: P.kwargs) -> T:
+        call = (function, repr((arguments, options)))
+        if call not in analysis.computed:
+            analysis.computed[call] = function(analysis, *arguments, **options)
+        return analysis.computed[call]
+
+    return remembering

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from somics._report.content.analysis import Analysis
+from somics._report.content.analysis import Analysis, once
 from somics._report.content.tables import Table, best_rows
 from somics._resolve.features import feature_labels, holds_regions, region_coordinates
 from somics._results.links import feature_links, linked_genes
@@ -15,6 +15,11 @@ _COORDINATES = ["chrom", "start", "end"]
 
 def feature_table(analysis: Analysis) -> Table:
     """Return the features of all modalities, strongest first, with each one's `position` in `var`."""
+    return best_rows("features", _all_features(analysis), analysis.limit(MAX_FEATURES), shared_by=("mod",))
+
+
+@once
+def _all_features(analysis: Analysis) -> pd.DataFrame:
     tables = []
     for mod in analysis.modalities:
         parts = [
@@ -27,7 +32,7 @@ def feature_table(analysis: Analysis) -> Table:
     table = pd.concat(tables, ignore_index=True)
     if "strength" in table:
         table = table.sort_values(["strength", "distance"], ascending=[False, True])
-    return best_rows("features", table, analysis.limit(MAX_FEATURES), shared_by=("mod",))
+    return table
 
 
 def with_symbols(analysis: Analysis, table: pd.DataFrame, mod: str, name: str, symbol: str) -> pd.DataFrame:

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 from somics._core.matrix import indicators
 from somics._core.messages import examples
+from somics._core.parallel import slices
 from somics._report.content.analysis import Analysis
 from somics._resolve.arguments import Data, has_obs_column, modalities, obs_column
 from somics._resolve.traits import binned, is_measurement
@@ -19,6 +20,7 @@ MAX_COLUMNS = 8
 MAX_GROUPS = 50
 MAX_CHOSEN_GROUPS = 200
 EACH_CELL = "each cell or sample"
+_CELLS_AT_A_TIME = 2**12
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,10 @@ class Grouping:
 
     def means(self, values: np.ndarray) -> np.ndarray:
         """Turn cells × items into items × groups."""
-        return (self.members.T @ values).T / self.sizes
+        # A few cells at a time, as the product makes a copy in double precision.
+        members = self.members
+        parts = (members[cells].T @ values[cells] for cells in slices(len(values), _CELLS_AT_A_TIME))
+        return np.transpose(sum(parts)) / self.sizes
 
     def describe(self) -> dict[str, Any]:
         """Return what the page needs to name and colour the groups."""

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from somics import get
-from somics._report.content.analysis import Analysis
+from somics._report.content.analysis import Analysis, once
 from somics._report.content.features import with_symbols
 from somics._report.content.tables import Table, best_rows
+from somics._results.network import stored_networks
 
 MAX_LINKS = 200_000
 
@@ -19,12 +20,17 @@ def link_tables(analysis: Analysis, tables: Mapping[str, Table]) -> Iterator[Tab
         return
     if analysis.links_key == analysis.key:
         yield _linked_metaclusters(analysis)
-    links = get.links(analysis.mdata, linked_only=True, key=analysis.links_key, n_jobs=analysis.n_jobs)
+    links = _linked(analysis, analysis.links_key)
     if "network_sites" in tables:
         links = pd.concat([links, _other_links_of_edges(analysis, tables["network_sites"].rows)])
     links = links.sort_values("score", ascending=False, kind="stable")
     links = with_symbols(analysis, links, "target_mod", "target", "target_symbol")
     yield best_rows("links", links, analysis.limit(MAX_LINKS))
+
+
+@once
+def _linked(analysis: Analysis, key: str) -> pd.DataFrame:
+    return get.links(analysis.mdata, linked_only=True, key=key, n_jobs=analysis.n_jobs)
 
 
 def _linked_metaclusters(analysis: Analysis) -> Table:
@@ -41,4 +47,15 @@ def _other_links_of_edges(analysis: Analysis, sites: pd.DataFrame) -> pd.DataFra
     """Return the links that an edge goes through, but that are in no linked metacluster."""
     unlinked = sites[sites["linked_metacluster"].isna()]
     used = unlinked[["region", "target", "mod"]].set_axis(["source", "target", "source_mod"], axis=1)
-    return get.links(analysis.mdata, correlation=False, key=analysis.key).merge(used.drop_duplicates())
+    return _unlinked_of_networks(analysis).merge(used.drop_duplicates())
+
+
+@once
+def _unlinked_of_networks(analysis: Analysis) -> pd.DataFrame:
+    tables = []
+    for network in stored_networks(analysis.data, analysis.key):
+        unlinked = network.edges.loc[network.edges["linked"] < 0, ["region", "gene"]]
+        ends = unlinked.drop_duplicates().set_axis(["source", "target"], axis=1)
+        candidates = network.links.candidates
+        tables.append(network.links.named(candidates[candidates["source"].isin(ends["source"])].merge(ends)))
+    return pd.concat(tables)

@@ -10,7 +10,7 @@ from somics._core.matrix.encoding import at_common_depth
 from somics._core.som.unit_values import unit_means
 from somics._drawing.captions import MEAN_NAMES
 from somics._drawing.hexagons import distinct_shades
-from somics._report.content.analysis import Analysis
+from somics._report.content.analysis import Analysis, once
 from somics._report.content.groupings import Grouping, describe_profiles, groupings
 from somics._report.content.overlays import describe_overlays
 from somics._results.maps import StoredMap, StoredMetaclusters
@@ -18,6 +18,7 @@ from somics._results.maps import StoredMap, StoredMetaclusters
 _N_SHADES = 9  # as many as the page has pastels
 
 
+@once
 def describe_maps(analysis: Analysis, columns: list[str]) -> list[dict[str, Any]]:
     """Return each modality's lattice, metaclusters, mean values and overlays."""
     maps = [stored for stored in analysis.maps.values() if all(stored.adata.shape)]  # subsetting can empty a modality

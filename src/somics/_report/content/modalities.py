@@ -1,6 +1,6 @@
 """Each modality: what it holds, its features' own values in each group of cells, and the markers of each group."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,8 @@ from somics._core.matrix import Values
 from somics._core.matrix.encoding import at_common_depth
 from somics._core.matrix.moments import Moments, ratio
 from somics._drawing.captions import MEAN_NAMES
-from somics._report.content.analysis import Analysis
+from somics._report.content.analysis import Analysis, once
+from somics._report.content.features import feature_table
 from somics._report.content.groupings import Grouping, groupings
 from somics._report.packing import to_three_digits
 from somics._resolve.features import holds_regions
@@ -48,23 +49,36 @@ def describe_modality(analysis: Analysis, mod: str, features: pd.DataFrame, colu
     if values is None:
         return modality
 
-    matrix, kind = at_common_depth(values)
     by = groupings(analysis.data, adata, columns)
     is_rounded = len(features) * sum(len(grouping.groups) for grouping in by) > MAX_EXACT_MEANS
+    positions, of_most = _moments(analysis, mod, columns)
     profiles = []
     held = _features_held(len(features), by, analysis.limit(MAX_MEANS), is_regions=is_regions)
     for grouping, n_held in zip(by, held, strict=True):
-        moments = Moments.of(matrix, grouping.codes, len(grouping.groups), features["position"].to_numpy())
+        moments = of_most[grouping.name].take(positions.get_indexer(features["position"]))
         means = moments.mean.T[:n_held]
         profiles.append(grouping.describe() | {"means": to_three_digits(means) if is_rounded else means})
         modality.markers.append(_markers(moments, grouping, features))
         if grouping is by[0]:
             modality.highest_in = _highest_group(moments.mean, grouping).set_axis(features.index)
     description["values"] = values.encoding.value
-    description["profiles"] = {"label": MEAN_NAMES[kind], "isRounded": is_rounded, "groupings": profiles}
+    description["profiles"] = {"label": MEAN_NAMES[values.summary.kind], "isRounded": is_rounded, "groupings": profiles}
     return modality
 
 
+@once
+def _moments(analysis: Analysis, mod: str, columns: list[str]) -> tuple[pd.Index, dict[str, Moments]]:
+    """Return the positions of the features that the largest report holds, and their moments by grouping."""
+    features = feature_table(replace(analysis, share_of_limits=1)).rows
+    positions = features["position"][features["mod"] == mod].to_numpy()
+    values = _analysed_values(analysis, mod)
+    assert values is not None
+    matrix, _ = at_common_depth(values)
+    by = groupings(analysis.data, analysis.modalities[mod], columns)
+    return pd.Index(positions), {one.name: Moments.of(matrix, one.codes, len(one.groups), positions) for one in by}
+
+
+@once
 def _analysed_values(analysis: Analysis, mod: str) -> Values | None:
     """Return the layer that the map or the tensor was made from, or else `X`."""
     adata = analysis.modalities[mod]

@@ -2,20 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from somics import get
-from somics._report.content.analysis import Analysis
+from somics._core.network.graph import merge_regions
+from somics._core.network.in_group import edges_in_group
+from somics._core.stats.specificity import group_signals
+from somics._report.content.analysis import Analysis, once
 from somics._report.content.groupings import columns_with_findings, grouping_of
 from somics._report.content.tables import Table, best_rows
 from somics._results.network import StoredNetwork, stored_networks
 
 MAX_EDGES = 40_000
 MAX_GROUP_EDGES = 80_000
-MAX_GROUP_NETWORKS = 60  # each reads both matrices
+MAX_GROUP_NETWORKS = 60
 _EDGE = ["source", "target"]
 _SIGN_WORDS = {1: "activates", -1: "represses", 0: "unknown"}
 
@@ -42,10 +44,9 @@ def network_tables(analysis: Analysis, columns: list[str]) -> Iterator[Table]:
     # Every edge that is held has all of its evidence, and no evidence is held without its edge.
     held = table.rows[_EDGE]
     only_held = "Edges that the report's network leaves out are left out here too." if table.left_out else ""
-    sites = get.network(analysis.mdata, level="site", gene_symbols=analysis.gene_symbols, key=analysis.key)
-    yield Table("network_sites", sites.merge(held), only_held)
+    yield Table("network_sites", _sites(analysis).merge(held), only_held)
 
-    if in_groups := list(_edges_in_groups(analysis, networks, columns)):
+    if in_groups := _edges_in_groups(analysis, columns):
         rows = pd.concat(in_groups).merge(table.rows[[*_EDGE, "sign", "why_unknown"]])
         rows = rows.sort_values("score", ascending=False, kind="stable")
         by_group = best_rows("group_network", rows, analysis.limit(MAX_GROUP_EDGES), shared_by=("trait", "group"))
@@ -53,6 +54,11 @@ def network_tables(analysis: Analysis, columns: list[str]) -> Iterator[Table]:
     if analysis.has("validate_network"):
         validation = get.validation(analysis.mdata, key=analysis.key)
         yield Table("validation", validation.sort_values("pval", kind="stable"))
+
+
+@once
+def _sites(analysis: Analysis) -> pd.DataFrame:
+    return get.network(analysis.mdata, level="site", gene_symbols=analysis.gene_symbols, key=analysis.key)
 
 
 def _why_unknown(edges: pd.DataFrame, network: StoredNetwork) -> np.ndarray:
@@ -73,26 +79,41 @@ def _why_unknown(edges: pd.DataFrame, network: StoredNetwork) -> np.ndarray:
     return np.where(edges["sign"] == 0, reasons, "")
 
 
-def _groups_with_networks(analysis: Analysis, networks: list[StoredNetwork], trait: str) -> dict[str, Any]:
-    """Return, by name, the values of a trait that have cells in all of the network's modalities."""
-    sides = [side.map.adata for network in networks for side in (network.links.source, network.links.target)]
+def _groups_with_networks(analysis: Analysis, networks: list[StoredNetwork], trait: str) -> list[str]:
+    """Return the groups of a trait that have cells in all of the network's modalities."""
+    sides = [side.adata for network in networks for side in (network.regions, network.genes)]
     by_side = [grouping for adata in sides if (grouping := grouping_of(analysis.data, adata, trait))]
     if len(by_side) < len(sides) or isinstance(by_side[0].levels[0], pd.Interval):  # get.network takes no ranges
-        return {}
-    levels = dict(zip(by_side[0].groups, by_side[0].levels, strict=True))
-    return {group: level for group, level in levels.items() if all(group in side.groups for side in by_side)}
+        return []
+    return [group for group in by_side[0].groups if all(group in side.groups for side in by_side)]
 
 
-def _edges_in_groups(analysis: Analysis, networks: list[StoredNetwork], columns: list[str]) -> Iterator[pd.DataFrame]:
-    """Yield the edges of each group of the traits that fit the limit."""
-    room = MAX_GROUP_NETWORKS
+@once
+def _edges_in_groups(analysis: Analysis, columns: list[str]) -> list[pd.DataFrame]:
+    """Return what `get.network` gives for each group of the traits that fit the limit."""
+    networks = stored_networks(analysis.data, analysis.key)
+    tables = []
     for trait in columns_with_findings(analysis, columns):
-        levels = _groups_with_networks(analysis, networks, trait)
-        if len(levels) > room:
+        groups = _groups_with_networks(analysis, networks, trait)
+        if not groups or len(tables) + len(groups) > MAX_GROUP_NETWORKS:
             continue
-        room -= len(levels)
-        for group, level in levels.items():
-            edges = get.network(
-                analysis.mdata, trait=trait, group=level, gene_symbols=analysis.gene_symbols, key=analysis.key
-            )
-            yield edges.drop(columns="sign").assign(trait=trait, group=group)
+        by_network = [_edges_by_group(analysis, network, trait, groups) for network in networks]
+        for group, parts in zip(groups, zip(*by_network, strict=True), strict=True):
+            best_first = pd.concat(parts).sort_values("score", ascending=False, kind="stable")
+            edges = merge_regions(best_first, ends=_EDGE)
+            tables.append(edges.drop(columns="sign").assign(trait=trait, group=group))
+    return tables
+
+
+def _edges_by_group(
+    analysis: Analysis, network: StoredNetwork, trait: str, groups: list[str]
+) -> Iterator[pd.DataFrame]:
+    """Yield the named edges of each group, from one pass over each matrix."""
+    signals = []
+    for side in network.regions, network.genes:
+        grouping = grouping_of(analysis.data, side.adata, trait)
+        assert grouping is not None
+        of_groups = group_signals(side.unscaled.matrix, grouping.codes, len(grouping.groups))
+        signals.append([of_groups[grouping.groups.index(group)] for group in groups])
+    for of_regions, of_genes in zip(*signals, strict=True):
+        yield network.named(edges_in_group(network.edges, of_regions, of_genes), analysis.gene_symbols)

@@ -11,6 +11,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from somics._core.matrix import indicators
+from somics._core.matrix.sets import FeatureSets
 from somics._resolve.arguments import Data
 from somics._results import gene_sets, motifs
 from somics._results.maps import StoredMap
@@ -50,15 +51,15 @@ def _motifs(data: Data, stored: StoredMap, in_unit: sp.csr_array) -> list[dict[s
     if not has_run(data, motifs.STEP, stored.mod):
         return []
     scan = motifs.stored_scans(data)[stored.mod]
-    sums = ((scan.best > 0).T @ in_unit).tocsr()
-    shown = np.sort(np.argsort(-np.asarray(sums.sum(axis=1)).ravel(), kind="stable")[: _limit(MAX_MOTIFS, stored)])
+    sums = FeatureSets.of(scan.best).counts(in_unit.T).T.astype(np.float32)
+    shown = np.sort(np.argsort(-sums.sum(axis=1), kind="stable")[: _limit(MAX_MOTIFS, stored)])
     names = [motif.id if motif.name in motif.id else f"{motif.name} ({motif.id})" for motif in scan.motifs]
     overlay = {
         "kind": "motif",
         "label": "share of regions with a site",
         "names": [names[code] for code in shown],
         "ids": scan.ids[shown].tolist(),
-        "sums": sums[shown].toarray(),
+        "sums": sums[shown],
         "totals": scan.scanned @ in_unit,
         "note": _note(len(shown), len(names), "most frequent", "motifs"),
     }

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from somics import get
+from somics._core.matrix.sets import FeatureSets
 from somics._core.motifs.families import alike_motifs
 from somics._report.content.analysis import Analysis
 from somics._report.content.tables import Table, best_rows
@@ -47,7 +48,7 @@ def _motifs(scan: StoredScan) -> pd.DataFrame:
     return table.assign(
         mod=scan.mod,
         consensus=["".join(bases[motif.probabilities.argmax(axis=1)]) for motif in scan.motifs],
-        n_regions=np.asarray((scan.best > 0).sum(axis=0)).ravel(),
+        n_regions=FeatureSets.of(scan.best).sizes,
         n_scanned=scan.scanned.sum(),
     )
 

@@ -1,0 +1,65 @@
+"""Logarithms with another pseudocount than 1, such as edgeR's log CPM, and the way back to amounts.
+
+No count is 0 on that scale, and many may be negative. So they look like signed values, but they are shares of a total.
+"""
+
+import numpy as np
+
+from somics._core.matrix.blocks import Block, as_block
+from somics._core.matrix.encoding import (
+    LOG_BASES,
+    STEP_TOLERANCE,
+    Encoding,
+    Values,
+    have_equal_totals,
+    sample_cells,
+    step_error,
+)
+from somics._core.matrix.summary import MAX_LOG_VALUE, MOSTLY_OBSERVED, Summary
+
+_ROUNDING = 1e-4  # of a logarithm
+_FLOOR_EXCESS = 20  # how many times as often as the largest value the least one occurs, if it stands for 0
+
+
+def amounts_of_log_cpm(values: Values) -> Values | None:
+    """Return the amounts behind log(amount + pseudocount), or None if the values show no sign of being that."""
+    if not _could_be_log_cpm(values.stored):
+        return None
+    sample = sample_cells(values.matrix, values.summary).toarray().astype(np.float64)
+    least = float(values.stored.cell_least.min())
+    # Every count of 0 gives the least value. Log-ratios that were clipped repeat their largest as well.
+    n_least = np.count_nonzero(sample < least + _ROUNDING)
+    n_largest = np.count_nonzero(sample > values.stored.highest - _ROUNDING)
+    has_floor = n_least > _FLOOR_EXCESS * max(n_largest, 1)
+    if not has_floor and values.encoding is not Encoding.SIGNED:
+        return None
+
+    base = _proven_base(sample)
+    # Scaled values repeat their least too, if they were clipped.
+    if base is None and (not has_floor or values.encoding is Encoding.SCALED):
+        return None
+    floor = least if has_floor else -np.inf
+    matrix = values.matrix.transform(_undo_log, shared=[base or 2.0, floor])
+    return Values.of(matrix, matrix.summary(), Encoding.LINEAR)
+
+
+def _could_be_log_cpm(summary: Summary) -> bool:
+    is_dense = summary.observed_share > MOSTLY_OBSERVED if summary.lowest < 0 else summary.observed_share == 1
+    is_in_range = 1 < summary.highest < MAX_LOG_VALUE  # rates and signed calls end at 1
+    return is_dense and is_in_range and not summary.whole and not summary.feature_missing.any()
+
+
+def _proven_base(cells: np.ndarray) -> float | None:
+    """Return the base whose powers rise in whole steps from each cell's least, or have equal totals."""
+    for base in LOG_BASES.values():
+        powers = base**cells
+        above_least = powers - powers.min(axis=1, keepdims=True)
+        if step_error(as_block(above_least)) < STEP_TOLERANCE or have_equal_totals(as_block(powers)):
+            return base
+    return None
+
+
+def _undo_log(block: Block, base: float, floor: float) -> Block:
+    logarithms = block.toarray().astype(np.float64)
+    amounts = base**logarithms - base**floor
+    return as_block(np.where(logarithms < floor + _ROUNDING, 0, amounts))

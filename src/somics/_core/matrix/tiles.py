@@ -1,0 +1,70 @@
+"""Going through a block a narrow range of columns at a time.
+
+A kernel that reads or writes something for each feature waits for memory at every entry, unless those features fit
+into the processor's cache. In a tile they do. The rows are then read in short pieces, which are fetched ahead.
+"""
+
+import math
+
+import numpy as np
+from numba import njit, uint64
+
+from somics._core.matrix.blocks import Block
+from somics._core.matrix.simd import prefetch
+
+_MIN_COLUMNS = 4096  # half a megabyte of a panel
+_MIN_ENTRIES = 32  # of an average row in a tile
+_ROWS_AHEAD = 4
+_MAX_FETCHED = 128  # the processor follows longer runs by itself
+_ENTRIES_PER_CACHE_LINE = 16
+
+
+def tile_bounds(block: Block, columns: slice | None = None, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """Return (tiles + 1) × rows: a row's entries in a tile go from `bounds[tile, row]` to `bounds[tile + 1, row]`."""
+    columns = columns or slice(0, block.shape[1])
+    columns_per_entry = block.shape[0] * block.shape[1] / max(block.nnz, 1)
+    width_bits = math.ceil(math.log2(max(_MIN_COLUMNS, _MIN_ENTRIES * columns_per_entry)))
+    n_tiles = math.ceil((columns.stop - columns.start) / 2**width_bits)
+    bounds = np.empty((n_tiles + 1, len(block.indptr[1:][rows])), dtype=block.indptr.dtype)
+    bounds[0] = block.indptr[:-1][rows]
+    bounds[-1] = block.indptr[1:][rows]
+    if columns.stop - columns.start < block.shape[1]:
+        _narrow(bounds, block.indices, columns.start, columns.stop)
+    _divide(bounds, block.indices, columns.start, 2**width_bits)
+    return bounds
+
+
+@njit(cache=True, nogil=True)
+def _narrow(bounds: np.ndarray, indices: np.ndarray, first: int, stop: int) -> None:
+    """Move the outer bounds of whole rows to those of a range of columns."""
+    for row in range(bounds.shape[1]):
+        start = bounds[0, row]
+        in_row = indices[start : bounds[-1, row]]
+        bounds[0, row] = start + np.searchsorted(in_row, first)
+        bounds[-1, row] = start + np.searchsorted(in_row, stop)
+
+
+@njit(cache=True, nogil=True)
+def _divide(bounds: np.ndarray, indices: np.ndarray, first: int, width: int) -> None:
+    """Fill in the inner bounds: skip whole cache lines, then count within one."""
+    for row in range(bounds.shape[1]):
+        entry = np.int64(bounds[0, row])
+        end = bounds[-1, row]
+        for tile in range(1, len(bounds) - 1):
+            limit = first + tile * width
+            while entry + _ENTRIES_PER_CACHE_LINE < end and indices[uint64(entry + _ENTRIES_PER_CACHE_LINE)] < limit:
+                entry += _ENTRIES_PER_CACHE_LINE
+            for column in indices[entry : min(entry + _ENTRIES_PER_CACHE_LINE, end)]:
+                entry += column < limit
+            bounds[tile, row] = entry
+
+
+@njit(cache=True, nogil=True, inline="always")
+def fetch_ahead(bounds: np.ndarray, tile: int, row: int, indices: np.ndarray, data: np.ndarray) -> None:
+    """Ask for the tile's entries of a row that comes a little later."""
+    later = min(row + _ROWS_AHEAD, bounds.shape[1] - 1)
+    start = bounds[tile, later]
+    length = min(bounds[tile + 1, later] - start, _MAX_FETCHED)
+    for offset in range(0, length + _ENTRIES_PER_CACHE_LINE, _ENTRIES_PER_CACHE_LINE):
+        prefetch(indices, start + offset)
+        prefetch(data, start + offset)

@@ -91,7 +91,7 @@ class StoredMap(StoredInput):
 
     def positions(self, ids: np.ndarray) -> np.ndarray:
         """Return where features stand in `var` now, or -1 for those that were removed."""
-        position = np.full(max(self.ids.max(initial=0), ids.max(initial=0)) + 1, -1)
+        position = np.full(max(self.ids.max(initial=0), ids.max(initial=0)) + 1, -1, dtype=np.int32)
         position[self.ids] = np.arange(len(self.ids))
         return position[ids]
 

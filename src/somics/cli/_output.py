@@ -1,5 +1,7 @@
 """What the commands print and write."""
 
+import ctypes
+import platform
 import sys
 import tempfile
 import time
@@ -32,7 +34,14 @@ def stage(name: str) -> Iterator[None]:
     print(f"{name} ...", file=sys.stderr, flush=True)
     start = time.perf_counter()
     yield
+    _return_free_memory()
     print(f"  {time.perf_counter() - start:.1f} s", file=sys.stderr, flush=True)
+
+
+def _return_free_memory() -> None:
+    """Keep the next stage's peak from standing on top of the last one's. glibc holds on to what threads have freed."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 @contextmanager

@@ -3,11 +3,14 @@
 import numpy as np
 import scipy.sparse as sp
 
-from somics._core.matrix import Matrix, Parts, group_means, indicators, with_data
+from somics._core.matrix import Matrix, Parts, group_means, with_data
 from somics._core.matrix.blocks import Block
+from somics._core.matrix.groups import sums_by_group
+from somics._core.parallel import slices
 from somics._core.som.lattice import Lattice
 
 MAX_WEIGHTS = 2**29
+_CELLS_AT_A_TIME = 256
 
 
 def check_weights_fit(n_cells: int, n_units: int, advice: str) -> None:
@@ -24,19 +27,23 @@ def unit_means(matrix: Matrix, units: np.ndarray, lattice: Lattice, groups: sp.c
 
     A unit with no value takes the mean of the nearest units that have one.
     """
+    sizes = np.bincount(units[units >= 0], minlength=lattice.n_units)
     if groups is None:
         means = group_means(matrix, units, lattice.n_units)[0]
-        means[:, np.bincount(units[units >= 0], minlength=lattice.n_units) == 0] = np.nan
+        means[:, sizes == 0] = np.nan
         return _fill_from_neighbors(means, lattice)
-    members = indicators(units, lattice.n_units)
-    sums, missing = matrix.map_blocks(_unit_sums, per_cell=[groups], shared=[members]).totals
-    observed = np.outer(groups.sum(axis=0), members.sum(axis=0)) - missing
+    sums, missing = matrix.map_blocks(_unit_sums, per_cell=[groups], shared=[units, lattice.n_units]).totals
+    observed = np.outer(groups.sum(axis=0), sizes) - missing
     return _fill_from_neighbors(np.divide(sums, observed, out=np.full(sums.shape, np.nan), where=observed > 0), lattice)
 
 
-def _unit_sums(block: Block, groups: sp.csr_array, members: sp.csr_array) -> Parts:
+def _unit_sums(block: Block, groups: sp.csr_array, units: np.ndarray, n_units: int) -> Parts:
     def sums_of(data: np.ndarray) -> np.ndarray:
-        return (sp.csr_array(groups.T) @ (with_data(block, data) @ members)).toarray()
+        values = with_data(block, data)
+        sums = np.zeros((groups.shape[1], n_units))
+        for cells in slices(block.shape[0], _CELLS_AT_A_TIME):
+            sums += groups[cells].T @ sums_by_group(values[cells], units, n_units)
+        return sums
 
     is_missing = np.isnan(block.data)
     if not is_missing.any():

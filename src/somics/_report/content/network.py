@@ -34,11 +34,7 @@ def network_tables(analysis: Analysis, columns: list[str]) -> Iterator[Table]:
     """Yield the tables of a network that has edges."""
     if not analysis.has("network") or why_no_edges(analysis):
         return
-    networks = stored_networks(analysis.data, analysis.key)
-    edges = get.network(analysis.mdata, gene_symbols=analysis.gene_symbols, key=analysis.key)
-    edges["why_unknown"] = _why_unknown(edges, networks[0])
-    edges["sign"] = edges["sign"].map(_SIGN_WORDS)
-    table = best_rows("network", edges, analysis.limit(MAX_EDGES), shared_by=("source",))
+    table = _best_edges(analysis, analysis.limit(MAX_EDGES))
     yield table
 
     # Every edge that is held has all of its evidence, and no evidence is held without its edge.
@@ -54,6 +50,14 @@ def network_tables(analysis: Analysis, columns: list[str]) -> Iterator[Table]:
     if analysis.has("validate_network"):
         validation = get.validation(analysis.mdata, key=analysis.key)
         yield Table("validation", validation.sort_values("pval", kind="stable"))
+
+
+@once
+def _best_edges(analysis: Analysis, limit: int) -> Table:
+    edges = get.network(analysis.mdata, gene_symbols=analysis.gene_symbols, key=analysis.key)
+    table = best_rows("network", edges, limit, shared_by=("source",))
+    why_unknown = _why_unknown(table.rows, stored_networks(analysis.data, analysis.key)[0])
+    return replace(table, rows=table.rows.assign(why_unknown=why_unknown, sign=table.rows["sign"].map(_SIGN_WORDS)))
 
 
 @once
@@ -90,8 +94,9 @@ def _groups_with_networks(analysis: Analysis, networks: list[StoredNetwork], tra
 
 @once
 def _edges_in_groups(analysis: Analysis, columns: list[str]) -> list[pd.DataFrame]:
-    """Return what `get.network` gives for each group of the traits that fit the limit."""
+    """Return what `get.network` gives for each group of the traits that fit the limit, of the edges that fit theirs."""
     networks = stored_networks(analysis.data, analysis.key)
+    most_edges = _best_edges(analysis, MAX_EDGES).rows[_EDGE]
     tables = []
     for trait in columns_with_findings(analysis, columns):
         groups = _groups_with_networks(analysis, networks, trait)
@@ -100,7 +105,7 @@ def _edges_in_groups(analysis: Analysis, columns: list[str]) -> list[pd.DataFram
         by_network = [_edges_by_group(analysis, network, trait, groups) for network in networks]
         for group, parts in zip(groups, zip(*by_network, strict=True), strict=True):
             best_first = pd.concat(parts).sort_values("score", ascending=False, kind="stable")
-            edges = merge_regions(best_first, ends=_EDGE)
+            edges = merge_regions(best_first.merge(most_edges), ends=_EDGE)
             tables.append(edges.drop(columns="sign").assign(trait=trait, group=group))
     return tables
 

@@ -93,6 +93,9 @@ def loadings_through_links(genes: Modality, gene_of_region: np.ndarray) -> Share
 
 def _paired_axes(region_axes: np.ndarray, gene_axes: np.ndarray, partner: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return one basis of both modalities' axes, in the order of each modality's cells."""
+    if len(partner) == len(gene_axes) and (partner == np.arange(len(partner))).all():
+        shared = centred_basis(np.hstack([region_axes, gene_axes]), _LEAST_SHARE)
+        return shared, shared
     paired = partner >= 0
     shared = centred_basis(np.hstack([region_axes[paired], gene_axes[partner[paired]]]), _LEAST_SHARE)
     over_region_cells = np.zeros((len(region_axes), shared.shape[1]), dtype=np.float32)

@@ -7,9 +7,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from somics._core.matrix import ValueKind, Values
+from somics._core.matrix import ValueKind, Values, row_squares
+from somics._core.parallel import slices
 from somics._core.som.cross_fit import HeldOut, MapComponents, cell_folds, cross_fit
 from somics._core.stats.composition import against_reference, pairwise_contrasts, saturation_bias, stable_columns, votes
+from somics._core.stats.contrasts import COLUMNS_PER_BLOCK
 from somics._core.stats.design import Design
 from somics._core.stats.fdr import benjamini_hochberg
 from somics._core.stats.group_values import GroupValues, by_group, observed_means, shares
@@ -118,16 +120,22 @@ def adjust_together(tables: Iterable[pd.DataFrame]) -> None:
 def _reference(design: Design, shares: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """Mark the groups that are stable under the trait and, for an interaction, under both of its terms."""
     design = design.weighted_for(shares)
-    means = design.average(shares).astype(np.float64)
-    observed = design.whiten(means)
     contrasts = pairwise_contrasts(design.trait)
     if design.main_effects is not None:
         main_effects = design.whiten(design.main_effects - design.main_effects.mean(axis=0))
         contrasts = np.hstack([contrasts, pairwise_contrasts(main_effects)])
-    residuals = design.adjust(observed) - design.trait_basis @ (design.trait_basis.T @ observed)
-    variance = np.square(residuals).sum(axis=0) / design.residual_df
-    level = means.mean(axis=0)
-    return stable_columns(level, design.whiten(means - level).T @ contrasts, variance, weight)
+
+    level = np.empty(shares.shape[1])
+    variance = np.empty(shares.shape[1])
+    change = np.empty((shares.shape[1], contrasts.shape[1]))
+    for columns in slices(shares.shape[1], COLUMNS_PER_BLOCK):
+        means = design.average(shares[:, columns]).astype(np.float64)
+        observed = design.whiten(means)
+        residuals = design.adjust(observed) - design.trait_basis @ (design.trait_basis.T @ observed)
+        variance[columns] = row_squares(residuals.T) / design.residual_df
+        level[columns] = means.mean(axis=0)
+        change[columns] = design.whiten(means - level[columns]).T @ contrasts
+    return stable_columns(level, change, variance, weight)
 
 
 def _tested_values(measured: GroupValues, scale: Scale, reference: np.ndarray | None = None) -> np.ndarray:

@@ -9,6 +9,8 @@ The first is too small when an outlier falls in a small group, and the second wh
 """
 
 from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtr
@@ -18,7 +20,7 @@ from somics._core.parallel import slices, thread_map
 from somics._core.stats.design import Design
 
 COLUMNS_PER_BLOCK = 8
-_VALUES_PER_BLOCK = 2**17  # so that few cells are not tested in many tiny steps
+_VALUES_AT_A_TIME = 2**17
 MAX_BULK_SAMPLES = 12  # so few observations are not single cells
 _ROUNDING = 1e-6  # relative to the values, which were summed in single precision
 _NO_FREEDOM = 1e-8
@@ -52,9 +54,8 @@ def contrast_tests(
     """
     unweighted = design
     design = design.weighted_for(values)
-    solve = np.linalg.solve(design.trait.T @ design.trait, design.trait.T)
-    weights = design.contrasts.weights @ solve  # a, as contrasts × observations
-    squared_weights = weights**2
+    gram = design.trait.T @ design.trait
+    weights = np.linalg.solve(gram, design.contrasts.weights.T).T @ design.trait.T  # a, as contrasts × observations
     sandwich = _Sandwich(design, weights)
 
     coverage = np.maximum(coverage, 1)
@@ -63,58 +64,85 @@ def contrast_tests(
     if design.averaging is not None:
         noise /= np.diff(design.averaging.indptr)
     # The pooled variance holds the mean sampling noise already. Contrasts that rest on shallow cells have more.
-    extra_noise = np.maximum(squared_weights @ (noise - noise.mean()), 0)
+    extra_noise = np.maximum(np.einsum("ci,ci,i->c", weights, weights, noise - noise.mean()), 0)
     if design.whitening is not None:  # its weights allow for the number of cells
         extra_noise[:] = 0
 
-    def test(columns: slice) -> np.ndarray:
-        cell_values = values[:, columns].astype(np.float64)
-        means = design.average(cell_values)
-        observed = design.whiten(means)
-        coefficients = solve @ observed
-        difference = design.contrasts.weights @ coefficients
-        rounding = _ROUNDING * np.abs(means).max(axis=0) + 1e-100
-        difference[np.abs(difference) < rounding] = 0
+    means, within_samples = _observation_moments(design, values)
+    fit = _Fit.of(design, design.whiten(means), noise, sandwich)
+    difference = design.contrasts.weights @ fit.coefficients
+    rounding = _ROUNDING * np.maximum(means.max(axis=0), -means.min(axis=0), dtype=np.float64) + 1e-100
+    difference[np.abs(difference) < rounding] = 0
 
-        residuals = design.adjust(observed) - design.trait @ coefficients
-        squares = residuals**2
-        pooled = np.maximum(squares.sum(axis=0) / design.residual_df, rounding**2)
-        # b is the bound that the caller gave, or less if the residuals are too small for it.
-        most_that_fits = (squares / noise[:, None]).sum(axis=0) / design.residual_df
-        sampling = np.minimum(unit_noise[columns], most_that_fits)
-        modelled = np.outer(squared_weights.sum(axis=1), pooled) + np.outer(extra_noise, sampling)
-        variance = np.maximum(modelled, sandwich.variance(residuals, pooled))
-        if variance_inflation is not None:
-            variance *= variance_inflation[columns]
-        beyond_bias = np.maximum(np.abs(difference) - np.outer(depth_difference, depth_bias[columns]), 0)
-        pval = 2 * stdtr(sandwich.df[:, None], -beyond_bias / np.sqrt(variance))
+    pooled = np.maximum(fit.squares / design.residual_df, rounding**2)
+    # b is the bound that the caller gave, or less if the residuals are too small for it.
+    sampling = np.minimum(unit_noise, fit.squares_over_noise / design.residual_df)
+    modelled = np.outer(row_squares(weights), pooled) + np.outer(extra_noise, sampling)
+    variance = np.maximum(modelled, fit.sandwich + np.outer(sandwich.borrowed, pooled))
+    if variance_inflation is not None:
+        variance *= variance_inflation
+    beyond_bias = np.maximum(np.abs(difference) - np.outer(depth_difference, depth_bias), 0)
+    pval = 2 * stdtr(sandwich.df[:, None], -beyond_bias / np.sqrt(variance))
 
-        # The effect is in standard deviations of single cells, also where samples are tested.
-        cell_variance = pooled
-        if design.whitening is not None:
-            cell_variance = np.var(unweighted.adjust(means) - unweighted.trait @ coefficients, axis=0) + rounding**2
-        if design.averaging is not None:
-            within_samples = np.maximum(design.average(cell_values**2) - means**2, 0)
-            cell_variance = cell_variance + within_samples.mean(axis=0)
-        baseline = means.mean(axis=0) + design.contrasts.baselines @ coefficients
-        return np.array([baseline, difference, difference / np.sqrt(cell_variance), pval])
+    # The effect is in standard deviations of single cells, also where samples are tested.
+    between = pooled
+    if design.whitening is not None:
+        between = np.var(unweighted.adjust(means) - unweighted.trait @ fit.coefficients, axis=0) + rounding**2
+    baseline = means.mean(axis=0, dtype=np.float64) + design.contrasts.baselines @ fit.coefficients
+    return ContrastTests(baseline, difference, difference / np.sqrt(between + within_samples), pval)
 
-    columns_per_block = max(COLUMNS_PER_BLOCK, _VALUES_PER_BLOCK // len(values))
-    parts = list(thread_map(test, slices(values.shape[1], columns_per_block)))
-    return ContrastTests(*np.concatenate(parts, axis=2))
+
+def _observation_moments(design: Design, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the observations × columns, and each column's mean variance of the cells within an observation."""
+    if design.averaging is None:
+        return values if design.cells.all() else values[design.cells], np.zeros(values.shape[1])
+    blocks = [values[:, columns] for columns in slices(values.shape[1], COLUMNS_PER_BLOCK)]
+    means = np.hstack([design.average(block) for block in blocks])
+    mean_squares = np.hstack([design.average(np.square(block, dtype=np.float64)) for block in blocks])
+    return means, np.maximum(mean_squares - means**2, 0).mean(axis=0)
+
+
+class _Fit(NamedTuple):
+    """The least-squares fit of each column, and what the variances need of its residuals."""
+
+    coefficients: np.ndarray  # the trait's, × columns
+    squares: np.ndarray
+    squares_over_noise: np.ndarray
+    sandwich: np.ndarray  # contrasts × columns
+
+    @classmethod
+    def of(cls, design: Design, observed: np.ndarray, noise: np.ndarray, sandwich: "_Sandwich") -> "_Fit":
+        """Go through a few observations at a time, unless their residuals have to be added up by sample."""
+        n_rows = max(_VALUES_AT_A_TIME // observed.shape[1], 1) if design.samples is None else len(observed)
+        chunks = slices(len(observed), n_rows)
+
+        def project(rows: slice) -> np.ndarray:
+            return np.hstack([design.nuisance[rows], design.trait[rows]]).T @ observed[rows]
+
+        projections = reduce(np.add, thread_map(project, chunks))
+        on_nuisance, on_trait = np.vsplit(projections, [design.nuisance.shape[1]])
+        coefficients = np.linalg.solve(design.trait.T @ design.trait, on_trait)
+
+        def residual_sums(rows: slice) -> np.ndarray:
+            residuals = observed[rows] - design.nuisance[rows] @ on_nuisance - design.trait[rows] @ coefficients
+            squares = residuals**2
+            return np.vstack([squares.sum(axis=0), (1 / noise[rows]) @ squares, sandwich.variance(residuals, rows)])
+
+        sums = reduce(np.add, thread_map(residual_sums, chunks))
+        return cls(coefficients, squares=sums[0], squares_over_noise=sums[1], sandwich=sums[2:])
 
 
 class _Sandwich:
     """The sandwich variance over independent units: observations, or samples whose observations are correlated."""
 
     def __init__(self, design: Design, weights: np.ndarray) -> None:
-        basis = np.hstack([design.nuisance, design.trait_basis])
         self._sums = None
         # A unit's residuals show only the share `freedom` of its variance, 1 − h for a single observation.
         if design.samples is None:
             unit_weights = weights**2
-            freedom = np.broadcast_to(1 - row_squares(basis), weights.shape)
+            freedom = 1 - (row_squares(design.nuisance) + row_squares(design.trait_basis))[None]
         else:
+            basis = np.hstack([design.nuisance, design.trait_basis])
             members = indicators(design.samples).T
             self._sums = [members.multiply(row).tocsr() for row in weights]
             unit_weights = (members @ weights.T**2).T
@@ -123,20 +151,16 @@ class _Sandwich:
         # A unit that is fitted exactly, such as a group of one, borrows the pooled variance.
         alone = freedom < _NO_FREEDOM
         freedom = np.where(alone, 1, freedom)
-        self._borrowed = (unit_weights * alone).sum(axis=1)
-        self._scale = ~alone / freedom * (unit_weights if self._sums is None else 1)
+        self.borrowed = unit_weights.sum(axis=1, where=alone)
 
         self.df = np.full(len(weights), float(min(design.residual_df, design.sample_df or design.residual_df)))
-        if design.averaging is None and len(basis) > MAX_BULK_SAMPLES:  # means over many cells are close to normal
-            satterthwaite = unit_weights.sum(axis=1) ** 2 / (unit_weights**2 / freedom).sum(axis=1)
+        if design.averaging is None and len(design.trait) > MAX_BULK_SAMPLES:  # means of many cells are near normal
+            satterthwaite = unit_weights.sum(axis=1) ** 2 / row_squares(unit_weights / np.sqrt(freedom))
             self.df = np.minimum(self.df, satterthwaite)
+        self._scale = ~alone / freedom * (unit_weights if self._sums is None else 1)
 
-    def variance(self, residuals: np.ndarray, pooled: np.ndarray) -> np.ndarray:
-        """Return contrasts × columns."""
+    def variance(self, residuals: np.ndarray, rows: slice) -> np.ndarray:
+        """Return contrasts × columns: the part of some observations, which must be all if the units are samples."""
         if self._sums is None:
-            own = self._scale @ residuals**2
-        else:
-            own = np.array(
-                [scale @ (sums @ residuals) ** 2 for scale, sums in zip(self._scale, self._sums, strict=True)]
-            )
-        return own + np.outer(self._borrowed, pooled)
+            return self._scale[:, rows] @ residuals**2
+        return np.array([scale @ (sums @ residuals) ** 2 for scale, sums in zip(self._scale, self._sums, strict=True)])

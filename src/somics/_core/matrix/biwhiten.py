@@ -13,6 +13,7 @@ from somics._core.matrix.matrix import Matrix
 from somics._core.matrix.normalize import normalize
 from somics._core.matrix.scaled import ScaledMatrix
 from somics._core.matrix.summary import Summary, ValueKind
+from somics._core.matrix.tiles import fetch_ahead, tile_bounds
 
 MIN_CELLS = 3
 _SINKHORN_PASSES = 3
@@ -67,45 +68,59 @@ def biwhiten(
 
 
 def _sinkhorn_pass(block: Block, cell_level: np.ndarray, features: np.ndarray, level_energy: float) -> Parts:
-    cell_weight = np.zeros(block.shape[0])
+    """Weigh each cell so that its variances add up to 1, then add its stored entries' part to each feature."""
+    bounds = tile_bounds(block, feature_bytes=2 * features[0].nbytes)
+    total = level_energy * cell_level**2  # as if the cell were all zeros
+    is_seen = np.zeros(block.shape[0], dtype=bool)
+    _add_by_cell(bounds, block.indices, block.data, cell_level, features, total, is_seen)
+    cell_weight = np.divide(1, total, out=np.zeros(len(total)), where=is_seen)
     variance = np.zeros(block.shape[1])
-    _balance(block.indptr, block.indices, block.data, cell_level, features, level_energy, cell_weight, variance)
+    _add_by_feature(bounds, block.indices, block.data, cell_level, features, cell_weight, variance)
     return Parts(by_cell=[cell_weight], totals=[variance])
 
 
 @njit(cache=True, nogil=True)
-def _balance(
-    indptr: np.ndarray,
+def _add_by_cell(
+    bounds: np.ndarray,
     indices: np.ndarray,
     data: np.ndarray,
     cell_level: np.ndarray,
     features: np.ndarray,
-    level_energy: float,
+    totals: np.ndarray,
+    is_seen: np.ndarray,
+) -> None:
+    for tile in range(len(bounds) - 1):
+        for row in range(len(totals)):
+            fetch_ahead(bounds, tile, row, indices, data)
+            twice_level = 2 * cell_level[row]
+            total = totals[row]
+            seen = is_seen[row]
+            for entry in range(uint64(bounds[tile, row]), uint64(bounds[tile + 1, row])):
+                column = uint64(indices[entry])
+                weight = features[column, 1]
+                total += _beyond_level(np.float64(data[entry]), twice_level * features[column, 0]) * weight
+                seen |= weight > 0
+            totals[row] = total
+            is_seen[row] = seen
+
+
+@njit(cache=True, nogil=True)
+def _add_by_feature(
+    bounds: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    cell_level: np.ndarray,
+    features: np.ndarray,
     cell_weight: np.ndarray,
     variance: np.ndarray,
 ) -> None:
-    """Weigh each cell so that its variances add up to 1, then add its stored entries' part to each feature."""
-    for row in range(len(cell_level)):
-        start = uint64(indptr[row])
-        end = uint64(indptr[row + 1])
-        twice_level = 2 * cell_level[row]
-        # Start as if the cell were all zeros.
-        total = level_energy * cell_level[row] ** 2
-        seen = False
-        for entry in range(start, end):
-            column = uint64(indices[entry])
-            value = np.float64(data[entry])
-            level = features[column, 0]
-            feature_weight = features[column, 1]
-            total += _beyond_level(value, twice_level * level) * feature_weight
-            seen |= feature_weight > 0
-        if seen:
-            weight = 1 / total
-            cell_weight[row] = weight
-            for entry in range(start, end):
+    for tile in range(len(bounds) - 1):
+        for row, weight in enumerate(cell_weight):
+            fetch_ahead(bounds, tile, row, indices, data)
+            twice_level = 2 * cell_level[row]
+            for entry in range(uint64(bounds[tile, row]), uint64(bounds[tile + 1, row])):
                 column = uint64(indices[entry])
-                value = np.float64(data[entry])
-                variance[column] += _beyond_level(value, twice_level * features[column, 0]) * weight
+                variance[column] += _beyond_level(np.float64(data[entry]), twice_level * features[column, 0]) * weight
 
 
 @njit(cache=True, nogil=True, inline="always")

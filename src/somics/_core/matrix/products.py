@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit, uint64
 
 from somics._core.matrix.blocks import Block
-from somics._core.matrix.simd import add_scaled, load_vector, store_vector, zero_panels, zeros
+from somics._core.matrix.simd import VECTOR_BYTES, add_scaled, load_vector, store_vector, zero_panels, zeros
 from somics._core.matrix.tiles import fetch_ahead, tile_bounds
 
 
@@ -58,14 +58,14 @@ def _scatter(
 def block_dot(block: Block, panels: np.ndarray, columns: slice) -> np.ndarray:
     """Return `block[:, columns] @ panels`, as panels."""
     out = zero_panels(block.shape[0], len(panels) * panels.shape[2])
-    _gather(tile_bounds(block, columns), block.indices, block.data, columns.start, panels, out)
+    _gather(tile_bounds(block, VECTOR_BYTES, columns), block.indices, block.data, columns.start, panels, out)
     return out
 
 
 def block_tdot(block: Block, panels: np.ndarray, columns: slice, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
     """Return `block[rows, columns].T @ panels`, as panels."""
     out = zero_panels(columns.stop - columns.start, len(panels) * panels.shape[2])
-    _scatter(tile_bounds(block, columns, rows), block.indices, block.data, columns.start, panels, out)
+    _scatter(tile_bounds(block, VECTOR_BYTES, columns, rows), block.indices, block.data, columns.start, panels, out)
     return out
 
 

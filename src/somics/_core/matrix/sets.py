@@ -63,7 +63,8 @@ class FeatureSets:
     def sums(self, block: Block) -> np.ndarray:
         """Return rows × sets: each row's sum over each set."""
         sums = np.zeros((len(self.bits), block.shape[0], SETS_PER_PANEL), dtype=np.float32)
-        _add_to_sets(tile_bounds(block), block.indices, block.data, self.bits, sums)
+        bounds = tile_bounds(block, feature_bytes=SETS_PER_PANEL // 8)
+        _add_to_sets(bounds, block.indices, block.data, self.bits, sums)
         return from_panels(sums, self.n_sets)
 
     def squared(self) -> Self:

@@ -14,6 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 LANES = 32
+VECTOR_BYTES = 4 * LANES
 _CACHE_LINE = 64
 _IR_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 

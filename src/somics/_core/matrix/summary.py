@@ -9,6 +9,7 @@ import pandas as pd
 from numba import njit, uint64
 
 from somics._core.matrix.blocks import Block, Parts
+from somics._core.matrix.tiles import fetch_ahead, tile_bounds
 from somics._core.messages import examples
 
 # log1p of a count stays far below this.
@@ -115,41 +116,44 @@ class Summary:
 
 @njit(cache=True, nogil=True)
 def _accumulate(
-    indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, cells: np.ndarray, sums: np.ndarray, counts: np.ndarray
+    bounds: np.ndarray, indices: np.ndarray, data: np.ndarray, cells: np.ndarray, sums: np.ndarray, counts: np.ndarray
 ) -> None:
-    for row in range(len(cells)):
-        total = 0.0
-        n_values = 0
-        low = np.inf
-        high = 0.0
-        fractional = False
-        for entry in range(uint64(indptr[row]), uint64(indptr[row + 1])):
-            column = uint64(indices[entry])
-            value = np.float64(data[entry])
-            if np.isnan(value):
-                counts[column, 1] += 1
-            elif value != 0:
-                sums[column, 0] += value
-                sums[column, 1] += value * value
-                counts[column, 0] += 1
-                total += value
-                n_values += 1
-                low = min(low, value)
-                high = max(high, value)
-                fractional |= value != np.floor(value)
-        cells[row, 0] = total
-        cells[row, 1] = n_values
-        cells[row, 2] = low
-        cells[row, 3] = high
-        cells[row, 4] = fractional
+    for tile in range(len(bounds) - 1):
+        for row in range(len(cells)):
+            fetch_ahead(bounds, tile, row, indices, data)
+            total = cells[row, 0]
+            n_values = 0
+            low = cells[row, 2]
+            high = cells[row, 3]
+            fractional = cells[row, 4] > 0
+            for entry in range(uint64(bounds[tile, row]), uint64(bounds[tile + 1, row])):
+                column = uint64(indices[entry])
+                value = np.float64(data[entry])
+                if np.isnan(value):
+                    counts[column, 1] += 1
+                elif value != 0:
+                    sums[column, 0] += value
+                    sums[column, 1] += value * value
+                    counts[column, 0] += 1
+                    total += value
+                    n_values += 1
+                    low = min(low, value)
+                    high = max(high, value)
+                    fractional |= value != np.floor(value)
+            cells[row, 0] = total
+            cells[row, 1] += n_values
+            cells[row, 2] = low
+            cells[row, 3] = high
+            cells[row, 4] = fractional
 
 
 def summarize_block(block: Block) -> Parts:
-    """Return a block's part of the summary; a task for `Matrix.scan`."""
-    cells = np.empty((block.shape[0], 5))
+    """Return a block's part of the summary; a task for `Matrix.map_blocks`."""
+    cells = np.tile([0, 0, np.inf, 0, 0], (block.shape[0], 1))  # total, number, least, largest, has fractions
     sums = np.zeros((block.shape[1], 2))
     counts = np.zeros((block.shape[1], 2), dtype=np.int32)
-    _accumulate(block.indptr, block.indices, block.data, cells, sums, counts)
+    bounds = tile_bounds(block, feature_bytes=sums[0].nbytes + counts[0].nbytes)
+    _accumulate(bounds, block.indices, block.data, cells, sums, counts)
     return Parts(by_cell=[cells], totals=[sums, counts])
 
 

@@ -12,18 +12,23 @@ from numba import njit, uint64
 from somics._core.matrix.blocks import Block
 from somics._core.matrix.simd import prefetch
 
-_MIN_COLUMNS = 4096  # half a megabyte of a panel
+_CACHE_BYTES = 2**19
 _MIN_ENTRIES = 32  # of an average row in a tile
 _ROWS_AHEAD = 4
 _MAX_FETCHED = 128  # the processor follows longer runs by itself
 _ENTRIES_PER_CACHE_LINE = 16
 
 
-def tile_bounds(block: Block, columns: slice | None = None, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-    """Return (tiles + 1) × rows: a row's entries in a tile go from `bounds[tile, row]` to `bounds[tile + 1, row]`."""
+def tile_bounds(
+    block: Block, feature_bytes: int, columns: slice | None = None, rows: np.ndarray | slice = slice(None)
+) -> np.ndarray:
+    """Return (tiles + 1) × rows: a row's entries in a tile go from `bounds[tile, row]` to `bounds[tile + 1, row]`.
+
+    `feature_bytes` is how much the kernel reads or writes for each feature.
+    """
     columns = columns or slice(0, block.shape[1])
     columns_per_entry = block.shape[0] * block.shape[1] / max(block.nnz, 1)
-    width_bits = math.ceil(math.log2(max(_MIN_COLUMNS, _MIN_ENTRIES * columns_per_entry)))
+    width_bits = math.ceil(math.log2(max(_CACHE_BYTES / feature_bytes, _MIN_ENTRIES * columns_per_entry)))
     n_tiles = math.ceil((columns.stop - columns.start) / 2**width_bits)
     bounds = np.empty((n_tiles + 1, len(block.indptr[1:][rows])), dtype=block.indptr.dtype)
     bounds[0] = block.indptr[:-1][rows]

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.measure import describe_machine
 
-SUITES = ["network", "activity", "maps", "motifs", "tensor", "analysis", "overheads", "growth", "disk"]
+SUITES = ["network", "activity", "growth", "study", "disk", "motifs", "maps", "tensor", "overheads"]
 
 if __name__ == "__main__":
     parser = ArgumentParser(prog="python -m benchmarks", description=__doc__)

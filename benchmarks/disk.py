@@ -1,74 +1,65 @@
-"""A million cells from disk. The input is written here and removed afterwards."""
+"""A million multiome cells, from disk and on Dask. The input is written here, so the system is likely to cache it."""
+
+import shutil
 
 import anndata as ad
 import h5py
-import numpy as np
-import pandas as pd
+import mudata as md
 import psutil
-import scipy.sparse as sp
-from sklearn.metrics import adjusted_rand_score
 
 import somics as som
 from benchmarks.measure import isolated, measure, row, table
+from benchmarks.study_files import PLANTED_TFS, write_study
+from benchmarks.workloads import GENOME, JASPAR
 
-N_CELLS, N_FEATURES, N_PROGRAMS, N_TYPES = 1_000_000, 20_000, 30, 8
-COUNTS_PER_CELL, CELLS_AT_A_TIME = 420, 10_000
-
-
-def write_input(path):
-    """Each cell shares its counts among the programs, and each program among its features."""
-    rng = np.random.default_rng(0)
-    program, cell_type = np.arange(N_FEATURES) % N_PROGRAMS, rng.integers(N_TYPES, size=N_CELLS)
-    level, by_type = rng.lognormal(0, 1, N_FEATURES), rng.normal(0, 0.7, (N_TYPES, N_PROGRAMS))
-    members = [np.flatnonzero(program == one) for one in range(N_PROGRAMS)]
-    urns = np.array(
-        [rng.choice(among, 100_000, p=level[among] / level[among].sum()) for among in members], dtype=np.int32
-    )
-    obs = pd.DataFrame({"type": pd.Categorical(cell_type)}, index=np.arange(N_CELLS).astype(str))
-    ad.AnnData(obs=obs, var=pd.DataFrame({"program": program}, index=np.arange(N_FEATURES).astype(str))).write(path)
-    with h5py.File(path, "a") as file:
-        for types in cell_type.reshape(-1, CELLS_AT_A_TIME):
-            activity = np.exp(by_type[types] + rng.normal(0, 0.5, (len(types), N_PROGRAMS)))
-            counts = rng.poisson(activity / activity.mean() * COUNTS_PER_CELL / N_PROGRAMS)
-            cells, programs = np.divmod(np.repeat(np.arange(counts.size, dtype=np.int32), counts.ravel()), N_PROGRAMS)
-            features = urns[programs, rng.integers(urns.shape[1], size=len(cells))]
-            block = sp.csr_matrix((np.ones(len(cells), np.float32), (cells, features)), shape=(len(types), N_FEATURES))
-            if "X" in file:
-                ad.io.sparse_dataset(file["X"]).append(block)
-            else:
-                ad.io.write_elem(file, "X", block, dataset_kwargs={"chunks": (2**18,), "indptr_dtype": np.int64})
-        return len(file["X/data"]) / N_CELLS / N_FEATURES
+SIZE = {"n_cells": 1_000_000, "n_genes": 20_000, "n_regions": 200_000, "genes_per_cell": 430, "regions_per_cell": 700}
 
 
-def case(path):
-    adata, rows = ad.read_h5ad(path, backed="r"), []
+def backed(path):
+    return md.read_h5mu(path, backed="r")
+
+
+def lazy(path):
+    """Return Dask arrays, which are computed by Dask's threads in this process."""
+    file = h5py.File(path)
+    modalities = {}
+    for mod, group in file["mod"].items():
+        obs, var = (ad.io.read_elem(group[name]) for name in ("obs", "var"))
+        modalities[mod] = ad.AnnData(ad.experimental.read_elem_lazy(group["X"], chunks=(4096, -1)), obs=obs, var=var)
+    return md.MuData(modalities)
+
+
+def case(read, folder):
+    path = folder / "study.h5mu"
+    mdata, process = read(path), psutil.Process()
     steps = {
-        "train": som.tl.train,
-        "metacluster": som.tl.metacluster,
-        "associate": lambda data: som.tl.associate(data, "type"),
+        "train": [],
+        "metacluster": [],
+        "link": [som.io.read_genes(folder / "genes.gtf")],
+        "scan_motifs": [GENOME, JASPAR],
+        "network": [],
+        "regulators": ["cell_type"],
     }
-    for name, step in steps.items():
-        held, read = psutil.Process().memory_info().rss / 1e9, psutil.Process().io_counters().read_chars
-        cost, _ = measure(lambda step=step: step(adata), budget=0)
-        passes = (psutil.Process().io_counters().read_chars - read) / path.stat().st_size
-        rows.append((name, f"{cost.seconds:.1f} s", f"{held + cost.gigabytes:.2f} GB", f"{passes:.0f}"))
-    result = path.with_name("result.h5ad")
-    ad.AnnData(obs=adata.obs, var=adata.var, obsm=dict(adata.obsm), varm=dict(adata.varm), uns=adata.uns).write(result)
-    return (
-        rows,
-        result.stat().st_size / 1e9,
-        adjusted_rand_score(adata.var["program"], adata.var["som_metacluster"].cat.codes),
-    )
+    rows = []
+    for name, arguments in steps.items():
+        held, n_read = process.memory_info().rss / 1e9, process.io_counters().read_chars
+        cost, _ = measure(lambda: getattr(som.tl, name)(mdata, *arguments), budget=0)  # noqa: B023
+        passes = (process.io_counters().read_chars - n_read) / path.stat().st_size
+        rows.append((name, f"{cost.seconds:.1f} s", f"{held + cost.gigabytes:.2f} GB", f"{passes:.1f}"))
+    first = som.get.regulators(mdata).groupby("group").head(1)
+    return rows, (first["tf"] + " cells" == first["group"]).sum()
 
 
 def main(scratch):
-    path = scratch / "million.h5ad"
-    density = isolated(write_input, path)
-    gigabytes = path.stat().st_size / 1e9
-    title = f"{N_CELLS:,} cells × {N_FEATURES:,} features, {density:.1%} non-zero, from a {gigabytes:.1f} GB file"
-    table(title, "Step", "Time", "Peak memory of the process", "Passes")
-    rows, size, ari = isolated(case, path)
-    for cells in rows:
-        row(*cells)
-    print(f"\nThe result, without the matrix, saves to {size:.2f} GB. ARI {ari:.2f}.")
-    path.unlink()
+    folder = scratch / "million"
+    folder.mkdir()
+    isolated(write_study, folder, *SIZE.values())
+    gigabytes = (folder / "study.h5mu").stat().st_size / 1e9
+    for name, read in {"backed": backed, "on Dask": lazy}.items():
+        title = f"A million cells in a file of {gigabytes:.1f} GB, {name}"
+        table(title, "Step", "Time", "Peak memory of the process", "Times that the file is read")
+        rows, n_first = isolated(case, read, folder)
+        for cells in rows:
+            row(*cells)
+        print(f"\nThe planted TF comes first in {n_first} of {len(PLANTED_TFS)} cell types.")
+    shutil.rmtree(folder)

@@ -13,9 +13,7 @@ WIDTH = 500
 
 
 def case(tool, n_regions):
-    genome = pyfaidx.Fasta(
-        workloads.SHARED / "data/genome_hg19/GRCh37_chr20_chrXpart.fa.gz", build_index=False, rebuild=False
-    )
+    genome = pyfaidx.Fasta(workloads.GENOME, build_index=False, rebuild=False)
     letters, motifs = str(genome["20"][1_000_000 : 1_000_000 + n_regions * WIDTH]), som.io.read_motifs(workloads.JASPAR)
     starts = range(0, len(letters), WIDTH)
     adata = ad.AnnData(var=pd.DataFrame(index=[f"20:{start}-{start + WIDTH}" for start in starts]))

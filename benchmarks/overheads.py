@@ -9,10 +9,22 @@ import time
 import numpy as np
 
 import somics as som
-from benchmarks import analysis, workloads
+from benchmarks import workloads
 from benchmarks.measure import isolated, measure, ratio, row, table
 from somics._core.parallel import threads
 from somics._core.som.points import Points, best_units
+
+REPORT_SIZE = {"n_cells": 10_000, "n_genes": 15_000, "n_regions": 100_000, "rna_mean": 0.15, "atac_mean": 0.05}
+
+
+def to_network(mdata, motifs, folder):
+    som.tl.train(mdata)
+    som.tl.metacluster(mdata)
+    som.tl.associate(mdata, "time")
+    som.tl.link(mdata, folder / "genes.gtf")
+    som.tl.scan_motifs(mdata, folder / "genome.fa", motifs)
+    som.tl.enrich_motifs(mdata)
+    som.tl.network(mdata)
 
 
 def python(code):
@@ -24,7 +36,8 @@ def every_kernel(scratch):
     start = time.perf_counter()
     for algorithm in "batch", "online":
         som.tl.train(mdata, metric="euclidean", algorithm=algorithm)
-    analysis.to_network(mdata, motifs, scratch)
+    to_network(mdata, motifs, scratch)
+    som.tl.regulators(mdata, "time")
     som.get.links(mdata)
     som.tl.tensor(mdata)
     som.tl.tensor_select(mdata, "time")
@@ -48,7 +61,7 @@ def beside_other_work(scratch):
     calls = {
         "default map, droplet": lambda: som.tl.train(adata),
         "Euclidean map, droplet": lambda: som.tl.train(adata, metric="euclidean"),
-        "analysis to the network": lambda: analysis.to_network(mdata, motifs, scratch),
+        "analysis to the network": lambda: to_network(mdata, motifs, scratch),
         "tensor": lambda: som.tl.tensor(mdata),
     }
     for call in calls.values():
@@ -63,12 +76,12 @@ def beside_other_work(scratch):
 
 def full_report(scratch):
     """Return the seconds that it takes to write the report of every step on the large input."""
-    mdata, motifs = workloads.simulated(**analysis.SIZE, n_motifs=1_211, n_tfs=30, n_decoys=300, directory=scratch)
+    mdata, motifs = workloads.simulated(**REPORT_SIZE, n_motifs=1_211, n_tfs=30, n_decoys=300, directory=scratch)
     rng = np.random.default_rng(0)
     genes = mdata["rna"].var_names.to_numpy()
     programs = list(mdata["rna"].var.groupby("program", observed=True).groups.values())
     sets = {f"set {i}": [*rng.choice(genes, 40), *rng.choice(programs[i % 30], 20)] for i in range(5_000)}
-    analysis.to_network(mdata, motifs, scratch)
+    to_network(mdata, motifs, scratch)
     som.tl.enrich_gene_sets(mdata, sets)
     som.tl.regulators(mdata, "time")
     som.tl.tensor(mdata)

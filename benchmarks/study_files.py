@@ -18,7 +18,7 @@ N_PROGRAMS, N_TYPES, N_MOTIFS = 30, 12, 2_000
 PLANTED_TFS = ["GATA1", "SPI1", "CEBPA", "HNF4A", "TEAD1", "EBF1", "NR3C1", "SOX2", "MEF2C", "RUNX3", "FOXA1", "TP63"]
 _WIDTH = 500
 _CELLS_AT_A_TIME = 10_000
-_TRANSCRIPTS, _EXONS = 4, 11  # 3 million lines in all, as in GENCODE
+_TRANSCRIPTS, _EXONS = 4, 11  # 2.8 million lines in all, about as in GENCODE
 _LIBRARIES = [
     JASPAR,
     SHARED / "data/motifs/HOCOMOCOv11_core_HUMAN_mono_meme_format.meme",
@@ -32,7 +32,7 @@ def write_study(folder, n_cells, n_genes, n_regions, genes_per_cell, regions_per
     rng = np.random.default_rng(0)
     regions = _regions(n_regions, rng)
     genes = _genes(n_genes, regions, rng)
-    write_gtf(genes, folder / "genes.gtf")
+    _write_gtf(genes, folder / "genes.gtf")
     _write_motifs(folder / "motifs.meme")
 
     measured = genes.head(n_genes)
@@ -53,14 +53,13 @@ def write_study(folder, n_cells, n_genes, n_regions, genes_per_cell, regions_per
         _write_counts(file["mod/atac"], activity, atac["program"].to_numpy(), regions_per_cell, rng)
 
 
-def write_gtf(genes, path, *, gene_lines=True):
+def _write_gtf(genes, path):
     """Write each gene with its transcripts and exons, and with attributes as long as GENCODE's."""
     with path.open("w") as file:
         for gene in genes.itertuples():
             place = f"{gene.start}\t{gene.end}\t.\t{gene.strand}\t.\t"
             names = f'gene_id "{gene.gene_id}"; gene_type "protein_coding"; gene_name "{gene.gene_name}"; level 2;'
-            if gene_lines:
-                file.write(f"{gene.chrom}\tplanted\tgene\t{place}{names}\n")
+            file.write(f"{gene.chrom}\tplanted\tgene\t{place}{names}\n")
             for number in range(_TRANSCRIPTS):
                 more = f' transcript_id "{gene.gene_id}.{number}"; transcript_name "{gene.gene_name}-20{number}";'
                 more += ' transcript_type "protein_coding"; transcript_support_level "1"; tag "basic"; tag "CCDS";'

@@ -5,6 +5,7 @@ import runpy
 import shutil
 import signal
 import tempfile
+import time
 from pathlib import Path
 
 import anndata as ad
@@ -303,7 +304,7 @@ def test_sigterm_while_writing_leaves_nothing(files, untrained, monkeypatch):
     def terminate(mdata, path):
         path.write_text("half")
         os.kill(test_process, signal.SIGTERM)
-        signal.pause()
+        time.sleep(60)
 
     monkeypatch.setattr(md.MuData, "write", terminate)
     assert run(str(files / "rna.h5ad"), "out") == 128 + signal.SIGTERM

@@ -250,3 +250,8 @@ def test_log_cpm_has_a_reference_as_counts_have(pseudocount, depth):
     assert found["metacluster"].tolist() == ["0"]
     if depth == 1 or pseudocount < 1:  # without a count of 0, nothing shows the pseudocount
         np.testing.assert_allclose(found["log2_fold_change"], 2, atol=0.2)
+
+
+def test_donors_of_one_condition_come_before_replicates_of_both(caplog):
+    som.tl.associate(cells(treatment=TREATED, donor=DONOR, replicate=np.arange(N_CELLS) // 12 % 2), "treatment")
+    assert "'donor' are tested as replicates" in caplog.text

@@ -155,3 +155,16 @@ def test_normalising_after_training_is_noticed_and_scored_as_it_is():
     plain = adata.to_df().T.groupby(adata.var["som_metacluster"], observed=True).mean().T
     np.testing.assert_allclose(adata.obsm["som_scores"], plain, rtol=1e-5)
     pd.testing.assert_frame_equal(som.get.scores(adata, on=adata).to_df(), som.get.scores(adata).to_df())
+
+
+def test_a_floor_alone_does_not_make_log_cpm():
+    ratios = np.random.default_rng(0).normal(size=(100, 300)).clip(min=-1.5)
+    assert linear_values(AnnData(ratios)).encoding == "signed"
+
+
+def test_log_cpm_gives_way_to_kept_counts_and_to_a_declaration(shallow):
+    adata = encoded(shallow, "signed log CPM")
+    assert linear_values(adata).encoding == "linear"
+    assert linear_values(adata, values="signed").encoding == "signed"
+    adata.layers["counts"] = shallow.X
+    assert linear_values(adata).encoding == "counts"

@@ -49,7 +49,7 @@ def check_choice(argument: str, value: object, choices: Iterable[object]) -> Non
         raise ValueError(f"{argument} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
-def check_alpha(alpha: float) -> None:
+def check_alpha(alpha: float, name: str = "alpha") -> None:
     """Refuse a level of significance that is not a probability."""
     if not 0 < alpha <= 1:
-        raise ValueError(f"alpha must be above 0 and at most 1, not {alpha!r}.")
+        raise ValueError(f"{name} must be above 0 and at most 1, not {alpha!r}.")

@@ -194,7 +194,7 @@ def write_table(table: pd.DataFrame, path: FilePath, *, header: bool = True) -> 
 
 
 def _as_text(values: pd.Series | pd.Index) -> pd.Categorical:
-    codes, distinct = pd.factorize(values)
+    codes, distinct = pd.factorize(values.astype(TEXT) if values.dtype == object else values)
     texts = pd.Index(distinct).astype(TEXT).str.replace(re.compile(f"^{_FORMULA}"), "'", regex=True)
     return pd.Categorical(texts).take(codes, allow_fill=True)
 

@@ -1,7 +1,8 @@
 """From the names of `obs` columns to the design of a test, or to groups to show."""
 
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
@@ -32,6 +33,7 @@ _CONDITION_NAME = re.compile(
     r"\b(condition|treatment|treated|stim|stimulation|stimulus|genotype|disease|diagnosis|diet|drug|dose"
     r"|time ?point|time|day|hour|week)s?\b"
 )
+_INFERRED_TIME = re.compile("pseudo|latent")
 _MEASURE_NAME = re.compile(
     r"time|dose|conc|\b(n|num|hour|hr|h|day|week|month|year|minute|age|passage|count|size|score|grade|stage)s?\b"
 )
@@ -101,9 +103,8 @@ def trait_model(
     )
 
     if sample_key is None:
-        samples, designs = _with_usual_samples(
-            build, _sample_columns(data, cells_of, tested, roles), notes, quiet=quiet
-        )
+        candidates = _replicates_among(_sample_columns(data, cells_of, tested[0], roles), tested)
+        samples, designs = _with_usual_samples(build, candidates, notes, quiet=quiet)
     else:
         samples = None if sample_key is False else obs_column(data, cells_of, sample_key)
         designs = build(samples=samples)
@@ -153,7 +154,7 @@ def _build_designs(trait: pd.Series, *, strata: pd.Series | None, usable: np.nda
 
 
 def _with_usual_samples(
-    build: partial[list[Design]], candidates: Iterator[pd.Series], notes: list[str], *, quiet: bool
+    build: partial[list[Design]], candidates: list[pd.Series], notes: list[str], *, quiet: bool
 ) -> tuple[pd.Series | None, list[Design]]:
     """Test the coarsest samples that leave replicates, since donors with several samples each are the replicates."""
     unreplicated = []
@@ -177,8 +178,8 @@ def _with_usual_samples(
     return None, designs
 
 
-def _sample_columns(data: Data, cells_of: Data, tested: list[pd.Series], taken: list[str]) -> Iterator[pd.Series]:
-    """Yield the columns with a usual name for samples that a tested column goes with."""
+def _sample_columns(data: Data, cells_of: Data, trait: pd.Series, taken: list[str]) -> Iterator[pd.Series]:
+    """Yield the columns with a usual name for samples that nearly all cells with the trait have."""
     holders = {"": data, **modalities(data)}
     for mod, holder in holders.items():
         for name in holder.obs:
@@ -192,22 +193,33 @@ def _sample_columns(data: Data, cells_of: Data, tested: list[pd.Series], taken: 
                 if not in_several:
                     continue
                 samples = obs_column(data, cells_of, f"{mod}:{name}")
-            has_trait = is_known(tested[0])
+            has_trait = is_known(trait)
             is_complete = is_known(samples)[has_trait].sum() >= 0.9 * has_trait.sum()
-            if is_complete and any(_goes_with(column, samples) for column in tested):
+            if is_complete:
                 yield samples
 
 
-def _goes_with(trait: pd.Series, samples: pd.Series) -> bool:
-    """Whether a trait belongs to samples rather than to cells.
+def _is_condition(trait: pd.Series) -> bool:
+    name = _words(trait.name)
+    return bool(_CONDITION_NAME.search(name)) and not _INFERRED_TIME.search(name) and not is_measurement(trait)
 
-    A condition does, even where every value of `samples` holds all of its groups: the donors were then sampled in each
-    condition, or the replicates of each are numbered from 1.
+
+def _replicates_among(columns: Iterable[pd.Series], tested: list[pd.Series]) -> list[pd.Series]:
+    """Return the columns of samples that a tested column goes with.
+
+    A condition belongs to samples even if each of them holds all of its groups: donors were then sampled in each
+    condition, or the replicates of each are numbered from 1. Bulk samples are their own replicates.
     """
-    is_condition = bool(_CONDITION_NAME.search(_words(trait.name))) and not is_measurement(trait)
-    if is_condition and 1 < samples.nunique() <= len(samples) / 2:
-        return True
-    return share_between_samples(trait, samples) >= _BETWEEN_SAMPLES
+    columns = list(columns)
+    nested = [
+        samples
+        for samples in columns
+        if any(share_between_samples(column, samples) >= _BETWEEN_SAMPLES for column in tested)
+    ]
+    if nested or not any(map(_is_condition, tested)):
+        return nested
+    n_groups = math.prod(column.nunique() for column in tested if not is_measurement(column))
+    return [samples for samples in columns if 1 < samples.nunique() < len(samples) / n_groups]
 
 
 def _words(name: object) -> str:

@@ -72,13 +72,12 @@ def linear_values_for(adata: AnnData, own: Values, layer: str | None, *, declare
     """Do what `linear_values` does, given the layer's `own` values."""
     own.summary.check_finite(adata.var_names)
     place = _place(layer)
-    if not declared and (amounts := amounts_of_log_cpm(own)):
-        logger.info("Tests of %s read %s, as logarithms with a pseudocount.", describe(mod), place)
-        return amounts
     chosen = own
     have_no_depth = own.encoding in (Encoding.SIGNED, Encoding.RATES, Encoding.SPARSE_RATES)
     are_counts = own.encoding is Encoding.COUNTS and not own.saturating
-    if not (declared or have_no_depth or are_counts):
+    if not declared and (amounts := amounts_of_log_cpm(own)):
+        place, chosen = _best_source(adata, amounts, layer)
+    elif not (declared or have_no_depth or are_counts):
         place, chosen = _best_source(adata, own, layer)
     if chosen.encoding in _WHY_UNTESTABLE:
         reason, advice = _WHY_UNTESTABLE[chosen.encoding]
@@ -93,14 +92,16 @@ def linear_values_for(adata: AnnData, own: Values, layer: str | None, *, declare
     return chosen.linear()
 
 
-def before_scaling(adata: AnnData, own: Values, layer: str | None) -> Values:
+def before_scaling(adata: AnnData, own: Values, layer: str | None, *, declared: bool) -> Values:
     """Return the amounts behind log CPM, the kept counts or logarithms behind scaled values, or else the values.
 
     The denoised metric has a scaling of its own, which does better where it knows each cell's depth.
     """
-    if is_only_scaled(own):
-        return _best_source(adata, own, layer)[1]
-    return amounts_of_log_cpm(own) or own
+    if declared:
+        return own
+    if amounts := amounts_of_log_cpm(own):
+        return _best_source(adata, amounts, layer)[1]
+    return _best_source(adata, own, layer)[1] if is_only_scaled(own) else own
 
 
 def _best_source(adata: AnnData, own: Values, layer: str | None) -> tuple[str, Values]:

@@ -92,7 +92,7 @@ class StoredInput:
     def unscaled(self) -> Values:
         """The present values or, if they were scaled so that their zeros are lost, those that were kept from before."""
         self.summary()  # refuses infinities
-        return before_scaling(self.adata, self.values, self.result.params["layer"])
+        return before_scaling(self.adata, self.values, self.result.params["layer"], declared=self._declared() != AUTO)
 
     def linear_values(self, values: str = AUTO) -> Values:
         """Return what tests read, as `_resolve.values.linear_values` does."""

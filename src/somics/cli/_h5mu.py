@@ -3,7 +3,11 @@
 import multiprocessing
 import os
 import shutil
+import signal
+import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -11,6 +15,8 @@ from mudata import MuData
 
 from somics._formats.atomic import atomic_path
 
+_ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_POLL_SECONDS = 0.1
 _LONGEST_MESSAGE = 1000  # well within what a pipe holds, so the child never waits for the parent
 
 
@@ -28,20 +34,42 @@ def write_h5mu(mdata: MuData, path: Path) -> None:
         receiver, sender = context.Pipe(duplex=False)
         child = context.Process(target=_write_and_exit, args=(mdata, temporary, sender))
         with receiver, sender:
-            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # the other threads are idle
-                child.start()
             try:
-                child.join()
+                # The other threads are idle, so the fork is safe.
+                with _signals_held(), warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+                    child.start()
+                while child.is_alive():
+                    child.join(_POLL_SECONDS)  # a signal that another thread received is handled only in between
             finally:
-                child.kill()
-                child.join()
+                if child.is_alive():
+                    child.kill()
+                    child.join()
             if child.exitcode != 0:
                 cause = receiver.recv() if receiver.poll() else "HDF5 crashed, as it does when the disk is full"
                 free = shutil.disk_usage(temporary.parent).free
                 raise OSError(f"Could not write {path}: {cause} ({free / 1e6:,.0f} MB are free).")
 
 
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """Put off SIGINT and SIGTERM until the block ends. Python discards what a handler raises during a fork."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    held: list[int] = []
+    handlers = {number: signal.signal(number, lambda number, _: held.append(number)) for number in _ENDING_SIGNALS}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    for number in held:
+        signal.raise_signal(number)
+
+
 def _write_and_exit(mdata: MuData, path: Path, sender: Connection) -> None:
+    for number in _ENDING_SIGNALS:
+        signal.signal(number, signal.SIG_DFL)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # h5py prints a traceback for each object that it cannot close
     try:
         mdata.write(path)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal
 
-from somics._core.messages import check_choice, warn
+from somics._core.messages import check_alpha, check_choice, warn
 from somics._core.parallel import threads
 from somics._core.stats.design import Design
 from somics._core.tensor.comparable import Comparable
@@ -131,8 +131,8 @@ def tensor_select[D: Data](
     if method == "core" and sample_key is None:
         sample_key = False
     core_norm = core_norm or "abs"
-    if not (0 < alpha <= 1 and 0 < factor_alpha <= 1):
-        raise ValueError(f"alpha and factor_alpha must be above 0 and at most 1, not {alpha!r} and {factor_alpha!r}.")
+    check_alpha(alpha)
+    check_alpha(factor_alpha, "factor_alpha")
     mdata = copied(mdata) if copy else mdata
     rng = seed(rng)
     tensor = stored_tensor(mdata, key)

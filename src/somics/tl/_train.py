@@ -220,7 +220,9 @@ def _run(job: _Job, representation: np.ndarray | None, key: str) -> Draft:
     matrix = job.matrix.cached()
     layer = decide_values(job.adata, matrix, matrix.summary(), job.params["values"])
     logger.info("The values of %s are read as %s.", describe(job.mod), layer.encoding)
-    mapped = before_scaling(job.adata, layer, job.params["layer"]) if metric == "denoised" else layer
+    mapped = layer
+    if metric == "denoised":
+        mapped = before_scaling(job.adata, layer, job.params["layer"], declared=job.params["values"] != AUTO)
     chosen = mapped.columns(job.mask)
     _check_values(chosen.stored, job.adata.var_names[job.mask], metric, job.mod)
     space = feature_space(chosen.matrix, metric, representation, chosen.summary)

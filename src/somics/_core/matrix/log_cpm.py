@@ -18,28 +18,24 @@ from somics._core.matrix.encoding import (
 from somics._core.matrix.summary import MAX_LOG_VALUE, MOSTLY_OBSERVED, Summary
 
 _ROUNDING = 1e-4  # of a logarithm
-_FLOOR_EXCESS = 20  # how many times as often as the largest value the least one occurs, if it stands for 0
+_CELLS_AT_FLOOR = 0.5
 
 
 def amounts_of_log_cpm(values: Values) -> Values | None:
-    """Return the amounts behind log(amount + pseudocount), or None if the values show no sign of being that."""
+    """Return the amounts behind log(amount + pseudocount), or None if the values cannot be proven to be that."""
     if not _could_be_log_cpm(values.stored):
         return None
     sample = sample_cells(values.matrix, values.summary).toarray().astype(np.float64)
     least = float(values.stored.cell_least.min())
-    # Every count of 0 gives the least value. Log-ratios that were clipped repeat their largest as well.
-    n_least = np.count_nonzero(sample < least + _ROUNDING)
-    n_largest = np.count_nonzero(sample > values.stored.highest - _ROUNDING)
-    has_floor = n_least > _FLOOR_EXCESS * max(n_largest, 1)
+    # Counts of 0 give the same least value in many cells.
+    has_floor = np.mean(sample.min(axis=1) < least + _ROUNDING) > _CELLS_AT_FLOOR
     if not has_floor and values.encoding is not Encoding.SIGNED:
         return None
-
     base = _proven_base(sample)
-    # Scaled values repeat their least too, if they were clipped.
-    if base is None and (not has_floor or values.encoding is Encoding.SCALED):
+    if base is None:
         return None
     floor = least if has_floor else -np.inf
-    matrix = values.matrix.transform(_undo_log, shared=[base or 2.0, floor])
+    matrix = values.matrix.transform(_undo_log, shared=[base, floor])
     return Values.of(matrix, matrix.summary(), Encoding.LINEAR)
 
 

@@ -55,9 +55,11 @@ class FeatureSets:
 
     def batches(self, size: int) -> list[Self]:
         """Cut the sets into batches, whose `size` is a multiple of `SETS_PER_PANEL`."""
+        set_ranges = slices(self.n_sets, size)
+        panel_ranges = slices(len(self.bits), size // SETS_PER_PANEL)
         return [
-            type(self)(self.bits[sets.start // SETS_PER_PANEL :][: size // SETS_PER_PANEL], sets.stop - sets.start)
-            for sets in slices(self.n_sets, size)
+            type(self)(self.bits[panels], sets.stop - sets.start)
+            for sets, panels in zip(set_ranges, panel_ranges, strict=True)
         ]
 
     def sums(self, block: Block) -> np.ndarray:

@@ -28,14 +28,14 @@ def tile_bounds(
     """
     columns = columns or slice(0, block.shape[1])
     columns_per_entry = block.shape[0] * block.shape[1] / max(block.nnz, 1)
-    width_bits = math.ceil(math.log2(max(_CACHE_BYTES / feature_bytes, _MIN_ENTRIES * columns_per_entry)))
-    n_tiles = math.ceil((columns.stop - columns.start) / 2**width_bits)
+    width = math.ceil(max(_CACHE_BYTES / feature_bytes, _MIN_ENTRIES * columns_per_entry))
+    n_tiles = math.ceil((columns.stop - columns.start) / width)
     bounds = np.empty((n_tiles + 1, len(block.indptr[1:][rows])), dtype=block.indptr.dtype)
     bounds[0] = block.indptr[:-1][rows]
     bounds[-1] = block.indptr[1:][rows]
     if columns.stop - columns.start < block.shape[1]:
         _narrow(bounds, block.indices, columns.start, columns.stop)
-    _divide(bounds, block.indices, columns.start, 2**width_bits)
+    _divide(bounds, block.indices, columns.start, width)
     return bounds
 
 

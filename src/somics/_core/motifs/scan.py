@@ -94,7 +94,9 @@ def _site_keys(sequences: Sequences, part: slice, batches: Sequence[Batch], n_co
     region = known.row.astype(np.int64)
     region_start = bounds[region] - bounds[0]
     starts = region_start + known.col
-    stretches = Stretches(starts, ends=starts + known.data, shifts=region * n_columns - 2 * region_start)
+    # A site's column counts twice its offset in the region, and the kernel knows only its position among the codes.
+    shifts = region * n_columns - 2 * region_start
+    stretches = Stretches(starts, starts + known.data, shifts)
 
     words = words_of(codes)
     keys = np.empty(4 * _TASK_BASES, dtype=np.int64)

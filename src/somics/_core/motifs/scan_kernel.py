@@ -147,5 +147,6 @@ def find_sites(batch: Batch, codes: np.ndarray, words: np.ndarray, stretches: St
                         score += weights[lane, column, codes[np.uint64(position + column)]]
                     if n_found < len(keys):
                         keys[n_found] = (shift + columns[lane] + 2 * position) << SCORE_BITS | score
+                    # The key is written in any case and kept only for a site, which spares a branch.
                     n_found += score >= least_scores[lane]
     return n_found

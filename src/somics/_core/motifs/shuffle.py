@@ -36,7 +36,9 @@ def shuffled_sequences(dinucleotides: np.ndarray, rng: np.random.Generator) -> S
         _draw(unused, starts - starts[0], uniform, codes[starts[0] : starts[-1]])
 
     parts = slices(len(lengths), _REGIONS_PER_TASK)
-    list(thread_map(draw, ((part, rng.random(bounds[part.stop] - bounds[part.start])) for part in parts)))
+    # The random numbers are drawn in order, outside the threads.
+    tasks = ((part, rng.random(bounds[part.stop] - bounds[part.start])) for part in parts)
+    list(thread_map(draw, tasks))
     return Sequences(codes, bounds)
 
 

@@ -46,7 +46,8 @@ class Sites:
         span = packed.shape[1] // n_motifs
         first, stop = _entries_of_pairs(packed.indptr, packed.indices, span, region, motif)
         indptr = np.concatenate([[0], np.cumsum(stop - first)])
-        entries = np.arange(indptr[-1]) + np.repeat(first - indptr[:-1], stop - first)
+        shift = first - indptr[:-1]  # from where a pair's sites go to where they are stored
+        entries = np.arange(indptr[-1]) + np.repeat(shift, stop - first)
         by_pair = sp.csr_matrix((packed.data[entries], packed.indices[entries], indptr), (len(region), packed.shape[1]))
         return cls.unpack(by_pair, n_motifs)
 
@@ -109,10 +110,11 @@ def _best_offsets(
     for pair in range(len(region)):
         first_column = motif[pair] * span
         first = max(first, indptr[region[pair]])
-        while columns[first] < first_column:
+        last = indptr[region[pair] + 1] - 1
+        while first < last and columns[first] < first_column:
             first += 1
         best = first
-        for site in range(first, indptr[region[pair] + 1]):
+        for site in range(first, last + 1):
             if columns[site] >= first_column + span:
                 break
             if scores[site] > scores[best]:

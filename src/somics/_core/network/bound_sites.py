@@ -72,13 +72,15 @@ def bound_sites(scan: MotifScan, motifs: np.ndarray, loadings: np.ndarray, openn
     plausible = [fit.plausible_region for fit in fits]
     n_plausible = sum(map(len, plausible))
     kept = [fit.region for fit in fits]
-    by_region = _by_region(kept, np.arange(sum(map(len, kept)), dtype=np.int32), n_regions).tocoo()
+    site_numbers = np.arange(sum(map(len, kept)), dtype=np.int32)
+    by_region = _by_region(kept, site_numbers, n_regions).tocoo()
+    order = by_region.data
     places = _places(scan, motifs, *by_region.coords)
 
     sites = pd.DataFrame(places._asdict()).rename(columns={"owner": "motif"})
-    sites["bound"] = np.concatenate([fit.bound for fit in fits])[by_region.data]
+    sites["bound"] = np.concatenate([fit.bound for fit in fits])[order]
     sites["threshold"] = np.array([fit.threshold for fit in fits], dtype=np.float32)[places.owner]
-    sites["confidence"] = np.concatenate([fit.confidence for fit in fits])[by_region.data]
+    sites["confidence"] = np.concatenate([fit.confidence for fit in fits])[order]
     is_plausible = _by_region(plausible, np.ones(n_plausible, dtype=bool), n_regions)
     return BoundSites(scan, motifs, [fit.evidence for fit in fits], is_plausible, sites)
 

@@ -42,7 +42,8 @@ def motif_tests(
     n_regions, n_motifs = sites.shape
     bins = region_bins(reads, gc, length)
     controls = sp.random_array((n_regions, _N_CONTROLS), density=_CONTROL_SHARE, rng=0, format="csr")
-    sets = FeatureSets.of(sites, sp.diags_array(1.0 * (bins >= 0)) @ controls)
+    is_usable = bins >= 0
+    sets = FeatureSets.of(sites, controls.multiply(is_usable[:, None]))
     batches = sets.batches(batch_size(reads.matrix.shape[0]))
     activities = (motif_activity(reads, batch, bins) for batch in progress(batches, "Testing motifs"))
     tests = _tests_in_batches(designs, activities)

@@ -71,8 +71,9 @@ class Response:
         targets = np.unique(gene)
         targets = targets[:: math.ceil(len(targets) / _SAMPLED_TARGETS)]
         motifs, of_edge = np.unique(motif, return_inverse=True)
-        every_pair = self.sign(np.tile(targets, len(motifs)), np.repeat(motifs, len(targets))).reshape(len(motifs), -1)
-        of_any_target = np.mean(every_pair != 0, axis=1).clip(0.01, 0.99)[of_edge]
+        every_gene, every_motif = np.meshgrid(targets, motifs)
+        responds = self.sign(every_gene.ravel(), every_motif.ravel()) != 0
+        of_any_target = responds.reshape(every_gene.shape).mean(axis=1).clip(0.01, 0.99)[of_edge]
         edge_responds = self.sign(gene, motif) != 0
         n_responding = np.bincount(motif, edge_responds)[motif]
         of_own_targets = (n_responding + _PRIOR_EDGES * of_any_target) / (np.bincount(motif)[motif] + _PRIOR_EDGES)

@@ -121,7 +121,7 @@ def group_features(
 
 
 def _settle(features: WeightedFeatures, centroids: np.ndarray) -> np.ndarray:
-    """Return the labels after Lloyd's iteration on all features."""
+    """Return the labels after Lloyd's iteration on all features. `kmeans.lloyd` would hold every distance at once."""
     labels = features.nearest(centroids)
     for _ in range(_MAX_LAST_ROUNDS):
         before = labels

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from somics._core.matrix import Block, Matrix, with_data
-from somics._core.matrix.moments import Moments
+from somics._core.matrix import Block, Matrix, Parts, with_data
+from somics._core.matrix.products import block_tdot
+from somics._core.matrix.simd import from_panels, to_panels
 
 
 class GroupSignal(NamedTuple):
@@ -27,7 +28,7 @@ class GroupSignal(NamedTuple):
 def group_signals(matrix: Matrix, codes: np.ndarray, n_groups: int) -> list[GroupSignal]:
     """Sum the positive values of each feature in each group, in one pass. `codes` holds each cell's group, or -1."""
     with_rest = codes % (n_groups + 1)  # -1 becomes the last group
-    sums = Moments.of(matrix.transform(_positive), with_rest, n_groups + 1, np.arange(matrix.shape[1])).sums
+    (sums,) = matrix.map_blocks(_positive_sums, per_cell=[with_rest], shared=[n_groups + 1]).totals
     total = sums.sum(axis=0)
     shares = sums.sum(axis=1) / max(total.sum(), np.finfo(float).tiny)
     return [GroupSignal(sums[group], total * shares[group]) for group in range(n_groups)]
@@ -38,5 +39,8 @@ def group_signal(matrix: Matrix, in_group: np.ndarray) -> GroupSignal:
     return group_signals(matrix, np.where(in_group, 0, -1), 1)[0]
 
 
-def _positive(block: Block) -> Block:
-    return with_data(block, np.fmax(block.data, 0))  # fmax also turns NaN into 0
+def _positive_sums(block: Block, codes: np.ndarray, n_groups: int) -> Parts:
+    positive = with_data(block, np.fmax(block.data, 0))  # fmax also turns NaN into 0
+    members = to_panels(np.eye(n_groups, dtype=np.float32)[codes])
+    sums = block_tdot(positive, members, slice(0, block.shape[1]))
+    return Parts(totals=[from_panels(sums, n_groups).T.astype(np.float64)])

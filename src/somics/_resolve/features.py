@@ -61,10 +61,12 @@ def feature_modalities(data: Data, mod: Mods = None) -> dict[str, AnnData]:
 def region_modalities(data: Data, mod: Mods = None) -> dict[str, AnnData]:
     """Return the chosen modalities; by default, all whose features are regions."""
     chosen = feature_modalities(data, mod)
+    # Genes can have coordinates too, so those alone count only for a modality that was named or is the only one.
+    is_singled_out = mod is not None or len(chosen) == 1
     found = {
         name: adata
         for name, adata in chosen.items()
-        if holds_regions(adata, name) or (_has_coordinates(adata) and (mod is not None or len(chosen) == 1))
+        if holds_regions(adata, name) or (is_singled_out and _has_coordinates(adata))
     }
     lacking = [name for name in chosen if name not in found]
     if not found or (lacking and mod is not None):
@@ -103,14 +105,10 @@ def gene_identifiers(adata: AnnData, gene_symbols: str | None = None) -> pd.Data
     """
     names = adata.var_names.astype(str)
     ids = _texts(adata, _column(adata, _GENE_IDS))
-    return pd.DataFrame(
-        {
-            "name": names.to_numpy(dtype=object),
-            "id": ids,
-            "symbol": _texts(adata, _symbol_column(adata, gene_symbols)),
-            "original": np.where(pd.isna(ids), ids, np.array(names_before_made_unique(names.tolist()))),
-        }
-    )
+    symbols = _texts(adata, _symbol_column(adata, gene_symbols))
+    before_unique = np.array(names_before_made_unique(names.tolist()))
+    original = np.where(pd.isna(ids), ids, before_unique)
+    return pd.DataFrame({"name": names.to_numpy(dtype=object), "id": ids, "symbol": symbols, "original": original})
 
 
 def gene_labels(adata: AnnData, gene_symbols: str | None = None) -> pd.Index:
@@ -167,12 +165,15 @@ def _has_coordinates(adata: AnnData) -> bool:
 
 
 def _marked_as_genes(adata: AnnData, mod: str) -> bool:
+    def texts_of(name: str) -> np.ndarray:
+        return _texts(adata, _column(adata, (name,)))
+
     return (
         mod.casefold() in _GENE_MODALITIES
-        or "Gene Expression" in _texts(adata, _column(adata, ("feature_types",)))
-        or "-" in _texts(adata, _column(adata, ("strand",)))
+        or "Gene Expression" in texts_of("feature_types")
+        or "-" in texts_of("strand")
         or _are_ensembl_ids(adata.var_names)
-        or _are_ensembl_ids(_texts(adata, _column(adata, ("gene_ids",))))
+        or _are_ensembl_ids(texts_of("gene_ids"))
     )
 
 

@@ -18,7 +18,8 @@ def cell_pairing(data: Data, regions: AnnData, genes: AnnData, traits: Sequence[
     codes = np.full(regions.n_obs + genes.n_obs, -1)
     if traits:
         labels = pd.DataFrame({trait: _labels(data, [regions, genes], trait) for trait in traits})
-        combined = labels.groupby(list(traits), observed=True).ngroup().fillna(-1).to_numpy(int)
+        combinations = labels.groupby(list(traits), observed=True)
+        combined = combinations.ngroup().fillna(-1).to_numpy(int)
         in_both = np.intersect1d(combined[: regions.n_obs], combined[regions.n_obs :])
         codes = pd.Index(in_both[in_both >= 0]).get_indexer(combined)
     partner = cell_positions(regions.obs_names, genes.obs_names)

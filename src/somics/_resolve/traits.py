@@ -89,10 +89,13 @@ def trait_model(
         name: _codes_as_groups(obs_column(data, cells_of, str(name)), notes, is_covariate=True).array
         for name in covariate_names(covariates)
     }
+    strata = None
+    if within is not None:
+        strata = binned(obs_column(data, cells_of, within, shared=True), codes=True)
     build = partial(
         _build_designs,
         tested[0],
-        strata=None if within is None else binned(obs_column(data, cells_of, within, shared=True), codes=True),
+        strata=strata,
         usable=np.ones(cells_of.n_obs, dtype=bool) if usable is None else usable,
         covariates=pd.DataFrame(adjusted_for),
         reference=reference,
@@ -101,14 +104,14 @@ def trait_model(
     )
 
     if sample_key is None:
-        samples, designs = _with_usual_samples(
-            build, _sample_columns(data, cells_of, tested, roles), notes, quiet=quiet
-        )
+        candidates = _sample_columns(data, cells_of, tested, roles)
+        samples, designs = _with_usual_samples(build, candidates, notes, quiet=quiet)
     else:
         samples = None if sample_key is False else obs_column(data, cells_of, sample_key)
         designs = build(samples=samples)
-    for note in [] if quiet else notes:
-        logger.warning(note)
+    if not quiet:
+        for note in notes:
+            logger.warning(note)
     params = {
         "trait": trait,
         "reference": None if reference is None else str(reference),
@@ -118,7 +121,8 @@ def trait_model(
         "interaction": interaction,
         "trend": trend,
     }
-    return TraitModel(designs, None if samples is None else pd.factorize(samples)[0], params)
+    sample_codes = None if samples is None else pd.factorize(samples)[0]
+    return TraitModel(designs, sample_codes, params)
 
 
 def trait_design(data: Data, cells_of: Data, trait: str, **options: Any) -> Design:

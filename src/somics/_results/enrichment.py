@@ -14,7 +14,7 @@ from somics._resolve.arguments import Data
 from somics._results.group_names import present_names
 from somics._results.groups import LINKED, Groups
 from somics._results.links import StoredLinks
-from somics._store.results import Draft, Result, find, require
+from somics._store.results import Draft, Result, find, in_label_order, require
 
 MOTIFS = "enrich_motifs"
 REGIONS = "enrich_regions"
@@ -56,7 +56,10 @@ class StoredEnrichment:
 
     def _with_present_names(self, level: Level) -> Level:
         names = present_names(self.data, self.result.key, {**self.label, "groupby": level.name})
-        return level if names is None else replace(level, groups=pd.Index(names.to_numpy()[level.codes], dtype=str))
+        if names is None:
+            return level
+        tested = names.to_numpy()[level.codes]
+        return replace(level, groups=pd.Index(tested, dtype=str))
 
     def calls(self) -> pd.DataFrame:
         """Return the significant pairs of the groups that were asked for.
@@ -73,7 +76,8 @@ class StoredEnrichment:
         called = np.zeros(len(term), dtype=bool)
         for level, codes in zip(reversed(self.levels), (group, parent), strict=False):
             row = pd.Index(level.codes).get_indexer(codes)
-            called[row >= 0] |= level.significant[row[row >= 0], term[row >= 0]]
+            is_tested = row >= 0
+            called[is_tested] |= level.significant[row[is_tested], term[is_tested]]
         return called
 
     @property
@@ -85,8 +89,12 @@ class StoredEnrichment:
 def stored_enrichments(data: Data, step: str, key: str, **label: str | None) -> list[StoredEnrichment]:
     """Return the runs of `MOTIFS` or `REGIONS` whose labels match, or name the step to run."""
     results = require(data, step, key, **label)
-    in_order = sorted(results, key=lambda result: tuple(result.label.values()))
-    return [StoredEnrichment(data, result) for result in in_order]
+    return [StoredEnrichment(data, result) for result in in_label_order(results)]
+
+
+def has_motif_enrichment(data: Data, key: str, mod: str) -> bool:
+    """Whether motifs were tested in any groups of a modality's regions."""
+    return bool(find(data, MOTIFS, key, mod=mod))
 
 
 def linked_motif_enrichment(data: Data, links: StoredLinks) -> StoredEnrichment | None:

@@ -21,7 +21,7 @@ from somics._resolve.arguments import Data, modalities
 from somics._results.group_names import present_names
 from somics._results.groups import Groups
 from somics._results.maps import stored_maps
-from somics._store.results import Draft, Result, require
+from somics._store.results import Draft, Result, find, in_label_order, require
 
 STEP = "enrich_gene_sets"
 
@@ -87,11 +87,13 @@ class StoredGeneSets:
         calls = pd.DataFrame({"group": entries.row, "term": entries.col, "pval": tests["pval_matched"].to_numpy()})
         calls = calls[tests["padj"].to_numpy() < alpha]
         # Of sets with the very same genes, the one with the shortest name stays.
-        calls = calls.iloc[np.lexsort((self.terms[calls["term"]].str.len(), calls["pval"]))]
+        name_length = self.terms[calls["term"]].str.len()
+        calls = calls.iloc[np.lexsort((name_length, calls["pval"]))]
         kept = np.zeros(len(calls), dtype=bool)
         for group, rows in calls.groupby("group").indices.items():
             sets = self.set_members[calls["term"].to_numpy()[rows]]
-            kept[rows] = distinct_sets(sets[:, self.group_members[[group]].indices])
+            genes_of_group = self.group_members[[group]].indices
+            kept[rows] = distinct_sets(sets[:, genes_of_group])
         calls = calls[kept]
         return calls.assign(group=self.groups[calls["group"]], term=self.terms[calls["term"]])
 
@@ -99,7 +101,8 @@ class StoredGeneSets:
         """Return, for each present feature of `adata`, whether it is a background gene of the set."""
         if term not in self.terms:
             raise KeyError(f"The gene set {term!r} was not tested. There are {examples(self.terms)}.")
-        members = self.positions[self.set_members[[self.terms.get_loc(term)]].indices]
+        row = self.set_members[[self.terms.get_loc(term)]]
+        members = self.positions[row.indices]
         return np.isin(np.arange(self.adata.n_vars), members)
 
 
@@ -108,7 +111,12 @@ def stored_gene_sets(
 ) -> list[StoredGeneSets]:
     """Return the results that pass the filters, or name the step to run."""
     results = require(data, STEP, key, library=library, groupby=groupby, mod=mod)
-    return [StoredGeneSets(data, result) for result in sorted(results, key=lambda result: list(result.label.values()))]
+    return [StoredGeneSets(data, result) for result in in_label_order(results)]
+
+
+def has_gene_sets(data: Data, key: str) -> bool:
+    """Whether any library was tested."""
+    return bool(find(data, STEP, key))
 
 
 def gene_sets_draft(

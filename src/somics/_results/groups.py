@@ -13,10 +13,10 @@ from somics._core.messages import examples, warn
 from somics._core.stats.enrichment import RegionGroups
 from somics._core.tensor.factor_ends import factor_ends
 from somics._resolve.arguments import DETECTED, LONE, Data, Mods, describe, feature_mask, modalities
-from somics._results.links import FeatureLinks, StoredLinks, stored_links
+from somics._results.links import FeatureLinks, StoredLinks, has_links, stored_links
 from somics._results.maps import StoredMap, StoredMetaclusters, stored_maps, stored_metaclusters
 from somics._results.tensor import StoredReduction, reduction_with_loadings, selection_behind
-from somics._store.results import MissingStepError, Result, find
+from somics._store.results import MissingStepError, Result
 
 LINKED = "linked"
 METACLUSTER = "metacluster"
@@ -102,7 +102,7 @@ class Groups:
 
 def default_groupby(data: Data, key: str) -> str:
     """Return `"linked"` where there are links, else `"metacluster"`."""
-    return LINKED if find(data, "link", key) else METACLUSTER
+    return LINKED if has_links(data, key) else METACLUSTER
 
 
 def feature_groups(
@@ -149,14 +149,14 @@ def _incidence(rows: np.ndarray | pd.Series, columns: np.ndarray | pd.Series, sh
 
 
 def _partition(mod: str, adata: AnnData, groupby: str, names: pd.Index, codes: np.ndarray, *built_on: Result) -> Groups:
-    placed = codes >= 0
+    members = indicators(codes, len(names)).T.tocsr().astype(bool)
     return Groups(
         mod=mod,
         adata=adata,
         groupby=groupby,
         names=names.astype(str).rename("group"),
-        members=indicators(codes, len(names)).T.tocsr().astype(bool),
-        universe=placed,
+        members=members,
+        universe=codes >= 0,
         noise=np.zeros(len(names), dtype=bool),
         holder=mod,
         built_on=built_on,
@@ -197,12 +197,13 @@ def linked_groups(links: StoredLinks, side: str) -> Groups:
     stored = links.source if side == "source" else links.target
     codes = links.source_codes if side == "source" else links.target_codes
     n_links = np.bincount(links.pairs[side], minlength=stored.map.adata.n_vars)
+    members = _incidence(links.pairs["linked"], links.pairs[side], shape=(len(links.names), len(n_links)))
     return Groups(
         mod=stored.map.mod,
         adata=stored.map.adata,
         groupby=LINKED,
         names=links.names.rename("group"),
-        members=_incidence(links.pairs["linked"], links.pairs[side], (len(links.names), len(n_links))),
+        members=members,
         universe=n_links > 0,
         n_links=n_links,
         noise=links.noise,
@@ -243,7 +244,8 @@ def _by_column(data: Data, mod: str, column: pd.Series) -> Groups:
         return groups if tested is None else replace(groups, universe=groups.universe | tested)
     selected = values.to_numpy(dtype=bool, na_value=False)
     groups = _partition(mod, adata, groupby, pd.Index([True]), np.where(selected, 0, -1), *built_on)
-    return replace(groups, universe=values.notna().to_numpy() & _candidates(adata, groupby, selected))
+    universe = values.notna().to_numpy() & _candidates(adata, groupby, selected)
+    return replace(groups, universe=universe)
 
 
 def _tested(adata: AnnData, column: str) -> np.ndarray | None:

@@ -17,7 +17,7 @@ from somics._resolve.arguments import Data
 from somics._resolve.features import gene_labels
 from somics._results.maps import StoredMap, StoredMetaclusters, stored_metaclusters
 from somics._results.tensor import StoredReduction, StoredTensor, stored_tensor
-from somics._store.results import Draft, MissingStepError, Result, find, require
+from somics._store.results import Draft, MissingStepError, Result, find, in_label_order, require
 
 type LinkEnd = StoredMap | StoredReduction
 
@@ -210,10 +210,21 @@ def feature_links(
     ]
 
 
+def has_links(data: Data, key: str | None = None, **label: str | None) -> bool:
+    """Whether links are stored under this very key, or under any. `label` can name `source_mod` and `target_mod`."""
+    return bool(find(data, "link", key, **label))
+
+
+def link_rules(data: Data) -> list[str]:
+    """Return the `FeatureLinks.rule` of all stored links."""
+    return [result.params["rule"] for result in find(data, "link")]
+
+
 def links_from(data: Data, key: str, source_mod: str) -> Sequence[FeatureLinks]:
     """Return the `feature_links` of a modality's features, which may be none."""
-    has_links = find(data, "link", _links_key(data, key), source_mod=source_mod)
-    return feature_links(data, key, source_mod) if has_links else []
+    if not has_links(data, _links_key(data, key), source_mod=source_mod):
+        return []
+    return feature_links(data, key, source_mod)
 
 
 def takes_part(end: LinkEnd) -> np.ndarray:
@@ -230,18 +241,18 @@ def tensor_to_link(data: Data, key: str) -> StoredTensor | None:
 
 def _links_key(data: Data, key: str) -> str:
     """Return where the links are. If the default key has none, the default tensor's stand in."""
-    if key == _MAP_KEY and not find(data, "link", key) and find(data, "link", _TENSOR_KEY):
+    if key == _MAP_KEY and not has_links(data, key) and has_links(data, _TENSOR_KEY):
         return _TENSOR_KEY
     return key
 
 
 def _are_of_tensor(data: Data, key: str) -> bool:
-    return bool(find(data, "link", key) and find(data, "tensor", key))
+    return has_links(data, key) and bool(find(data, "tensor", key))
 
 
 def _require_links(data: Data, key: str, source_mod: str | None, target_mod: str | None) -> list[Result]:
     results = require(data, "link", key, source_mod=source_mod, target_mod=target_mod)
-    return sorted(results, key=lambda result: tuple(result.label.values()))
+    return in_label_order(results)
 
 
 def linked_genes(data: Data, key: str, mod: str, gene_symbols: str | None = None) -> pd.Series | None:

@@ -80,8 +80,14 @@ def metacluster_draft(
     names = [f"{stored.mod}_{number}" if stored.mod else str(number) for number in range(k)]
     codes = found.of_features(stored.units)
     n_features = np.bincount(codes[on_map], minlength=k)
-    table = {"metacluster": names, "n_units": np.bincount(found.of_unit), "n_features": n_features}
+    n_units = np.bincount(found.of_unit)
+    table = pd.DataFrame(
+        {"metacluster": names, "n_units": n_units, "n_features": n_features, "strength": strength, "noise": noise}
+    )
     tried = found.curve["k"].to_numpy() if len(found.curve) else np.array([k])
+    u_matrix = stored.result["u_matrix"]
+    diagnostics = diagnose(stored.lattice, stored.codebook, u_matrix, found.of_unit, tried, noise, int(on_map.sum()))
+    cell_scores = pd.DataFrame(scores.values, index=stored.adata.obs_names, columns=names)
     of_features = {}
     if found.of_feature is not None:
         by_id = np.full(stored.ids.max() + 1, -1, dtype=np.int32)
@@ -95,21 +101,13 @@ def metacluster_draft(
         content={
             "unit_metacluster": found.of_unit,
             **of_features,
-            "table": pd.DataFrame({**table, "strength": strength, "noise": noise}),
+            "table": table,
             "aic": found.curve,
-            "diagnostics": diagnose(
-                stored.lattice,
-                stored.codebook,
-                stored.result["u_matrix"],
-                found.of_unit,
-                tried,
-                noise,
-                int(on_map.sum()),
-            ),
+            "diagnostics": diagnostics,
             "depth": scores.depth,
             "score_kind": scores.kind.value,
         },
         built_on=[stored.result],
-        obsm={scores_key(stored.key): pd.DataFrame(scores.values, index=stored.adata.obs_names, columns=names)},
+        obsm={scores_key(stored.key): cell_scores},
         var={metacluster_key(stored.key): pd.Categorical.from_codes(codes, pd.Index(names))},
     )

@@ -191,9 +191,9 @@ class StoredMetaclusters:
             given = pd.Categorical(column)
             codes = self.of_feature
             known = (codes >= 0) & (given.codes >= 0)
-            votes = sp.csr_array(
-                (np.ones(known.sum()), (codes[known], given.codes[known])), (len(names), len(given.categories) + 1)
-            )
+            # Metaclusters × categories. A metacluster takes a category's name if all its features are in that one.
+            shape = (len(names), len(given.categories) + 1)
+            votes = sp.csr_array((np.ones(known.sum()), (codes[known], given.codes[known])), shape=shape)
             is_unanimous = np.diff(votes.indptr) == 1
             names[is_unanimous] = given.categories.astype(str)[votes[is_unanimous].indices]
         return pd.Index(names, dtype=str, name="metacluster")

@@ -132,12 +132,13 @@ class StoredScan:
         """Return sites with names and coordinates. `Sites.region` is a position in `regions`."""
         position = regions[sites.region]
         start = self.regions["start"].to_numpy()[position] + sites.offset
+        width = self.table["width"].to_numpy()
         return pd.DataFrame(
             {
                 "region": self.adata.var_names[position].astype(str),
                 "motif": self.ids[sites.motif],
                 "start": start,
-                "end": start + self.table["width"].to_numpy()[sites.motif],
+                "end": start + width[sites.motif],
                 "strand": pd.Index(["+", "-"])[sites.reverse.view(np.uint8)],
                 "score": sites.log_odds(self.matrices),
                 "pval": self.pvalues(sites),
@@ -165,13 +166,13 @@ class StoredScan:
         `Sites.region` is a position in `members.indices`, so a site comes once for each group of its region.
         """
         sites = self.sites(motifs, members.indices)
-        groups = np.repeat(np.arange(members.shape[0]), np.diff(members.indptr))[sites.region]
-        windows = windows_by_group(members, sp.csr_matrix(self.adata.varm[_STRETCHES]), self.table["width"].to_numpy())
-        return (
-            sites,
-            groups,
-            qvalues(groups * len(self.ids) + sites.motif, sites.score, self.pvalues(sites), windows.ravel()),
-        )
+        group_of_member = np.repeat(np.arange(members.shape[0]), np.diff(members.indptr))
+        groups = group_of_member[sites.region]
+        stretches = sp.csr_matrix(self.adata.varm[_STRETCHES])
+        windows = windows_by_group(members, stretches, self.table["width"].to_numpy())
+        # Each motif in each group is a family of tests, with one test for every window that the motif fits in.
+        families = groups * len(self.ids) + sites.motif
+        return sites, groups, qvalues(families, sites.score, self.pvalues(sites), windows.ravel())
 
     @cached_property
     def _by_name(self) -> dict[str, list[int]]:
@@ -182,7 +183,9 @@ class StoredScan:
         return codes
 
     def _split(self, name: str) -> list[np.ndarray]:
-        return np.split(self.result[name], np.cumsum(self.table["width"].to_numpy())[:-1])
+        """Cut an array that holds all motifs' positions, end to end, into one for each motif."""
+        ends = np.cumsum(self.table["width"].to_numpy())
+        return np.split(self.result[name], ends[:-1])
 
 
 def stored_scans(data: Data, mod: Mods = None) -> dict[str, StoredScan]:
@@ -191,10 +194,15 @@ def stored_scans(data: Data, mod: Mods = None) -> dict[str, StoredScan]:
     return {name: StoredScan(modalities(data)[name], result) for name, result in scanned.items()}
 
 
+def has_scan(data: Data, mod: str) -> bool:
+    """Whether a modality's regions were scanned for motifs."""
+    return has_run(data, STEP, mod, KEY)
+
+
 def scanned_gc(data: Data, mod: str) -> np.ndarray:
     """Return each region's GC content as the scan found it: NaN where it was skipped, or if there is no scan."""
     adata = modalities(data)[mod]
-    if not has_run(data, STEP, mod, KEY):
+    if not has_scan(data, mod):
         return np.full(adata.n_vars, np.nan)
     regions: pd.DataFrame = adata.varm[_REGIONS]
     return regions["gc"].where(regions["length"] > 0).to_numpy()
@@ -211,31 +219,24 @@ def scan_draft(
     params: Mapping[str, Any],
 ) -> Draft:
     """Lay out a scan. `starts` is the coordinate of each sequence's first base, indexed like `var`."""
-    table = pd.DataFrame(
-        [
-            (motif.id, motif.name, "::".join(motif.tfs), motif.width, motif.n_sites, matrix.scale, matrix.offset)
-            for motif, matrix in zip(motifs, matrices, strict=True)
-        ],
-        columns=["id", "name", "tfs", "width", "n_sites", "scale", "offset"],
-    )
-    return Draft(
-        step=STEP,
-        key=KEY,
-        holder=mod,
-        params=params,
-        content={
-            "motifs": table.assign(too_short=~scan.reachable),
-            "probabilities": np.concatenate([motif.probabilities for motif in motifs]),
-            "weights": np.concatenate([matrix.weights for matrix in matrices]),
-            "background": background,
-            "n_sites": scan.sites.nnz,
-        },
-        varm={
-            KEY: scan.best,
-            _SITES: scan.sites,
-            _STRETCHES: sequences.stretches,
-            _DINUCLEOTIDES: count_dinucleotides(sequences),
-            _REGIONS: pd.DataFrame({"start": starts, "length": sequences.lengths, "gc": sequences.gc}),
-        },
-        var={SCANNED: sequences.lengths > 0},
-    )
+    rows = [
+        (motif.id, motif.name, "::".join(motif.tfs), motif.width, motif.n_sites, matrix.scale, matrix.offset)
+        for motif, matrix in zip(motifs, matrices, strict=True)
+    ]
+    table = pd.DataFrame(rows, columns=["id", "name", "tfs", "width", "n_sites", "scale", "offset"])
+    content = {
+        "motifs": table.assign(too_short=~scan.reachable),
+        "probabilities": np.concatenate([motif.probabilities for motif in motifs]),
+        "weights": np.concatenate([matrix.weights for matrix in matrices]),
+        "background": background,
+        "n_sites": scan.sites.nnz,
+    }
+    varm = {
+        KEY: scan.best,
+        _SITES: scan.sites,
+        _STRETCHES: sequences.stretches,
+        _DINUCLEOTIDES: count_dinucleotides(sequences),
+        _REGIONS: pd.DataFrame({"start": starts, "length": sequences.lengths, "gc": sequences.gc}),
+    }
+    var = {SCANNED: sequences.lengths > 0}
+    return Draft(step=STEP, key=KEY, holder=mod, params=params, content=content, varm=varm, var=var)

@@ -17,7 +17,7 @@ from somics._resolve.features import gene_labels
 from somics._results.links import StoredLinks, stored_links
 from somics._results.maps import StoredMap
 from somics._results.motifs import StoredScan, stored_scans
-from somics._store.results import Draft, Result, find, require
+from somics._store.results import Draft, Result, find, in_label_order, require
 
 STEP = "network"
 VALIDATION = "validate_network"
@@ -80,9 +80,14 @@ class StoredNetwork:
         return table
 
 
+def has_network(data: Data, key: str | None = None, **label: str | None) -> bool:
+    """Whether a network is stored under this key, or under any. `label` can name `source_mod` and `target_mod`."""
+    return bool(find(data, STEP, key, **label))
+
+
 def stored_networks(data: Data, key: str, mod: str | None = None) -> list[StoredNetwork]:
     """Return the networks of all region modalities or of one, or name the step to run."""
-    results = sorted(require(data, STEP, key, source_mod=mod), key=lambda result: tuple(result.label.values()))
+    results = in_label_order(require(data, STEP, key, source_mod=mod))
     scans = stored_scans(data)
     return [
         StoredNetwork(stored_links(data, key, **result.label)[0], scans[result.label["source_mod"]], result)
@@ -157,12 +162,15 @@ def validation_tables(data: Data, key: str, mod: str | None, evidence: str | Non
     """Return the stored validations, with the TFs' present names and `"all"` for the pooled row."""
     results = require(data, VALIDATION, key, source_mod=mod, evidence=evidence)
     tables = []
-    for result in sorted(results, key=lambda result: tuple(result.label.values())):
-        genes = stored_links(data, key, result.label["source_mod"], result.label["target_mod"])[0].target.map
+    for result in in_label_order(results):
+        links = stored_links(data, key, result.label["source_mod"], result.label["target_mod"])[0]
+        genes = links.target.map
         ids = result["table"]["source"].to_numpy()
+        is_pooled = ids < 0
         positions = genes.positions(np.maximum(ids, 0))
-        table = result["table"].assign(source=genes.adata.var_names[positions].where(ids >= 0, "all"), **result.label)
-        tables.append(table[(positions >= 0) | (ids < 0)])
+        names = genes.adata.var_names[positions].where(~is_pooled, "all")
+        table = result["table"].assign(source=names, **result.label)
+        tables.append(table[(positions >= 0) | is_pooled])
     return tables
 
 

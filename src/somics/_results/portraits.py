@@ -19,7 +19,7 @@ from somics._results import enrichment, gene_sets, network
 from somics._results.associations import ALPHA, association_table, is_called, tested_traits
 from somics._results.default_trait import first_in_obs
 from somics._results.groups import METACLUSTER
-from somics._results.links import StoredLinks, stored_links
+from somics._results.links import StoredLinks, has_links, stored_links
 from somics._results.maps import StoredMetaclusters
 from somics._results.motifs import stored_scans
 from somics._results.regulators import regulator_table, regulator_traits
@@ -41,7 +41,8 @@ def leading_trait(data: Data, key: str) -> str | None:
 
 
 def _largest_effects(tests: pd.DataFrame) -> pd.Series:
-    return tests["effect"].abs().where(is_called(tests), 0).groupby(tests["metacluster"]).max()
+    called_effects = tests["effect"].abs().where(is_called(tests), 0)
+    return called_effects.groupby(tests["metacluster"]).max()
 
 
 def groups_where_high(data: Data, clusters: StoredMetaclusters, trait: str | None) -> Lists:
@@ -150,7 +151,7 @@ def likely_tfs(
 def _network_tfs(data: Data, clusters: StoredMetaclusters, gene_symbols: str | None) -> Lists | None:
     """Name the TFs whose targets, or whose bound regions, gather in each metacluster."""
     stored = clusters.map
-    networks = network.stored_networks(data, stored.key) if find(data, network.STEP, stored.key) else []
+    networks = network.stored_networks(data, stored.key) if network.has_network(data, stored.key) else []
     for found in networks:
         if found.edges.empty or stored.mod not in found.links.label.values():
             continue
@@ -169,7 +170,7 @@ def _network_tfs(data: Data, clusters: StoredMetaclusters, gene_symbols: str | N
 def _motif_tfs(data: Data, clusters: StoredMetaclusters) -> Lists | None:
     """Name the TFs of the best enriched motif of each family."""
     stored = clusters.map
-    if not find(data, enrichment.MOTIFS, stored.key, mod=stored.mod):
+    if not enrichment.has_motif_enrichment(data, stored.key, stored.mod):
         return None
     runs = enrichment.stored_enrichments(data, enrichment.MOTIFS, stored.key, mod=stored.mod)
     level = next((level for run in runs for level in run.levels if level.name == METACLUSTER), None)
@@ -183,7 +184,8 @@ def _motif_tfs(data: Data, clusters: StoredMetaclusters) -> Lists | None:
         order = np.lexsort((-fold, pval))
         best = order[significant[order]][:_MOTIFS_COMPARED]
         if len(best) and scan.scanned.any():
-            heads = best[np.unique(family_heads(alike_motifs(scan.best[:, best], scan.scanned)))]
+            alike = alike_motifs(scan.best[:, best], scan.scanned)
+            heads = best[np.unique(family_heads(alike))]
             names = ("::".join(scan.motifs[head].tfs) or scan.motifs[head].name for head in heads)
             tfs[code] = list(dict.fromkeys(names))
     return tfs
@@ -201,13 +203,18 @@ def _group_regulators(data: Data, trait: str | None, groups: Lists) -> Lists | N
 
 def _links(data: Data, clusters: StoredMetaclusters) -> list[StoredLinks]:
     key = clusters.map.key
-    all_links = stored_links(data, key) if find(data, "link", key) else []
+    all_links = stored_links(data, key) if has_links(data, key) else []
     return [links for links in all_links if clusters.map.mod in links.label.values()]
 
 
 def _ranked(values: np.ndarray, names: pd.Index) -> Lists:
     """Return, for each column, the names of the rows with positive values, the largest first."""
-    return [names[np.argsort(-column, kind="stable")[: np.count_nonzero(column > 0)]].tolist() for column in values.T]
+    ranked = []
+    for column in values.T:
+        largest_first = np.argsort(-column, kind="stable")
+        n_positive = np.count_nonzero(column > 0)
+        ranked.append(names[largest_first[:n_positive]].tolist())
+    return ranked
 
 
 def _nothing(clusters: StoredMetaclusters) -> Lists:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from somics._resolve.arguments import Data
 from somics._results.motifs import KEY, StoredScan
-from somics._store.results import Draft, find, require
+from somics._store.results import Draft, find, in_label_order, require
 
 STEP = "regulators"
 _TEXT = ("within", "group", "tf", "symbol", "motif", "family")
@@ -49,7 +49,7 @@ def regulator_traits(data: Data, mod: str | None = None) -> list[str]:
 
 def regulator_table(data: Data, trait: str | None, mod: str | None) -> pd.DataFrame:
     """Return the stored rankings, with `trait` and `mod`."""
-    results = sorted(require(data, STEP, KEY, trait=trait, mod=mod), key=lambda result: tuple(result.label.values()))
+    results = in_label_order(require(data, STEP, KEY, trait=trait, mod=mod))
     tables = [result["table"].assign(**result.label) for result in results]
     as_text = [table.astype({name: str for name in _TEXT if name in table}) for table in tables]
     return pd.concat(as_text, ignore_index=True)

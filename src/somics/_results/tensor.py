@@ -212,10 +212,9 @@ class StoredSelection:
 def _name_contrasts(contrast: np.ndarray, groups: Sequence[str]) -> dict[str, np.ndarray]:
     """Return the `group` and the `direction` of each `FeatureScores.contrast`; both are empty where it is not known."""
     codes = contrast.astype(int)  # the size is 1 + the group's position, and the sign is the direction
-    return {
-        "group": np.array(["", *groups], dtype=object)[np.abs(codes)],
-        "direction": np.select([codes > 0, codes < 0], ["up", "down"], default="").astype(object),
-    }
+    names = np.array(["", *groups], dtype=object)
+    direction = np.select([codes > 0, codes < 0], ["up", "down"], default="")
+    return {"group": names[np.abs(codes)], "direction": direction.astype(object)}
 
 
 def stored_tensor(data: Data, key: str) -> StoredTensor:
@@ -346,12 +345,13 @@ def selection_drafts(
     for mod, own in scores.items():
         padj = own.adjusted_pvalues()
         pval = np.nan_to_num(own.pval, nan=1)
+        columns = np.column_stack([own.score, pval, padj, own.contrast])  # in the order of SCORE_COLUMNS
         part = replace(
             joint,
             holder=mod,
             built_on=[tensor.reductions[mod].result],
             content={"groups": own.groups} if own.groups else {},
-            varm={feature_scores_key(key, trait): np.column_stack([own.score, pval, padj, own.contrast])},
+            varm={feature_scores_key(key, trait): columns},
         )
         parts.append(part)
         selected = padj < params["alpha"]

@@ -100,6 +100,11 @@ def has_run(data: Data, step: str, mod: str, key: str | None = None) -> bool:
     return any(result.holder == mod for result in find(data, step, key))
 
 
+def in_label_order(results: Iterable[Result]) -> list[Result]:
+    """Sort results by their labels, so that their order does not depend on that of the runs."""
+    return sorted(results, key=lambda result: tuple(result.label.values()))
+
+
 def require(data: Data, step: str, key: str, **label: str | None) -> list[Result]:
     """Return what `find` does, or name the step to run."""
     if results := find(data, step, key, **label):

@@ -84,4 +84,5 @@ def _column(column: pd.Series) -> Any:
     if pd.api.types.is_numeric_dtype(column):
         return column.array if column.hasnans else column.to_numpy()
     # Categories are the one form of text that can be missing in every format, and they are compact.
-    return pd.Categorical(column, categories=pd.Index(_texts(column.dropna().unique().astype(object)), dtype=str))
+    distinct = column.dropna().unique().astype(object)
+    return pd.Categorical(column, categories=pd.Index(_texts(distinct), dtype=str))

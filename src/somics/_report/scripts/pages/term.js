@@ -14,7 +14,8 @@ export function termPage(view) {
   const tested = report.table("terms").where({ term }).first();
   const best = tables.find((table) => table.length)?.first();
   if (!tested && !best) return notFound("Term", term, "No such set was tested.");
-  const program = best && report.program(best.group);
+  // Without a modality, units and programs are both named by plain numbers.
+  const program = best && best.groupby !== "unit" && report.program(best.group);
   const columns = ["group", "count", "fold", "padj", "genes"];
   const leftOut = tables.map((table) => table.content.leftOut);
   return {

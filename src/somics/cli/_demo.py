@@ -47,11 +47,13 @@ def _maps(mdata: MuData) -> list[str]:
 
 def _tensor(mdata: MuData) -> list[str]:
     tfs = mdata.uns["simulation"]["tfs"]
+    dynamic_tfs = tfs["name"][tfs["dynamic"]]
     lines = ["Tensor, against the programs that change with time"]
     for mod, features in get.tensor_features(mdata).groupby("mod", sort=False):
         var = mdata.mod[str(mod)].var
-        dynamic = var.index[var["program"].isin(tfs["name"][tfs["dynamic"]])]
-        lines.append(f"  {mod:5}{_against(set(features['feature'][features['selected']]), set(dynamic), 'features')}")
+        planted = set(var.index[var["program"].isin(dynamic_tfs)])
+        selected = set(features["feature"][features["selected"]])
+        lines.append(f"  {mod:5}{_against(selected, planted, 'features')}")
     return lines
 
 

@@ -109,7 +109,8 @@ def _add_traits(mdata: mudata.MuData, mod: str, path: Path, sample_key: str | No
     samples = cells
     if sample_key and has_obs_column(mdata, adata, sample_key):
         samples = pd.Index(obs_column(mdata, adata, sample_key).convert_dtypes().astype(TEXT))
-    table = read_traits(path, cells.union(samples.dropna().unique(), sort=False).tolist())
+    cells_and_samples = cells.union(samples.dropna().unique(), sort=False)
+    table = read_traits(path, cells_and_samples.tolist())
     rows = cells if cells.isin(table.index).any() else samples
     if len(lacking := rows[~rows.isin(table.index)].unique()):
         warn(f"{path} has no traits for {examples(lacking, 3)} of {describe(mod)}.")

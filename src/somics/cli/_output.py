@@ -13,6 +13,8 @@ from mudata import MuData
 
 from somics import get, io
 from somics._formats.tables import write_table
+from somics._results.links import link_rules
+from somics._results.network import has_network
 from somics._store.results import find
 from somics._store.steps import STEPS
 from somics.cli._h5mu import write_h5mu
@@ -123,8 +125,8 @@ def _write_report_and_tables(mdata: MuData, folder: Path, title: str) -> None:
             for name in step.tables:
                 table = getattr(get, name)(mdata, **_OPTIONS.get(name, {}))
                 write_table(table, folder / f"{name}.tsv")
-    rules = [result.params["rule"] for result in find(mdata, "link")]
+    rules = link_rules(mdata)
     if rules and "pairs" not in rules:
         io.write_links(mdata, folder / "links.bedpe")
-    if find(mdata, "network"):
+    if has_network(mdata):
         write_table(get.network(mdata, level="cre"), folder / "network_regions.tsv")

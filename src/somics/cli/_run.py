@@ -31,8 +31,10 @@ from somics._resolve.features import (
 )
 from somics._resolve.traits import trait_model
 from somics._resolve.values import check_values_argument, layer_values
+from somics._results.links import has_links
+from somics._results.motifs import stored_scans
+from somics._results.regulators import regulator_traits
 from somics._store.calls import read_from
-from somics._store.results import find
 from somics.cli._inputs import by_modality, read_inputs
 from somics.cli._output import best_regulators, output_folder, save_analysis, stage
 
@@ -62,7 +64,7 @@ def main(arguments: Namespace) -> None:
         _analyse(inputs, arguments)
         with stage("Writing"):
             save_analysis(inputs.mdata, output, arguments.title or _default_title(arguments))
-    if find(inputs.mdata, "regulators"):
+    if regulator_traits(inputs.mdata):
         print(*best_regulators(inputs.mdata), sep="\n")
     print(f"Wrote {output}. Open {output / 'report.html'} in a browser.")
 
@@ -233,13 +235,13 @@ def _analyse_motifs(inputs: _Inputs, arguments: Namespace) -> None:
     layer = by_modality(mdata, arguments.layer)
     with stage("Scanning motifs"):
         tl.scan_motifs(mdata, arguments.genome, arguments.motifs, motif_to_tf=arguments.motif_to_tf, n_jobs=n_jobs)
-    scans = find(mdata, "scan_motifs")
+    scanned = list(stored_scans(mdata))
     with stage("Testing motifs"):
         tl.enrich_motifs(mdata, n_jobs=n_jobs)
-    if any(find(mdata, "link", "som", source_mod=scan.holder) for scan in scans):
+    if any(has_links(mdata, "som", source_mod=mod) for mod in scanned):
         with stage("Building the network"):
             tl.network(mdata, n_jobs=n_jobs)
-    if inputs.traits and any(_holds_reads(mdata, scan.holder, layer) for scan in scans):
+    if inputs.traits and any(_holds_reads(mdata, mod, layer) for mod in scanned):
         with stage("Ranking regulators"):
             kinds = by_modality(mdata, arguments.values)
             tl.regulators(mdata, inputs.traits, layer=layer, values=kinds, n_jobs=n_jobs, **_design(arguments))

@@ -142,11 +142,8 @@ def _find(data: Data, key: str, mod: Mods, name: str) -> tuple[StoredMetacluster
 
 def _coordinates(data: Data, cells: Data, basis: str | None, stored: dict[str, StoredMetaclusters]) -> _Coordinates:
     """Find the embedding in the data or in a modality that shares some of the cells."""
-    holders = {
-        mod: holder
-        for mod, holder in ({LONE: data} | modalities(data)).items()
-        if holder.obs_names.equals(cells.obs_names) or holder.obs_names.isin(cells.obs_names).any()
-    }
+    containers = {LONE: data} | modalities(data)
+    holders = {mod: holder for mod, holder in containers.items() if _shares_cells(holder, cells)}
     entries = {(mod, entry) for mod, holder in holders.items() for entry in holder.obsm}
     for wanted in _BASES if basis is None else [basis]:
         only, _, name = wanted.rpartition(":")
@@ -162,6 +159,11 @@ def _coordinates(data: Data, cells: Data, basis: str | None, stored: dict[str, S
             components = _principal_components(clusters).reindex(cells.obs_names)
             return _Coordinates(components.to_numpy(), f"{mod} score PC".strip())
     raise MissingStepError("There is no embedding. Run `som.tl.metacluster`, `som.tl.tensor` or `sc.tl.umap` first.")
+
+
+def _shares_cells(holder: Data, cells: Data) -> bool:
+    # The test for equality is the usual case, and much the quicker.
+    return holder.obs_names.equals(cells.obs_names) or bool(holder.obs_names.isin(cells.obs_names).any())
 
 
 def _principal_components(clusters: StoredMetaclusters) -> pd.DataFrame:

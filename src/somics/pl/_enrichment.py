@@ -182,7 +182,8 @@ def _few_of_each_family(data: Data, tests: pd.DataFrame) -> pd.DataFrame:
 def _frame(tests: pd.DataFrame, groups: list[str], n_terms: int | None) -> pd.DataFrame:
     """Return an empty table of the terms × groups to draw, in which the groups' best terms form a diagonal."""
     if not groups:
-        tests = tests[tests["group"].isin(tests["group"].unique()[:_MAX_GROUPS])]
+        first_groups = tests["group"].unique()[:_MAX_GROUPS]
+        tests = tests[tests["group"].isin(first_groups)]
     n_terms = n_terms or np.clip(_MAX_TERMS // tests["group"].nunique(), 1, 10)
     best = tests.groupby("group").head(n_terms)
     # Groups with the same best term stand side by side.
@@ -195,7 +196,8 @@ def _frame(tests: pd.DataFrame, groups: list[str], n_terms: int | None) -> pd.Da
 
 def _draw_dots(ax: Axes, x: np.ndarray, y: np.ndarray, tests: pd.DataFrame, *, filled: bool) -> None:
     log_folds = np.log2(tests["fold"].clip(lower=1).to_numpy())
-    top = max(2, np.ceil(log_folds[np.isfinite(log_folds)].max(initial=0)))
+    highest_finite = log_folds[np.isfinite(log_folds)].max(initial=0)
+    top = max(2, np.ceil(highest_finite))
     areas = _LARGEST_DOT * np.clip(log_folds / top, 0.03, 1)
     if filled:
         significance = -np.log10(tests["padj"].clip(lower=1e-300).to_numpy())

@@ -19,7 +19,6 @@ from somics._results import motifs, network
 from somics._results.default_trait import default_trait
 from somics._results.links import StoredLinks, stored_links
 from somics._results.maps import StoredMap
-from somics._store.results import find, has_run
 from somics.pl._canvas import Drawn, Target, finish, label, note, panels, titled
 from somics.pl._captions import metacluster_colors
 from somics.pl._colors import category_colors
@@ -149,14 +148,17 @@ def _locus(
     low = min(landmarks) - margin
     high = max(landmarks) + margin
     window = regions[:1].assign(start=int(max(low, 0)), end=int(high))
+    is_in_view = (loci["end"] > low) & (loci["start"] < high)
+    signal = _group_means(mdata, links.source.map, regions.index.to_numpy(), trait)
+    expression = _group_means(mdata, links.target.map, np.array([target]), trait)[0]
     return Locus(
         gene=names[target],
         window=(low, high),
         regions=regions,
         metacluster_colors=metacluster_colors(links.source),
-        loci=loci[(loci["end"] > low) & (loci["start"] < high)],
-        signal=_group_means(mdata, links.source.map, regions.index.to_numpy(), trait),
-        expression=_group_means(mdata, links.target.map, np.array([target]), trait)[0],
+        loci=loci[is_in_view],
+        signal=signal,
+        expression=expression,
         sites=_sites(mdata, links, regions, edges, wanted_motifs),
         peaks={name: table[_in_window(table, window)] for name, table in peaks.items()},
     )
@@ -169,7 +171,7 @@ def _in_window(peaks: pd.DataFrame, window: pd.DataFrame) -> np.ndarray:
 
 
 def _edges(mdata: MuData, links: StoredLinks) -> pd.DataFrame:
-    if not find(mdata, network.STEP, links.result.key, **links.label):
+    if not network.has_network(mdata, links.result.key, **links.label):
         return pd.DataFrame(columns=list(network.EDGE_TYPES))
     found = network.stored_networks(mdata, links.result.key, links.source.map.mod)
     return next(stored.edges for stored in found if stored.links.label == links.label)
@@ -196,7 +198,8 @@ def _regions(links: StoredLinks, target: int, edges: pd.DataFrame, min_score: fl
         return pd.DataFrame()
     sources = chosen["region"].to_numpy()
     codes = links.source.of_feature[sources]
-    regions = region_coordinates(AnnData(var=links.source.map.adata.var.iloc[sources])).set_axis(sources)
+    var = links.source.map.adata.var.iloc[sources]
+    regions = region_coordinates(AnnData(var=var)).set_axis(sources)
     regions["metacluster"] = links.source.names[codes].where(codes >= 0)
     regions["middle"] = (regions["start"] + regions["end"]) / 2
     regions["score"] = chosen["score"].to_numpy()
@@ -208,7 +211,8 @@ def _group_means(mdata: MuData, stored: StoredMap, positions: np.ndarray, trait:
     values = pd.DataFrame(feature_values(stored, positions).values)
     if trait is None:
         return values.mean().to_frame("all cells").T
-    means = values.groupby(as_groups(obs_column(mdata, stored.adata, trait)), observed=False).mean()
+    groups = as_groups(obs_column(mdata, stored.adata, trait))
+    means = values.groupby(groups, observed=False).mean()
     return means.set_axis(means.index.astype(str).rename(trait))
 
 
@@ -217,7 +221,7 @@ def _sites(
 ) -> dict[str, np.ndarray]:
     """Return the midpoints of each motif's sites."""
     source = links.source.map
-    if not (wanted or has_run(mdata, motifs.STEP, source.mod)):
+    if not (wanted or motifs.has_scan(mdata, source.mod)):
         return {}
     scan = motifs.stored_scans(mdata, source.mod)[source.mod]
     sites = get.motif_sites(mdata, region=source.adata.var_names[regions.index], mod=source.mod)

@@ -69,12 +69,11 @@ def draw_locus(ax: Axes, locus: Locus, colors: Mapping[str, str]) -> None:
         row += 1
         ax.axhline(row, color=FAINT, linewidth=0.6, linestyle=":", zorder=0)
         ax.plot(middles, np.full(len(middles), row), "d", color=INK, markersize=4)
-    names = [
-        "regions",
-        *(group_label(locus.signal.index.name or "", group) for group in locus.signal.index),
-        *(f"{shorten(name, 30)} ChIP" for name in locus.peaks),
-        *(f"{shorten(name, 30)} sites" for name in locus.sites),
-    ]
+    trait = locus.signal.index.name or ""
+    names = ["regions"]
+    names += [group_label(trait, group) for group in locus.signal.index]
+    names += [f"{shorten(name, 30)} ChIP" for name in locus.peaks]
+    names += [f"{shorten(name, 30)} sites" for name in locus.sites]
     ax.set_yticks(range(len(names)), names)
     ax.set_ylim(len(names) - 0.3, -ROWS_ABOVE)
     ax.tick_params(axis="y", length=0)

@@ -180,7 +180,8 @@ def _marks(maps: dict[str, StoredMap], names: list[str], gene_symbols: str | Non
         positions = find_features(stored.adata, names, gene_symbols)
         here = (positions >= 0) & (stored.units[positions] >= 0)
         labels = feature_labels(stored.adata, gene_symbols)[positions[here]]
-        marks[mod] = labels.to_series().groupby(stored.units[positions[here]]).agg(", ".join).to_dict()
+        marked_units = stored.units[positions[here]]
+        marks[mod] = labels.to_series().groupby(marked_units).agg(", ".join).to_dict()
         placed |= here
     if not placed.all():
         raise KeyError(f"Not on the map, so not to be marked: {examples(np.array(names)[~placed])}.")

@@ -16,7 +16,7 @@ from somics._resolve.arguments import Data, has_obs_column, obs_column
 from somics._resolve.cell_groups import as_groups, check_groups, group_label
 from somics._results import gene_sets, motifs
 from somics._results.maps import StoredMap, StoredMetaclusters, metacluster_key, stored_metaclusters
-from somics._store.results import find, has_run
+from somics._store.results import find
 from somics.pl._captions import metacluster_colors
 from somics.pl._colors import FAINT, GREY, category_colors
 from somics.pl._names import as_names, metaclusters_if_any
@@ -140,10 +140,9 @@ def _one_metacluster(data: Data, stored: StoredMap, name: str) -> Layer | None:
 
 def _var_column(stored: StoredMap, column: pd.Series) -> Layer:
     name = str(column.name)
-    if is_numeric(column):
-        return Layer({name: _unit_average(stored, column.to_numpy(float, na_value=np.nan))}, f"mean {name}")
-    if pd.api.types.is_bool_dtype(column):
-        return Layer({name: _unit_average(stored, column.to_numpy(float, na_value=np.nan))}, "share of features")
+    if is_numeric(column) or pd.api.types.is_bool_dtype(column):
+        means = _unit_average(stored, column.to_numpy(float, na_value=np.nan))
+        return Layer({name: means}, f"mean {name}" if is_numeric(column) else "share of features")
     groups = as_groups(column)
     known = (stored.units >= 0) & (groups.codes >= 0)
     votes = pd.DataFrame({"unit": stored.units[known], "code": groups.codes[known]}).value_counts().reset_index()
@@ -162,7 +161,7 @@ def _gene_set(data: Data, stored: StoredMap, term: str) -> Layer | None:
 
 
 def _motif(data: Data, stored: StoredMap, name: str) -> Layer | None:
-    if not has_run(data, motifs.STEP, stored.mod):
+    if not motifs.has_scan(data, stored.mod):
         return None
     scan = motifs.stored_scans(data)[stored.mod]
     try:

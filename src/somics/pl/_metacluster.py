@@ -96,7 +96,8 @@ def metacluster(
     if n_features < 1:
         raise ValueError(f"n_features must be at least 1, not {n_features}.")
     stored = stored_metaclusters(data, key, mod)
-    name = strongest(next(iter(stored.values())))[0] if name is None else str(name)
+    of_first_modality = next(iter(stored.values()))
+    name = strongest(of_first_modality)[0] if name is None else str(name)
     clusters, code = find_metacluster(stored, name)
     name = str(clusters.names[code])
     members = np.flatnonzero(clusters.of_feature == code)
@@ -108,7 +109,8 @@ def metacluster(
     groupby = groupby or default_trait(data, key, clusters.map.mod)
     cells = _with_columns(_sorted_cells(data, clusters, name, groupby))
     values, are_amounts = feature_values(clusters.map, best)
-    means = pd.DataFrame(np.log1p(values) if are_amounts else values).groupby(cells["column"]).mean()
+    scaled = np.log1p(values) if are_amounts else values
+    means = pd.DataFrame(scaled).groupby(cells["column"]).mean()
     table = standardize(means).T
     table.index = feature_labels(clusters.map.adata, gene_symbols)[best]
 

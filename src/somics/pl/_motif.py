@@ -11,9 +11,8 @@ from somics import get
 from somics._core.motifs.motif import BASES
 from somics._resolve.arguments import Data
 from somics._resolve.docs import shared_docs
-from somics._results.enrichment import MOTIFS
+from somics._results.enrichment import has_motif_enrichment
 from somics._results.motifs import stored_scans
-from somics._store.results import find
 from somics.pl._canvas import Drawn, Target, finish, label, panels
 from somics.pl._labels import shorten
 from somics.pl._names import as_names
@@ -70,7 +69,7 @@ def motif(
     scan = next(iter(stored_scans(data, mod).values()))
     names = as_names(motif)
     if not names:
-        tested = find(data, MOTIFS, key, mod=scan.mod)
+        tested = has_motif_enrichment(data, key, scan.mod)
         enriched = get.motif_enrichment(data, mod=scan.mod, alpha=0.05, key=key)["motif"] if tested else []
         names = list(dict.fromkeys([*enriched, *scan.ids]))[:_N_DEFAULT]
     codes = dict.fromkeys(code for name in names for code in scan.codes(name))

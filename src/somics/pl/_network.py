@@ -211,9 +211,12 @@ def _loop(ax: Axes, node: pd.Series) -> dict[str, Any]:
     away = np.array([0, 1] if node["inside"] else [-node["x"], -node["y"]])
     across = np.array([-away[1], away[0]])
     radius = node["size"] / 2 / POINTS_PER_INCH
+    # The loop leaves the node's rim on one side of `away`, and comes back on the other.
+    start = radius * (0.8 * away + 0.7 * across)
+    end = radius * (0.8 * away - 0.7 * across)
     return {
-        "posA": tuple(radius * (0.8 * away + 0.7 * across)),
-        "posB": tuple(radius * (0.8 * away - 0.7 * across)),
+        "posA": tuple(start),
+        "posB": tuple(end),
         "connectionstyle": "arc3,rad=-1.8",
         "shrinkA": 0,
         "shrinkB": 0,

@@ -57,9 +57,11 @@ def layout(edges: pd.DataFrame, roots: Sequence[str]) -> pd.DataFrame:
     by_size = edges["source"].value_counts().index
     hubs = list(dict.fromkeys([*roots, *by_size]))[:MAX_HUBS]
     centre = hubs[:1] if len(roots) == 1 or len(hubs) == 1 else []
-    outer = pd.Index(pd.concat([edges["target"], edges["source"]]).unique()).difference(hubs, sort=False)
+    ends = pd.concat([edges["target"], edges["source"]])
+    outer = pd.Index(ends.unique()).difference(hubs, sort=False)
     # A gene sits in the sector of the hub with the best edge to it.
-    owner = edges[edges["source"].isin(hubs)].drop_duplicates("target").set_index("target")["source"].reindex(outer)
+    best_edges = edges[edges["source"].isin(hubs)].drop_duplicates("target")
+    owner = best_edges.set_index("target")["source"].reindex(outer)
     sectors = {hub: outer[owner.fillna(hubs[0]) == hub] for hub in hubs}
     least = max(1, len(outer) / 12)  # slots that keep two hubs apart
     widths = {hub: len(genes) if hub in centre else max(len(genes), least) for hub, genes in sectors.items()}
@@ -76,7 +78,9 @@ def layout(edges: pd.DataFrame, roots: Sequence[str]) -> pd.DataFrame:
         start += widths[hub] + gap
     radius, slot = np.array(list(places.values())).T
     angle = 2 * np.pi * slot / n_slots
-    return pd.DataFrame({"x": radius * np.sin(angle), "y": radius * np.cos(angle), "inside": radius < 1}, list(places))
+    x = radius * np.sin(angle)
+    y = radius * np.cos(angle)
+    return pd.DataFrame({"x": x, "y": y, "inside": radius < 1}, index=list(places))
 
 
 def edge_bend(start: np.ndarray, end: np.ndarray, from_hub: bool) -> float:

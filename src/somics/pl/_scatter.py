@@ -39,6 +39,7 @@ def draw_points(
         return
     groups = as_groups(values)
     colors = category_colors(data, str(values.name), groups.categories, of=of)
-    ax.scatter(x, y, c=to_rgba_array(list(colors.values()))[groups.codes[order]], **style)
+    palette = to_rgba_array(list(colors.values()))
+    ax.scatter(x, y, c=palette[groups.codes[order]], **style)
     present = {name: colors[name] for name in groups.remove_unused_categories().categories}
     legend(ax, dots(present), labelspacing=0.2, handletextpad=0)

@@ -164,7 +164,9 @@ def _leading_rows(table: pd.DataFrame, values: pd.DataFrame, n_most: int) -> pd.
     if not table["noise"].all():
         table = table[~table["noise"]]
     table = table.sort_values("strength", ascending=False)
-    table = table.assign(is_flat=table["groups"] == "", turn=table.groupby(["mod_order", "top_group"]).cumcount())
+    # The groups take turns, so that each gets its strongest metacluster before any gets a second.
+    turn = table.groupby(["mod_order", "top_group"]).cumcount()
+    table = table.assign(is_flat=table["groups"] == "", turn=turn)
     chosen = table.sort_values(["is_flat", "turn"]).groupby("mod_order").head(n_most)
     return chosen.sort_values(["mod_order", "top_group", "top_value"], ascending=[True, True, False])
 

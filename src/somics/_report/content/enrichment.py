@@ -52,4 +52,5 @@ def _enriched_gene_sets(analysis: Analysis) -> pd.DataFrame:
 def _padj_of_calls(analysis: Analysis, step: str) -> float:
     """Return a limit that every significant test is below, so that the millions of others need not be tabulated."""
     levels = [level for stored in stored_enrichments(analysis.data, step, analysis.key) for level in stored.levels]
-    return max(np.nextafter(level.padj[level.significant].max(initial=0), np.inf) for level in levels)
+    highest_called = [level.padj[level.significant].max(initial=0) for level in levels]
+    return max(np.nextafter(padj, np.inf) for padj in highest_called)

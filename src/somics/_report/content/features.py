@@ -6,8 +6,7 @@ import pandas as pd
 from somics._report.content.analysis import Analysis, once
 from somics._report.content.tables import Table, best_rows
 from somics._resolve.features import feature_labels, holds_regions, region_coordinates
-from somics._results.links import feature_links, linked_genes
-from somics._store.results import find
+from somics._results.links import feature_links, has_links, linked_genes
 
 MAX_FEATURES = 200_000
 _COORDINATES = ["chrom", "start", "end"]
@@ -41,7 +40,8 @@ def with_symbols(analysis: Analysis, table: pd.DataFrame, mod: str, name: str, s
     known = names[names["symbol"] != ""].drop_duplicates(["mod", "feature"])
     if known.empty:
         return table
-    return table.join(known.set_index(["mod", "feature"])["symbol"].rename(symbol), on=[mod, name])
+    symbols = known.set_index(["mod", "feature"])["symbol"]
+    return table.join(symbols.rename(symbol), on=[mod, name])
 
 
 def _names(analysis: Analysis, mod: str) -> pd.DataFrame:
@@ -76,7 +76,7 @@ def _coordinates(analysis: Analysis, mod: str) -> pd.DataFrame | None:
     adata = analysis.modalities[mod]
     if adata.n_vars and holds_regions(adata, mod):
         return region_coordinates(adata)
-    if analysis.links_key and find(analysis.data, "link", analysis.links_key, target_mod=mod):
+    if analysis.links_key and has_links(analysis.data, analysis.links_key, target_mod=mod):
         loci = feature_links(analysis.data, analysis.links_key, target_mod=mod)[0].loci
         return loci.drop_duplicates("target").set_index("target")[_COORDINATES]
     return None

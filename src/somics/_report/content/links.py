@@ -57,5 +57,6 @@ def _unlinked_of_networks(analysis: Analysis) -> pd.DataFrame:
         unlinked = network.edges.loc[network.edges["linked"] < 0, ["region", "gene"]]
         ends = unlinked.drop_duplicates().set_axis(["source", "target"], axis=1)
         candidates = network.links.candidates
-        tables.append(network.links.named(candidates[candidates["source"].isin(ends["source"])].merge(ends)))
+        of_same_regions = candidates[candidates["source"].isin(ends["source"])]
+        tables.append(network.links.named(of_same_regions.merge(ends)))
     return pd.concat(tables)

@@ -118,8 +118,11 @@ def _markers(own: Moments, grouping: Grouping, features: pd.DataFrame) -> pd.Dat
     mean = own.mean
     mean_of_others = others.mean
     difference = mean - mean_of_others
-    t = ratio(difference, np.sqrt(ratio(own.variance, own.n) + ratio(others.variance, others.n)))
-    pooled_variance = ratio((own.n - 1) * own.variance + (others.n - 1) * others.variance, own.n + others.n - 2)
+    standard_error = np.sqrt(ratio(own.variance, own.n) + ratio(others.variance, others.n))
+    t = ratio(difference, standard_error)
+    # The effect is Cohen's d.
+    sum_of_squares = (own.n - 1) * own.variance + (others.n - 1) * others.variance
+    pooled_variance = ratio(sum_of_squares, own.n + others.n - 2)
     effect = np.where(t >= _MIN_T, ratio(difference, np.sqrt(pooled_variance)), 0)
 
     best = np.argsort(-effect, axis=1, kind="stable")[:, :N_MARKERS]

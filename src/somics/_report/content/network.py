@@ -97,7 +97,7 @@ def _edges_in_groups(analysis: Analysis, columns: list[str]) -> list[pd.DataFram
     """Return what `get.network` gives for each group of the traits that fit the limit, of the edges that fit theirs."""
     networks = stored_networks(analysis.data, analysis.key)
     most_edges = _best_edges(analysis, MAX_EDGES).rows[_EDGE]
-    tables = []
+    tables: list[pd.DataFrame] = []
     for trait in columns_with_findings(analysis, columns):
         groups = _groups_with_networks(analysis, networks, trait)
         if not groups or len(tables) + len(groups) > MAX_GROUP_NETWORKS:

@@ -15,7 +15,6 @@ from somics._core.matrix.sets import FeatureSets
 from somics._resolve.arguments import Data
 from somics._results import gene_sets, motifs
 from somics._results.maps import StoredMap
-from somics._store.results import find, has_run
 
 MAX_MOTIFS = 1_500
 MAX_GENE_SETS = 500
@@ -48,11 +47,12 @@ def _var_columns(stored: StoredMap, in_unit: sp.csr_array) -> dict[str, Any]:
 
 
 def _motifs(data: Data, stored: StoredMap, in_unit: sp.csr_array) -> list[dict[str, Any]]:
-    if not has_run(data, motifs.STEP, stored.mod):
+    if not motifs.has_scan(data, stored.mod):
         return []
     scan = motifs.stored_scans(data)[stored.mod]
     sums = FeatureSets.of(scan.best).counts(in_unit.T).T.astype(np.float32)
-    shown = np.sort(np.argsort(-sums.sum(axis=1), kind="stable")[: _limit(MAX_MOTIFS, stored)])
+    most_frequent_first = np.argsort(-sums.sum(axis=1), kind="stable")
+    shown = np.sort(most_frequent_first[: _limit(MAX_MOTIFS, stored)])
     names = [motif.id if motif.name in motif.id else f"{motif.name} ({motif.id})" for motif in scan.motifs]
     overlay = {
         "kind": "motif",
@@ -67,7 +67,7 @@ def _motifs(data: Data, stored: StoredMap, in_unit: sp.csr_array) -> list[dict[s
 
 
 def _gene_sets(data: Data, stored: StoredMap, in_unit: sp.csr_array) -> list[dict[str, Any]]:
-    runs = gene_sets.stored_gene_sets(data, stored.key) if find(data, gene_sets.STEP, stored.key) else []
+    runs = gene_sets.stored_gene_sets(data, stored.key) if gene_sets.has_gene_sets(data, stored.key) else []
     runs = [run for run in runs if run.gene_mod == stored.mod]
     if not runs:
         return []
@@ -82,7 +82,8 @@ def _gene_sets(data: Data, stored: StoredMap, in_unit: sp.csr_array) -> list[dic
         run = runs[number]  # type: ignore[call-overload]
         present = run.positions >= 0
         background = in_unit[run.positions[present]]
-        sums.append((run.set_members[rows.index][:, present] @ background).toarray())
+        members = run.set_members[rows.index][:, present]
+        sums.append((members @ background).toarray())
         totals.append(np.tile(background.sum(axis=0), (len(rows), 1)))
     overlay = {
         "kind": "gene set",

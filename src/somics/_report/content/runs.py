@@ -51,6 +51,11 @@ def ordered_runs(analysis: Analysis) -> list[Run]:
     return sorted([*rebuilt, *runs.values()], key=lambda run: run.call.number)
 
 
+def _was_given(value: object, parameter: inspect.Parameter) -> bool:
+    """Whether a stored setting is neither empty nor the default. Texts are compared, as the value can be an array."""
+    return value is not None and repr(value) not in ("''", repr(parameter.default))
+
+
 def _rebuilt_call(analysis: Analysis, results: list[Result]) -> Call:
     """Make a call of the stored settings, for results of a release that did not keep it."""
     first = results[0]
@@ -70,10 +75,6 @@ def _rebuilt_call(analysis: Analysis, results: list[Result]) -> Call:
         inputs = [arguments.pop("rule")]
     if arguments.get("method") == "matched":  # format 1 stored it for both methods
         arguments.pop("max_qval", None)
-    known = {
-        name: value
-        for name, value in arguments.items()
-        if name in accepted and value is not None and repr(value) not in ("''", repr(accepted[name].default))
-    }
+    known = {name: value for name, value in arguments.items() if name in accepted and _was_given(value, accepted[name])}
     call = describe_call(0, known, on_mudata=isinstance(analysis.data, MuData))
     return replace(call, in_memory=call.in_memory | {name: "not recorded" for name in inputs if name not in known})

@@ -31,7 +31,8 @@ def tf_tables(analysis: Analysis, tables: Mapping[str, Table]) -> Iterator[Table
     pairs += [_named_by_motifs(scan, tables["features"].rows) for scan in scans]
     yield Table("tf_motifs", pd.concat(pairs).drop_duplicates())
     yield Table("motifs", pd.concat(map(_motifs, scans)))
-    yield best_rows("similar_motifs", pd.concat(map(_similar_motifs, scans)).drop_duplicates(), shared_by=("motif",))
+    similar = pd.concat(map(_similar_motifs, scans)).drop_duplicates()
+    yield best_rows("similar_motifs", similar, shared_by=("motif",))
 
 
 def _named_by_motifs(scan: StoredScan, features: pd.DataFrame) -> pd.DataFrame:

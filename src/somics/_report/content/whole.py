@@ -64,7 +64,10 @@ def describe_analysis(
 def default_title(analysis: Analysis) -> str:
     """Name the modalities and count the cells."""
     names = [mod.upper() if mod in ("rna", "atac") else mod for mod in analysis.modalities if mod]
-    what = " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]])) or f"{analysis.data.n_vars:,} features"
+    if len(names) > 1:
+        what = f"{', '.join(names[:-1])} and {names[-1]}"
+    else:
+        what = names[0] if names else f"{analysis.data.n_vars:,} features"
     return f"{what} in {analysis.data.n_obs:,} cells"
 
 

@@ -169,7 +169,8 @@ def _read_gmt(path: FilePath) -> dict[str, list[str]]:
             text = "".join(fields[2:]).replace('"', "")
             if name in sets:
                 repeated.append(name)
-            sets.setdefault(name, []).extend(filter(None, map(str.strip, _WEIGHT.sub("", text).split("\t"))))
+            unweighted = _WEIGHT.sub("", text).split("\t")
+            sets.setdefault(name, []).extend(filter(None, map(str.strip, unweighted)))
     if repeated:
         warn(f"{path}: joined the sets that have the same name: {examples(dict.fromkeys(repeated))}.")
     return sets

@@ -198,7 +198,8 @@ def _assembled(parts: pd.DataFrame) -> pd.DataFrame:
     transcripts["gene"] = transcripts.groupby(gene, sort=False).ngroup()
     transcripts = transcripts.sort_values(["gene", "start"])
     # How far the gene's earlier transcripts reach; missing for its first, which so starts a locus.
-    reached = transcripts.groupby("gene")["end"].cummax().groupby(transcripts["gene"]).shift()
+    farthest_end = transcripts.groupby("gene")["end"].cummax()
+    reached = farthest_end.groupby(transcripts["gene"]).shift()
     locus = (~(transcripts["start"] <= reached + _LOCUS_GAP)).cumsum()
     loci = transcripts.groupby(locus).agg(dict.fromkeys(gene, "first") | span)
     return loci.assign(tss=loci["start"].mask(loci["strand"] == "-", loci["end"] - 1))

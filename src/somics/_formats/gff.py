@@ -93,11 +93,9 @@ def read_gff(path: FilePath) -> pd.DataFrame:
         if last > span.end:
             span.end = last
 
-    table = pd.DataFrame(
-        [(span.chrom, span.start, span.end, span.strand, span.is_gene, *span.names) for span in spans.values()],
-        index=[span.line for span in spans.values()],
-        columns=["chrom", "start", "end", "strand", "is_gene", *_KEYS],
-    )
+    rows = [(span.chrom, span.start, span.end, span.strand, span.is_gene, *span.names) for span in spans.values()]
+    line_numbers = [span.line for span in spans.values()]
+    table = pd.DataFrame(rows, index=line_numbers, columns=["chrom", "start", "end", "strand", "is_gene", *_KEYS])
     table.attrs["source"] = str(path)
     return table
 

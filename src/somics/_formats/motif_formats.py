@@ -110,7 +110,8 @@ def _matrix_rows(lines: Sequence[_Line]) -> list[_Line]:
 
 
 def _meme(record: list[_Line]) -> Motif:
-    names = re.split(r"\swidth\s*=", record[0].text)[0].split()[1:3]
+    heading = re.split(r"\swidth\s*=", record[0].text)[0]
+    names = heading.split()[1:3]  # the id and, if there is one, the name
     if not names:
         raise _LineError(record[0], "this motif has no name")
     section = list(dropwhile(lambda line: not line.text.startswith("letter-probability matrix"), record))
@@ -148,6 +149,7 @@ def _base_order(line: _Line, letters: Sequence[str]) -> list[int]:
 def _transfac(lines: Sequence[_Line], stem: str) -> Iterator[Motif]:
     for record in _records(lines, lambda text: text.startswith("//")):
         record = [line for line in record if not line.text.startswith("//")]
+        # A field is a two-letter tag and its text. Read backwards, the first line with a tag wins.
         fields = {line.text[:2]: line.text[2:].strip() for line in reversed(record) if line.text[2:3].isspace()}
         matrix = _numbered_matrix(record, _TRANSFAC_MATRIX)
         if matrix or fields.keys() & {"AC", "ID"}:  # else it is the file's preamble

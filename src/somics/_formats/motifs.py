@@ -71,7 +71,8 @@ def _motifs(source: Any) -> Iterator[Motif]:
     if isinstance(source, Motif):
         yield source
     elif is_jaspar(source):
-        yield from _motifs(_jaspar(source.lower().partition(":")[2] or "vertebrates"))
+        taxon = source.lower().partition(":")[2] or "vertebrates"
+        yield from _motifs(_jaspar(taxon))
     elif isinstance(source, str | PathLike):
         for path in _motif_files(Path(source).expanduser()):
             yield from parse_motif_file(path)

@@ -112,7 +112,8 @@ def _read_bedpe(source: Table, layout: tuple[str, ...]) -> pd.DataFrame:
     positions = {name: position for position, name in enumerate(layout)}
     table = read_table(source, dict.fromkeys(layout, ()), renamed=positions, keep_incomplete=True)
     first = format_regions(to_intervals(table))
-    second = format_regions(to_intervals(table[list(_SECOND_END)].set_axis(list(INTERVAL), axis=1)))
+    second_end = table[list(_SECOND_END)].set_axis(list(INTERVAL), axis=1)
+    second = format_regions(to_intervals(second_end))
     if "linkage" not in table:
         return table.assign(source=first, target=second)
     names = table["names"].str.extract("<(.*)><(.*)>")

@@ -139,17 +139,19 @@ def _cells(n_cells: int, n_times: int, n_replicates: int) -> pd.DataFrame:
     sample = np.arange(n_cells) % (n_times * n_replicates)
     times = [f"{step * HOURS_PER_STEP}h" for step in range(n_times)]
     samples = [f"{time}_rep{replicate + 1}" for time in times for replicate in range(n_replicates)]
+    time_point = sample // n_replicates
     return pd.DataFrame(
         {
-            "time": pd.Categorical.from_codes(sample // n_replicates, pd.Index(times), ordered=True),
-            "hours": sample // n_replicates * HOURS_PER_STEP,
+            "time": pd.Categorical.from_codes(time_point, pd.Index(times), ordered=True),
+            "hours": time_point * HOURS_PER_STEP,
             "sample": pd.Categorical.from_codes(sample, pd.Index(samples)),
         }
     )
 
 
 def _relative_depth(sample: pd.Series, rng: np.random.Generator) -> np.ndarray:
-    depth = rng.lognormal(rng.normal(0, 0.15, len(sample.cat.categories))[sample.cat.codes], 0.45)
+    log_depth_of_sample = rng.normal(0, 0.15, len(sample.cat.categories))
+    depth = rng.lognormal(log_depth_of_sample[sample.cat.codes], 0.45)
     return depth / depth.mean()
 
 

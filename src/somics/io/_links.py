@@ -46,7 +46,8 @@ def write_links(
                 raise ValueError(
                     "Links that were given as pairs have no TSS to draw to. Link with an annotation instead."
                 )
-            parts.append(_bedpe(stored, pairs[pairs["score"].astype(float) >= min_score], gene_symbols))
+            is_strong = pairs["score"].astype(float) >= min_score
+            parts.append(_bedpe(stored, pairs[is_strong], gene_symbols))
     write_table(pd.concat(parts).sort_values(["chrom", "start", "tss"]), path, header=False)
 
 

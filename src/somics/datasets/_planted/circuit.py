@@ -110,13 +110,18 @@ def _tfs(n_tfs: int, n_twins: int, n_decoys: int, rng: np.random.Generator) -> p
     ).assign(onset=onset, pulse=order % 3 == 1, dynamic=dynamic)
 
     shared = order[::-1][:n_twins]
+    twin_names = [f"{names[tf]}b" for tf in shared]
+    twin_roles = ["silent twin" if number % 2 else "twin" for number in range(n_twins)]
+    decoy_names = [f"Decoy{number + 1}" for number in range(n_decoys)]
+    decoy_motifs = n_tfs + np.arange(n_decoys)
     idle = pd.DataFrame(
         {
-            "name": [f"{names[tf]}b" for tf in shared] + [f"Decoy{number + 1}" for number in range(n_decoys)],
-            "role": ["silent twin" if number % 2 else "twin" for number in range(n_twins)] + ["decoy"] * n_decoys,
-            "motif": np.concatenate([shared, n_tfs + np.arange(n_decoys)]),
+            "name": twin_names + decoy_names,
+            "role": twin_roles + ["decoy"] * n_decoys,
+            "motif": np.concatenate([shared, decoy_motifs]),
         }
-    ).assign(parent=NONE, sign=0, direction=0, onset=0.0, pulse=False, dynamic=False)
+    )
+    idle = idle.assign(parent=NONE, sign=0, direction=0, onset=0.0, pulse=False, dynamic=False)
     return pd.concat([drivers, idle], ignore_index=True).astype({"name": str, "role": str})
 
 
@@ -131,10 +136,8 @@ def _region_slots(
     # A weighted draw without replacement: the slots whose exponential clocks ring first.
     waiting_time = rng.exponential(size=weight.size) / weight.ravel()
     near = np.sort(np.argsort(waiting_time)[: n_regions - n_far])
-    return pd.DataFrame(
-        {
-            "slot": np.concatenate([near, weight.size + np.arange(n_far)]),
-            "gene": np.concatenate([near // slots_per_gene, np.full(n_far, NONE)]),
-            "promoter_of_tf": np.concatenate([np.isinf(weight.ravel()[near]), np.zeros(n_far, dtype=bool)]),
-        }
-    )
+    far = weight.size + np.arange(n_far)
+    slot = np.concatenate([near, far])
+    gene = np.concatenate([near // slots_per_gene, np.full(n_far, NONE)])
+    tf_promoters = tf_genes * slots_per_gene + slots_per_gene // 2
+    return pd.DataFrame({"slot": slot, "gene": gene, "promoter_of_tf": np.isin(slot, tf_promoters)})

@@ -58,19 +58,16 @@ def build_genome(circuit: Circuit, rng: np.random.Generator) -> PlantedGenome:
         _plant_sites(sequence, start[bound], length[bound], matrices[driver], rng)
 
     chrom, start = locate(start)
-    regions = pd.DataFrame({"chrom": chrom, "start": start, "end": start + length, "gc": gc[slot]})
-    regions.index = pd.Index([f"{c}-{s}-{e}" for c, s, e in zip(chrom, start, start + length, strict=True)])
+    end = start + length
+    regions = pd.DataFrame({"chrom": chrom, "start": start, "end": end, "gc": gc[slot]})
+    regions.index = pd.Index([f"{c}-{s}-{e}" for c, s, e in zip(chrom, start, end, strict=True)])
     half = slots_per_gene * SLOT // 2
     parts = np.split(sequence, bounds[1:-1] * SLOT)
     gene_contig, tss = locate((2 * np.arange(n_genes) + 1) * half)
-    return PlantedGenome(
-        genes=_genes(circuit.tfs, gene_contig, tss, half, rng),
-        regions=regions,
-        contigs={str(name): _LETTERS[part].tobytes().decode() for name, part in zip(names, parts, strict=True)},
-        motifs={
-            tf: matrices[motif].copy() for tf, motif in zip(circuit.tfs["name"], circuit.tfs["motif"], strict=True)
-        },
-    )
+    genes = _genes(circuit.tfs, gene_contig, tss, half, rng)
+    contigs = {str(name): _LETTERS[part].tobytes().decode() for name, part in zip(names, parts, strict=True)}
+    motifs = {tf: matrices[motif].copy() for tf, motif in zip(circuit.tfs["name"], circuit.tfs["motif"], strict=True)}
+    return PlantedGenome(genes=genes, regions=regions, contigs=contigs, motifs=motifs)
 
 
 def _genes(

@@ -94,7 +94,7 @@ def link_ami(mdata, annotation, **options):
     for seed in range(3):
         som.tl.train(mdata, rng=seed, **options)
         som.tl.metacluster(mdata, n_clusters=30)
-        som.tl.link(mdata, annotation)
+        som.tl.link(mdata, annotation, rule="nearest")
         sides = som.get.links(mdata, linked_only=True, correlation=False)["linked_metacluster"].str.split(
             "|", expand=True
         )

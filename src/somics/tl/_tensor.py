@@ -26,7 +26,7 @@ from somics._resolve.arguments import (
 )
 from somics._resolve.docs import shared_docs
 from somics._resolve.features import feature_modalities
-from somics._resolve.values import AUTO, check_values_argument, layer_values
+from somics._resolve.values import AUTO, before_scaling, check_values_argument, layer_values
 from somics._results.tensor import TensorInput, decomposition_drafts, selected_for
 from somics._store.calls import recorded
 from somics._store.results import find, store
@@ -186,8 +186,11 @@ def _read_layer(adata: AnnData, name: str, params: dict[str, Any]) -> Values:
 
 def _modality(adata: AnnData, name: str, given: TensorInput, cells: np.ndarray) -> Modality:
     """Return the masked features as the core takes them."""
-    masked = given.layer.columns(given.mask)
+    layer = given.layer
     is_denoised = given.params["scaling"] == "denoised"
+    if is_denoised:
+        layer = before_scaling(adata, layer, given.params["layer"], declared=given.params["values"] != AUTO)
+    masked = layer.columns(given.mask)
     # The published scalings take the values as they are stored, and read NaN as 0.
     matrix = masked.matrix if is_denoised else masked.with_gaps
     summary = masked.summary if is_denoised else masked.stored

@@ -25,7 +25,7 @@ def amounts_of_log_cpm(values: Values) -> Values | None:
     """Return the amounts behind log(amount + pseudocount), or None if the values cannot be proven to be that."""
     if not _could_be_log_cpm(values.stored):
         return None
-    sample = sample_cells(values.matrix, values.summary).toarray().astype(np.float64)
+    sample: np.ndarray = sample_cells(values.matrix, values.summary).toarray().astype(np.float64)
     least = float(values.stored.cell_least.min())
     # Counts of 0 give the same least value in many cells.
     has_floor = np.mean(sample.min(axis=1) < least + _ROUNDING) > _CELLS_AT_FLOOR

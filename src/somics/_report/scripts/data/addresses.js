@@ -32,7 +32,12 @@ export const groupAddress = (report, trait, group) =>
 /** The page of a group of features that was tested for enrichment, if it has one. */
 export function testedGroupAddress(report, { group, groupby, mod }) {
   if (groupby === "unit") return address("unit", [group, mod]);
-  if (report.program(group)) return address("program", [group]);
+  if (namesPrograms(groupby) && report.program(group)) return address("program", [group]);
   const isPair = report.table("linked_metaclusters").where({ linked_metacluster: group }).length > 0;
   return isPair ? address("pair", [group]) : undefined;
+}
+
+/** Whether the groups of an enrichment can be programs. Without a modality, units and others have the same numbers. */
+export function namesPrograms(groupby) {
+  return groupby === "metacluster" || groupby === "linked";
 }

@@ -1,5 +1,6 @@
 // A gene set or a region set: where it is enriched.
 
+import { namesPrograms } from "../data/addresses.js";
 import { capitalized, sentences } from "../data/format.js";
 import { notFound } from "../parts/missing.js";
 import { overlayFigures } from "../parts/overlay_figures.js";
@@ -14,7 +15,7 @@ export function termPage(view) {
   const tested = report.table("terms").where({ term }).first();
   const best = tables.find((table) => table.length)?.first();
   if (!tested && !best) return notFound("Term", term, "No such set was tested.");
-  const program = best && report.program(best.group);
+  const program = best && namesPrograms(best.groupby) && report.program(best.group);
   const columns = ["group", "count", "fold", "padj", "genes"];
   const leftOut = tables.map((table) => table.content.leftOut);
   return {

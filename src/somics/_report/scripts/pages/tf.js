@@ -2,7 +2,7 @@
 
 import { address, featureAddress, groupAddress } from "../data/addresses.js";
 import { relativesOf } from "../data/findings.js";
-import { distinct } from "../data/lists.js";
+import { distinct, distinctBy } from "../data/lists.js";
 import { activityFigures } from "../parts/activity_figure.js";
 import { featureProfile } from "../parts/feature_profile.js";
 import { missingStep, notFound } from "../parts/missing.js";
@@ -50,7 +50,7 @@ export function tfPage(view) {
 }
 
 function describe(report, gene, tests) {
-  const called = tests.where({ regulator: 1 }).firstOfEach("group").records();
+  const called = distinctBy(tests.where({ regulator: 1 }).records(), ({ trait, group }) => `${trait}\n${group}`);
   const groups = called.map(({ trait, group }) => link(group, groupAddress(report, trait, group)));
   return paragraph(
     groups.length > 0 && ["It is a regulator of ", separated(groups), ". "],

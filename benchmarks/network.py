@@ -24,8 +24,8 @@ def with_somics(mdata):
 def case(tool):
     if tool is with_somics:
         tool(workloads.cellmix())  # compiles
-    mdata = workloads.cellmix()
-    cost, edges = measure(lambda: tool(mdata), budget=10)
+    fresh = [workloads.cellmix() for _ in range(5)]
+    cost, edges = measure(lambda: tool(fresh.pop()), budget=10)
     if "region" not in edges:
         return cost, "", ""
     chip = pd.read_csv(CELLMIX / "chip.tsv.gz", sep="\t", index_col=0)

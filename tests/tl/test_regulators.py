@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import somics as som
+from somics._core.network import activity
 from support.networks import enriched
 from support.storage import STORAGE
 
@@ -123,3 +124,15 @@ def test_bad_input_is_named_and_stores_nothing(mdata):
     with pytest.raises(KeyError, match="'nope'"):
         som.tl.regulators(mdata, ["time", "nope"])
     assert "motifs" not in mdata.uns
+
+
+def test_many_cells_give_the_same_ranking_in_batches(mdata, monkeypatch):
+    truth = mdata.uns["simulation"]
+    motifs = {
+        f"{motif.id}.{copy}": motif.probabilities for motif in som.io.read_motifs(truth["motifs"]) for copy in range(20)
+    }
+    som.tl.scan_motifs(mdata, truth["genome"], motifs, motif_to_tf={name: name.split(".")[0] for name in motifs})
+    at_once = ranked(mdata)
+    monkeypatch.setattr(activity, "_VALUES_AT_A_TIME", 1)
+    assert len(motifs) > activity.batch_size(mdata.n_obs)
+    pd.testing.assert_frame_equal(ranked(mdata).drop(columns="motif"), at_once.drop(columns="motif"), atol=1e-4)

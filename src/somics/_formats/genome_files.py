@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -13,6 +12,7 @@ from somics._formats.builds import refuse_build_name
 from somics._formats.text_files import FilePath, is_gzipped, line_error, open_bytes
 
 type Genome = FilePath | Mapping[str, Any]
+type Record = Any  # a sequence with a length, whose slices may be read on demand
 
 _BLOCK_BYTES = 2**22
 _BATCH_BASES = 2**25
@@ -21,21 +21,10 @@ _HEADER = re.compile(rb">[ \t]*(\S*)[^\r\n]*")  # the first word is the name
 _FIRST_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|[;#][^\n]*\n)*+")
 
 
-@dataclass(slots=True)
-class Record:
-    """A sequence that is read on demand."""
-
-    sequence: Any  # anything that can be sliced
-
-    @property
-    def length(self) -> int:
-        """The number of bases."""
-        return len(self.sequence)
-
-    def read(self, start: int, end: int) -> bytes:
-        """Return the letters from a start to an end, 0-based and half-open."""
-        part = self.sequence[start:end]
-        return part if isinstance(part, bytes) else str(getattr(part, "seq", part)).encode("ascii", "replace")
+def read_letters(record: Record, start: int, end: int) -> bytes:
+    """Return the letters from a start to an end, 0-based and half-open."""
+    part = record[start:end]
+    return part if isinstance(part, bytes) else str(getattr(part, "seq", part)).encode("ascii", "replace")
 
 
 def record_batches(genome: Genome) -> Iterator[dict[str, Record]]:
@@ -62,7 +51,7 @@ def record_batches(genome: Genome) -> Iterator[dict[str, Record]]:
 
 
 def _sliced(sequences: Any) -> dict[str, Record]:
-    return {str(name): Record(sequences[name]) for name in sequences.keys()}  # noqa: SIM118  # pyfaidx iterates values
+    return {str(name): sequences[name] for name in sequences.keys()}  # noqa: SIM118  # pyfaidx iterates values
 
 
 def _two_bit(path: Path) -> Iterator[dict[str, Record]]:
@@ -95,7 +84,7 @@ def _streamed(path: Path) -> Iterator[dict[str, Record]]:
             checksum = hash((len(sequence), sequence[:_BLOCK_BYTES].upper()))
             if checksums.setdefault(name, checksum) != checksum:
                 raise ValueError(f"{path} holds different sequences under the name {name!r}.")
-            batch[name] = Record(sequence)
+            batch[name] = sequence
             n_bases += len(sequence)
             if n_bases >= _BATCH_BASES:
                 yield batch

@@ -9,7 +9,7 @@ from somics._core.genome.contigs import common_contigs, match_contigs
 from somics._core.genome.names import look_like_regions, parse_regions
 from somics._core.messages import examples, warn
 from somics._core.motifs.sequences import Sequences
-from somics._formats.genome_files import Genome, Record, record_batches
+from somics._formats.genome_files import Genome, Record, read_letters, record_batches
 
 # Regions are read together if they start in one window and this close to each other.
 _READ_WINDOW = 2**20
@@ -30,14 +30,14 @@ def read_sequences(genome: Genome, names: pd.Index, regions: pd.DataFrame | None
     cut: dict[tuple[str, str], list[bytes]] = {}
     whole: dict[str, bytes] = {}
     for batch in record_batches(genome):
-        lengths |= {name: record.length for name, record in batch.items()}
+        lengths.update(zip(batch, map(len, batch.values()), strict=True))
         # The best match is known only at the end of the file, so each candidate is cut as it passes.
         candidates = common_contigs(rows_of, batch, aliases)
         if regions is not None and candidates:
             for contig, name in candidates.items():
                 cut[contig, name] = _cut(batch[name], regions.iloc[rows_of[contig]])
         elif look_like_regions(pd.Index(batch.keys())) or names.isin(batch.keys()).any():
-            whole |= {name: record.read(0, record.length) for name, record in batch.items() if record.length}
+            whole |= {name: read_letters(record, 0, len(record)) for name, record in batch.items() if len(record)}
 
     past_end: dict[str, np.ndarray] = {}
     if regions is None or (whole and not cut):
@@ -68,8 +68,8 @@ def check_genome(genome: Genome, names: pd.Index, regions: pd.DataFrame | None) 
 
 
 def _cut(record: Record, regions: pd.DataFrame) -> list[bytes]:
-    starts = np.minimum(regions["start"].to_numpy(), record.length)
-    ends = np.minimum(regions["end"].to_numpy(), record.length)
+    starts = np.minimum(regions["start"].to_numpy(), len(record))
+    ends = np.minimum(regions["end"].to_numpy(), len(record))
     letters = [b""] * len(regions)
     order = np.argsort(starts)
     is_far = np.diff(starts[order]) > _READ_GAP
@@ -78,7 +78,7 @@ def _cut(record: Record, regions: pd.DataFrame) -> list[bytes]:
     for rows in np.split(order, np.flatnonzero(apart) + 1):
         first = int(starts[rows[0]])
         last = int(ends[rows].max())
-        text = record.read(first, last) if first < last else b""
+        text = read_letters(record, first, last) if first < last else b""
         for row, start, end in zip(rows.tolist(), starts[rows].tolist(), ends[rows].tolist(), strict=True):
             letters[row] = text[start - first : end - first]
     return letters

@@ -225,7 +225,7 @@ def _entry(draft: Draft) -> dict[str, Any]:
     }
     frames = [value for value in draft.varm.values() if isinstance(value, pd.DataFrame)]
     columns = [column.to_numpy() for frame in frames for _, column in frame.items()]
-    record["fingerprint"] = joblib.hash([draft.key, json.dumps(record), entry, columns])
+    record["fingerprint"] = joblib.hash([draft.key, json.dumps(record), entry, columns], hash_name="sha1")
     return {**entry, "record": json.dumps(record)}
 
 

@@ -63,8 +63,8 @@ def _signals_held() -> Iterator[None]:
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
-    for number in held:
-        signal.raise_signal(number)
+    for received in held:
+        signal.raise_signal(received)
 
 
 def _write_and_exit(mdata: MuData, path: Path, sender: Connection) -> None:

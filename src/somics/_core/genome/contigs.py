@@ -55,6 +55,6 @@ def _distinct(names: Iterable[str]) -> dict[str, None]:
 
 def _plain(name: str) -> str:
     name = name.casefold().removeprefix("chr").removesuffix(".0")  # a column of numbers with gaps is saved as floats
-    if scaffold := _SCAFFOLD.fullmatch(name):
+    if ":" not in name and (scaffold := _SCAFFOLD.fullmatch(name)):  # records named like regions are many
         return scaffold[1]
     return "m" if name == "mt" else name

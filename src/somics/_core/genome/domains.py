@@ -31,17 +31,19 @@ def assign_regions(regions: pd.DataFrame, genes: pd.DataFrame, rule: str, max_di
     middle = midpoints(regions).to_numpy(np.int64)
     offset = middle[region] - genes["tss"].to_numpy(np.int64)[gene]
     downstream = np.where(genes["strand"] == "+", 1, -1)
-    found = pd.DataFrame({"region": region, "gene": gene, "distance": offset * downstream[gene]})
+    found = pd.DataFrame({"region": region, "gene": gene, "distance": offset * downstream[gene]}, copy=False)
     if rule == "scored":  # already in order
         return found
     return found.iloc[np.lexsort((np.abs(offset), region))].reset_index(drop=True)
 
 
-def share_near_tss(regions: pd.DataFrame, genes: pd.DataFrame, shift: int = 0) -> float:
-    """Return the share of regions, moved by `shift`, whose midpoint is within 1 kb of a TSS."""
-    tss = genes["tss"] - shift
-    promoters = genes.assign(start=tss - 1_000, end=tss + 1_001)
-    return regions_within(promoters, regions)["region"].nunique() / len(regions)
+def shares_near_tss(regions: pd.DataFrame, genes: pd.DataFrame, shifts: list[int]) -> np.ndarray:
+    """Return the share of regions whose midpoint is within 1 kb of a TSS, after each of the `shifts`."""
+    moved = pd.concat(regions.assign(start=regions["start"] + by, end=regions["end"] + by) for by in shifts)
+    promoters = genes[["chrom"]].assign(start=genes["tss"] - 1_000, end=genes["tss"] + 1_001)
+    is_near = np.zeros(len(moved), dtype=bool)
+    is_near[regions_within(promoters, moved)["region"]] = True
+    return is_near.reshape(len(shifts), -1).mean(axis=1)
 
 
 def _domains(genes: pd.DataFrame, rule: str, reach: int) -> pd.DataFrame:

@@ -58,6 +58,9 @@ def with_evidence(probability: np.ndarray, likelihood_ratio: np.ndarray | float)
 
 def is_best(owner: np.ndarray, score: np.ndarray) -> np.ndarray:
     """Whether each link has the highest score of its owner, such as its region. Of equals, the first counts."""
+    highest = np.full(owner.max(initial=0) + 1, -np.inf, dtype=score.dtype)
+    np.maximum.at(highest, owner, score)
+    top = np.flatnonzero(score == highest[owner])
     best = np.zeros(len(owner), dtype=bool)
-    best[pd.Series(score).groupby(owner, sort=False).idxmax().to_numpy(np.int64)] = True
+    best[top[np.unique(owner[top], return_index=True)[1]]] = True
     return best

@@ -1,19 +1,22 @@
 """From an annotation or a table of pairs to links between the features of two modalities."""
 
+import math
 import re
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 
 from somics._core.genome.contigs import common_contigs, match_contigs
-from somics._core.genome.domains import assign_regions, share_near_tss
+from somics._core.genome.domains import assign_regions, shares_near_tss
 from somics._core.genome.link_scores import MIN_SCORE, is_best, link_scores
 from somics._core.genome.names import parse_regions
 from somics._core.genome.overlap import regions_within
 from somics._core.messages import warn
 
 _MIN_REGIONS_TO_JUDGE = 200
+_REGIONS_TO_JUDGE = 10_000
 _LEAST_NEAR_TSS = 0.08
 _LEAST_EXCESS_NEAR_TSS = 1.8  # times chance: real peaks have 2.3 or more on their own assembly, under 1.5 on another
 
@@ -59,8 +62,14 @@ def link_by_rule(
     region, gene, distance = (pairs[column].to_numpy() for column in ("region", "gene", "distance"))
     score = link_scores(region, gene, distance, regions["openness"].to_numpy())
 
-    links = pd.DataFrame({"source": regions.index[region], "row": rivals[gene], "distance": distance, "score": score})
-    links = links.merge(targets[["row", "gene"]].rename(columns={"gene": "target"}), on="row").drop(columns="row")
+    # Each link is repeated for every gene of the data that its row of the annotation stands for.
+    shape = (len(genes), int(matches["gene"].max()) + 1)
+    genes_of_row = sp.csr_array((np.ones(len(targets), dtype=bool), (targets["row"], targets["gene"])), shape=shape)
+    link, target = genes_of_row[rivals][gene].tocoo().coords
+    source = regions.index.to_numpy()[region[link]]
+    links = pd.DataFrame(
+        {"source": source, "distance": distance[link], "score": score[link], "target": target}, copy=False
+    )
     if targets["gene"].duplicated().any():  # a gene with several loci keeps the nearest
         links = links.drop_duplicates(["source", "target"])
     if rule != "scored":
@@ -93,8 +102,9 @@ def check_assembly(regions: pd.DataFrame, genes: pd.DataFrame, what: str) -> Non
     genes = genes[is_coding(genes)]
     if len(regions) < _MIN_REGIONS_TO_JUDGE or genes.empty:
         return
-    near = share_near_tss(regions, genes)
-    by_chance = np.mean([share_near_tss(regions, genes, shift) for shift in (-30_000, 30_000)])
+    regions = regions.iloc[:: math.ceil(len(regions) / _REGIONS_TO_JUDGE)]
+    near, *shifted = shares_near_tss(regions, genes, shifts=[0, -30_000, 30_000])
+    by_chance = np.mean(shifted)
     if near <= _LEAST_EXCESS_NEAR_TSS * by_chance and near < _LEAST_NEAR_TSS:
         warn(
             f"Only {near:.1%} of the regions of {what} are within 1 kb of a TSS ({by_chance:.1%} by chance; 8–50% is "

@@ -26,22 +26,25 @@ def parse_regions(names: Iterable[str], errors: Literal["raise", "drop"] = "rais
     A name with one number, such as `chr1_100`, is the single base at that position. The index is the position
     among the names, which shows the gaps that `errors="drop"` leaves.
     """
-    names = list(map(str.strip, map(str, as_list(names))))
+    names = list(map(str, as_list(names)))
     # Among sites, `scaffold_12_100` is a site too.
-    among_sites = _share(_sample(names), _is_plain_site) > 0.5
-    chrom, start, end = _parse_plain(names)
+    among_sites = _share([name.strip() for name in _sample(names)], _is_plain_site) > 0.5
+    contigs, codes, start, end = _parse_plain(names)
     unread = []
     for row in range(len(names)) if among_sites else np.flatnonzero(start >= end).tolist():
-        if fields := _fields(names[row], among_sites):
-            chrom[row], start[row], end[row] = fields
+        if fields := _fields(names[row].strip(), among_sites):
+            contig, start[row], end[row] = fields
+            codes[row] = len(contigs)
+            contigs.append(contig)
         else:
             unread.append(row)
     if unread and errors == "raise":
         raise ValueError(
             "These names are not regions such as 'chr1:100-600', with the start before the end: "
-            f"{examples(names[row] for row in unread)}."
+            f"{examples(names[row].strip() for row in unread)}."
         )
-    return pd.DataFrame({"chrom": chrom, "start": start, "end": end}).drop(index=unread).astype({"chrom": str})
+    regions = pd.DataFrame({"chrom": pd.Index(contigs, dtype=str)[codes], "start": start, "end": end}, copy=False)
+    return regions.drop(index=unread) if unread else regions
 
 
 def as_list(names: Iterable[str]) -> list[str]:
@@ -60,15 +63,15 @@ def look_like_regions(names: pd.Index | pd.Series) -> bool:
     return _share([str(name).strip() for name in _sample(names)], _is_locus) > 0.5
 
 
-def _parse_plain(names: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Read all names of the usual form in one pass. The others get a start and an end of 0."""
+def _parse_plain(names: list[str]) -> tuple[list[str], np.ndarray, np.ndarray, np.ndarray]:
+    """Return the contigs, and each name's contig code, start and end. Names of an unusual form get 0 for both."""
     letters = np.frombuffer("".join(names).encode("ascii", "replace"), dtype=np.uint8)  # a byte for each character
     lengths = np.fromiter(map(len, names), dtype=np.int64, count=len(names))
-    start, end, n_trailing, is_new_contig = read_plain_names(letters, lengths)
-    # Names come sorted as a rule, so few of their contigs have to be cut out.
-    firsts = np.flatnonzero(is_new_contig).tolist()
-    contigs = np.array([names[row][: -n_trailing[row]] for row in firsts], dtype=object)
-    return contigs[np.cumsum(is_new_contig) - 1], start, end
+    start, end, n_trailing, contig_hash = read_plain_names(letters, lengths)
+    codes, hashes = pd.factorize(contig_hash)
+    example = np.empty(len(hashes), dtype=int)
+    example[codes] = np.arange(len(codes))
+    return [names[row][: -n_trailing[row]] for row in example], codes, start, end
 
 
 def _fields(name: str, among_sites: bool = False) -> tuple[str, int, int] | None:

@@ -9,15 +9,14 @@ _ZERO, _DASH, _UNDERSCORE, _COLON, _SPACE, _NOT_ASCII = b"0-_: ?"
 
 @njit(cache=True, nogil=True)
 def read_plain_names(letters: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Return each name's start, end, number of letters after its contig, and whether that differs from the last.
+    """Return each name's start, end, number of letters after its contig, and a hash of the contig.
 
     `letters` holds the names end to end. One of another form gets a start and an end of 0.
     """
     start = np.zeros(len(lengths), dtype=np.int64)
     end = np.zeros(len(lengths), dtype=np.int64)
     n_trailing = np.zeros(len(lengths), dtype=np.int64)
-    is_new_contig = np.ones(len(lengths), dtype=np.bool_)
-    last_contig = letters[:0]
+    contig_hash = np.zeros(len(lengths), dtype=np.uint64)
     name_end = 0
     for row, length in enumerate(lengths):
         name = letters[name_end : name_end + length]
@@ -25,27 +24,27 @@ def read_plain_names(letters: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarr
         second, before_second = _number_before(name, length)
         first, contig_length = _number_before(name, before_second)
         if contig_length < 1 or name[before_second] == _COLON or not _is_plain(name[:contig_length]):
-            last_contig = letters[:0]
             continue
         start[row] = first
         end[row] = second
         n_trailing[row] = length - contig_length
-        is_new_contig[row] = not _are_equal(name[:contig_length], last_contig)
-        last_contig = name[:contig_length]
-    return start, end, n_trailing, is_new_contig
+        contig_hash[row] = _hash(name[:contig_length])
+    return start, end, n_trailing, contig_hash
 
 
 @njit(cache=True, nogil=True, inline="always")
 def _number_before(name: np.ndarray, stop: int) -> tuple[int, int]:
     """Return the number that ends at `stop` and the position of the separator before it, or -1 for that."""
     number = 0
+    place_value = 1
     for n_digits in range(min(stop, _MAX_DIGITS + 1)):
         position = stop - 1 - n_digits
         letter = np.int64(name[position])
         if not _ZERO <= letter <= _ZERO + 9:
             is_separator = letter in (_DASH, _UNDERSCORE, _COLON)
             return number, position if n_digits and is_separator else -1
-        number += (letter - _ZERO) * 10**n_digits
+        number += int(letter - _ZERO) * place_value
+        place_value *= 10
     return 0, -1
 
 
@@ -58,8 +57,9 @@ def _is_plain(contig: np.ndarray) -> bool:
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _are_equal(one: np.ndarray, other: np.ndarray) -> bool:
-    are_equal = len(one) == len(other)
-    for position in range(len(one) if are_equal else 0):
-        are_equal &= one[position] == other[position]
-    return are_equal
+def _hash(contig: np.ndarray) -> np.uint64:
+    """Return the 64-bit FNV-1a hash."""
+    value = np.uint64(0xCBF29CE484222325)
+    for letter in contig:
+        value = (value ^ np.uint64(letter)) * np.uint64(0x100000001B3)
+    return value

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import pandas as pd
 
-from somics._core.genome.names import MODALITY_NAME
+from somics._core.genome.names import MODALITY_NAME, as_list
 from somics._core.messages import examples, logger, warn
 
 MOST_LOST = 0.1  # losing a greater share of the names to matching is a warning
@@ -31,7 +31,7 @@ def match_genes(
     With `as_library`, the names come from one source and not from the keyboard, so a prefix is cut and case is ignored
     only where that holds for the source as a whole: `dl` does not take `Dl` even if there is no gene `dl`.
     """
-    names = _long(pd.DataFrame({"name": pd.array(list(query), dtype=object)}), "query")
+    names = _long(pd.DataFrame({"name": as_list(query)}, dtype=object), "query")
     known = _long(identifiers, "gene")
     written = names.set_index("query")["name"]
     steps = [
@@ -46,7 +46,7 @@ def match_genes(
     for respell_name, respell_gene in steps:
         known = known.assign(spelled=known["name"], name=_respelled(known["name"], respell_gene))
         names = names.assign(name=_respelled(names["name"], respell_name))
-        pairs = names[["query", "name"]].merge(known, on="name")
+        pairs = names[["query", "name"]].merge(known[known["name"].isin(names["name"])], on="name")
         if as_library and respell_name is str.casefold:
             pairs = pairs[_may_fold(pairs, written, pd.concat(found)["query"])]
         found.append(pairs[["query", "gene"]])
@@ -134,7 +134,7 @@ def _with_dashes(name: str) -> str:
 
 
 def _has_underscores(side: pd.DataFrame) -> bool:
-    return any("_" in name for name in _main_names(side))
+    return "_" in "".join(_main_names(side))
 
 
 def _main_names(side: pd.DataFrame) -> list[str]:
@@ -144,15 +144,18 @@ def _main_names(side: pd.DataFrame) -> list[str]:
 def _cutter(side: pd.DataFrame, as_library: bool) -> Callable[[str], str]:
     """MuData puts its prefix on every name, while fly `lncRNA:roX1` and fish `si:dkey-1` own their colons."""
     names = _main_names(side)
-    is_prefixed = sum(":" in name for name in names) > len(names) / 2
+    is_prefixed = ":" in "".join(names) and sum(":" in name for name in names) > len(names) / 2
     return bare_name if is_prefixed or not as_library else _without_version
 
 
 def _may_fold(pairs: pd.DataFrame, written: pd.Series, exact: pd.Series) -> np.ndarray:
     """Mark the pairs that differ in case because the library follows another species' spelling."""
+    if pairs.empty:
+        return np.zeros(0, dtype=bool)
     folded_names = written.loc[pairs["query"].unique()].drop_duplicates()
     exact_names = written.loc[exact.unique()].drop_duplicates()
-    is_all_capitals = all(name == name.upper() for name in written)
+    all_names = "".join(written.tolist())
+    is_all_capitals = all_names == all_names.upper()
     if is_all_capitals or len(folded_names) > max(len(exact_names), 1):
         return np.ones(len(pairs), dtype=bool)
 
@@ -178,9 +181,12 @@ def _case_style(name: str) -> str:
 def _long(table: pd.DataFrame, position: str) -> pd.DataFrame:
     names = table.to_numpy(dtype=object)
     row, column = np.nonzero(pd.notna(names))
-    long = pd.DataFrame({position: row, "column": column, "name": _respelled(names[row, column], str)})
+    texts = _respelled(pd.Series(names[row, column], dtype=object), str)
+    long = pd.DataFrame({position: row, "column": column, "name": texts})
     return long[long["name"] != ""]
 
 
-def _respelled(names: pd.Series | np.ndarray, respell: Callable[[str], str]) -> np.ndarray:
-    return np.array(list(map(respell, names.tolist())), dtype=object)
+def _respelled(names: pd.Series, respell: Callable[[str], str]) -> pd.Series:
+    """Keep the names as Python's strings, since converting them back and forth would take longer than the work."""
+    respelled = np.fromiter(map(respell, names.tolist()), dtype=object, count=len(names))
+    return pd.Series(respelled, index=names.index, dtype=object, copy=False)

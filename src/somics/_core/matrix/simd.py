@@ -92,6 +92,22 @@ def zeros(_: Any) -> Any:
 
 
 @intrinsic
+def filled(_: Any, value: Any) -> Any:
+    """Return a vector with `value` in every lane."""
+    return _vector(types.float32), lambda _context, builder, _, args: _broadcast(builder, args[0])
+
+
+@intrinsic
+def where_above(_: Any, left: Any, right: Any, if_above: Any, otherwise: Any) -> Any:
+    """Return `np.where(left > right, if_above, otherwise)`."""
+
+    def generate(_context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", args[0], args[1]), args[2], args[3])
+
+    return _vector(_vector, _vector, _vector, _vector), generate
+
+
+@intrinsic
 def any_above(_: Any, vector: Any, limit: Any) -> Any:
     """Return whether any lane is greater than `limit`."""
 

@@ -28,7 +28,7 @@ class Sequences:
     def from_letters(cls, letters: Sequence[bytes]) -> "Sequences":
         """Pack sequences of either case. A region whose sequence is not known is empty."""
         codes = np.frombuffer(b"N".join([*letters, b""]).translate(_CODES), dtype=np.uint8)
-        return cls(codes, np.cumsum([0, *(len(sequence) + 1 for sequence in letters)]))
+        return cls(codes, np.cumsum([0, *map(len, letters)]) + np.arange(len(letters) + 1))
 
     def __len__(self) -> int:
         return len(self.bounds) - 1

@@ -25,6 +25,7 @@ _PRIOR_MEAN = np.array([0.0, -1.0, 0.6, 0.5])
 _PRIOR_SD = np.array([0.2, 2.0, 0.3, 1.0])
 _MIN_SITES = 5
 _MAX_STEPS = 60
+_TINY = 1e-200
 _CONVINCING = 2  # the log Λ from which a site counts as evidence that its TF binds
 
 # Shared by all TFs, and set against ChIP-seq. The table of constants in the manual has their basis.
@@ -108,7 +109,7 @@ def fit_motif(
     fitted_region = np.concatenate([region[in_sample], chance_region])
     contrast = Contrast.of(fitted_region, strength[fitted], is_real, chance.n_copies)
     agreement = contrast.agreement(loadings, is_real, others=region[~in_sample])
-    terms = np.column_stack([np.ones(len(is_real)), strength[fitted], agreement[fitted]])
+    terms = np.column_stack([strength[fitted], agreement[fitted]])
     _, alpha, _, gamma = _fit(terms, is_real, chance.n_copies, _PRIOR_MEAN, _PRIOR_SD**-2)
     log_odds = alpha + _STRENGTH_SLOPE * strength + max(gamma, 0) * agreement
     # A likelihood ratio has a mean of 1 over chance sites. The cap keeps one of them from deciding that mean.
@@ -146,27 +147,10 @@ def _fit(terms: np.ndarray, is_real: np.ndarray, n_copies: int, mean: np.ndarray
     best = mean.copy()
     best_posterior = -np.inf
     step = np.zeros(4)
-    derivative = np.ones(4)
     for _ in range(_MAX_STEPS):
         trial = best + step
-        posterior = -0.5 * np.sum(precision * (trial - mean) ** 2)
-        gradient = -precision * (trial - mean)
-        information = np.diag(precision)
-        log_c, alpha, beta, gamma = trial
-        background = np.exp(log_c) / n_copies
-        for site in range(len(terms)):
-            strength = terms[site, 1]
-            agreement = terms[site, 2]
-            bound_odds = np.exp(min(alpha + beta * strength + gamma * agreement, 30.0))
-            real_odds = background * (1 + bound_odds)
-            p_real = real_odds / (1 + real_odds)
-            posterior += np.log(p_real if is_real[site] else 1 / (1 + real_odds))
-            for row in range(1, 4):
-                derivative[row] = terms[site, row - 1] * bound_odds / (1 + bound_odds)
-            for row in range(4):
-                gradient[row] += (is_real[site] - p_real) * derivative[row]
-                for column in range(4):
-                    information[row, column] += p_real * (1 - p_real) * derivative[row] * derivative[column]
+        likelihood, gradient, information = _likelihood(terms, is_real, n_copies, trial)
+        posterior = likelihood - 0.5 * np.sum(precision * (trial - mean) ** 2)
         if posterior < best_posterior:
             step /= 2
             continue
@@ -174,5 +158,50 @@ def _fit(terms: np.ndarray, is_real: np.ndarray, n_copies: int, mean: np.ndarray
             return trial
         best = trial
         best_posterior = posterior
-        step = np.linalg.solve(information, gradient)
+        step = np.linalg.solve(information + np.diag(precision), gradient - precision * (trial - mean))
     return best
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "arcp"}, error_model="numpy")
+def _likelihood(
+    terms: np.ndarray, is_real: np.ndarray, n_copies: int, parameters: np.ndarray
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """Return the log-likelihood of which sites are real, its gradient, and Fisher's information."""
+    log_c, alpha, beta, gamma = parameters
+    background = np.exp(log_c) / n_copies
+    derivatives = np.ones((4, len(terms)))  # of each site's log odds of being real
+    p_real = np.empty(len(terms))
+    log_likelihood = 0.0
+    product = 1.0  # of the likelihoods since the last logarithm, which is the slowest step
+    for site in range(len(terms)):
+        strength = terms[site, 0]
+        agreement = terms[site, 1]
+        bound_odds = np.exp(min(alpha + beta * strength + gamma * agreement, 30.0))
+        real_odds = background * (1 + bound_odds)
+        p_chance = 1 / (1 + real_odds)
+        p_real[site] = real_odds * p_chance
+        p_bound = bound_odds / (1 + bound_odds)
+        derivatives[1, site] = p_bound
+        derivatives[2, site] = p_bound * strength
+        derivatives[3, site] = p_bound * agreement
+        product *= p_real[site] if is_real[site] else p_chance
+        if product < _TINY:
+            log_likelihood += np.log(product)
+            product = 1.0
+
+    gradient = derivatives @ (is_real - p_real)
+    variance = p_real * (1 - p_real)
+    information = np.empty((4, 4))
+    for row in range(4):
+        for column in range(row + 1):
+            entry = _sum_of_products(derivatives[row], variance, derivatives[column])
+            information[row, column] = information[column, row] = entry
+    return log_likelihood + np.log(product), gradient, information
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _sum_of_products(first: np.ndarray, second: np.ndarray, third: np.ndarray) -> float:
+    total = 0.0
+    for item in range(len(first)):
+        total += first[item] * second[item] * third[item]
+    return total

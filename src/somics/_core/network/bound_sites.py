@@ -17,6 +17,7 @@ from somics._core.parallel import progress, slices, thread_map
 
 _SITES_AT_A_TIME = 2**23
 _REGIONS_AT_A_TIME = 2**14
+_SITES_WORTH_A_THREAD = 10_000  # of a motif; with fewer, threads mostly wait for the GIL
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,9 @@ def _fit_motifs(scan: MotifScan, motifs: np.ndarray, loadings: np.ndarray, openn
         confidence = fitted.confidence[kept].astype(np.float32)
         return _OfMotif(fitted.evidence, threshold, region[is_plausible], region[kept], bound[kept], confidence)
 
-    return thread_map(fit, _sites_by_motif(scan.best, motifs))
+    is_worth_threads = scan.best.nnz > _SITES_WORTH_A_THREAD * scan.best.shape[1]
+    tasks = _sites_by_motif(scan.best, motifs)
+    return thread_map(fit, tasks) if is_worth_threads else map(fit, tasks)
 
 
 def _sites_by_motif(best: sp.csr_matrix, motifs: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:

@@ -7,6 +7,7 @@ does. The mRNA's support lies between a floor and 1, so it orders TFs but vetoes
 protein while its mRNA falls.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from functools import partial
 
@@ -39,11 +40,9 @@ def motif_tests(
     designs: Sequence[Design], reads: Values, sites: sp.csr_matrix, gc: np.ndarray, length: np.ndarray
 ) -> pd.DataFrame:
     """Return `motif`, `within`, `group`, `effect`, `pval` and `padj` of the motifs that have sites."""
-    n_regions, n_motifs = sites.shape
+    n_motifs = sites.shape[1]
     bins = region_bins(reads, gc, length)
-    controls = sp.random_array((n_regions, _N_CONTROLS), density=_CONTROL_SHARE, rng=0, format="csr")
-    is_usable = bins >= 0
-    sets = FeatureSets.of(sites, controls.multiply(is_usable[:, None]))
+    sets = FeatureSets.of(sites, _random_sets(bins >= 0))
     batches = sets.batches(batch_size(reads.matrix.shape[0]))
     activities = (motif_activity(reads, batch, bins) for batch in progress(batches, "Testing motifs"))
     tests = _tests_in_batches(designs, activities)
@@ -58,6 +57,16 @@ def motif_tests(
     tests = tests.assign(pval=np.maximum(tests["pval"], among_regions))[has_sites & ~is_control]
     tests = tests.assign(motif=tests["column"], padj=benjamini_hochberg(tests["pval"]))
     return tests[["motif", *CONTRAST, "effect", "pval", "padj"]]
+
+
+def _random_sets(usable: np.ndarray) -> sp.csc_array:
+    """Return regions × controls, the same in every run."""
+    rng = np.random.default_rng(0)
+    regions = np.flatnonzero(usable)
+    size = math.ceil(_CONTROL_SHARE * len(regions))
+    members = np.concatenate([rng.choice(regions, size, replace=False) for _ in range(_N_CONTROLS)])
+    indptr = size * np.arange(_N_CONTROLS + 1)
+    return sp.csc_array((np.ones(len(members)), members, indptr), shape=(len(usable), _N_CONTROLS))
 
 
 def expression_support(designs: Sequence[Design], reads: Values, tfs: np.ndarray) -> pd.DataFrame:

@@ -121,7 +121,7 @@ def group_features(
 
 
 def _settle(features: WeightedFeatures, centroids: np.ndarray) -> np.ndarray:
-    """Return the labels after Lloyd's iteration on all features. `kmeans.lloyd` would hold every distance at once."""
+    """Return the labels after Lloyd's iteration on all features. Unlike `kmeans.lloyd`, it uses the threads."""
     labels = features.nearest(centroids)
     for _ in range(_MAX_LAST_ROUNDS):
         before = labels

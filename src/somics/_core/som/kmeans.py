@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from somics._core.matrix import row_squares
 from somics._core.parallel import progress
+from somics._core.som.nearest import two_nearest
 
 _BREATH_DEPTH = 5  # centroids that a breath adds
 _ROUNDS_AFTER_ADDING = 4
@@ -49,7 +49,9 @@ def best_partitions(
                 best[size] = partition
             if size <= smallest:
                 return
-            partition = lloyd(points, weights, _merge_cheapest_pair(partition), _ROUNDS_AFTER_MERGING)
+            partition = lloyd(
+                points, weights, _merge_cheapest_pair(partition.centroids, partition.mass), _ROUNDS_AFTER_MERGING
+            )
 
     n_spare = max(sizes[-1] // 4, 20)
     n_start = min(sizes[-1] + n_spare, len(points))
@@ -68,26 +70,22 @@ def best_partitions(
 def lloyd(points: np.ndarray, weights: np.ndarray, centroids: np.ndarray, n_rounds: int) -> Partition:
     """Move each centroid to the mean of its points, `n_rounds` times. One without points stays."""
     centroids = centroids.astype(np.float32)
-    for _ in range(n_rounds):
-        labels = _nearest(centroids @ points.T, row_squares(centroids).astype(np.float32))
-        mass = _move_to_means(points, weights, labels, centroids)
-    errors = _squared_errors(points, labels, centroids)
+    mass, errors = _lloyd(points, weights, centroids, n_rounds)
     return Partition(centroids, mass, errors, float(weights @ errors))
 
 
 @njit(cache=True, nogil=True)
-def _nearest(products: np.ndarray, squared_lengths: np.ndarray) -> np.ndarray:
-    """Return each point's nearest centroid c: that with the largest x·c − |c|² / 2, for centroids × points x·c."""
-    labels = np.zeros(products.shape[1], dtype=np.int32)
-    largest = np.full(products.shape[1], -np.inf, dtype=np.float32)
-    for centroid in range(len(products)):
-        offset = squared_lengths[centroid] / np.float32(2)
-        for point in range(len(labels)):  # without a branch, so that it is vectorised
-            closeness = products[centroid, point] - offset
-            is_nearer = closeness > largest[point]
-            labels[point] = np.int32(centroid) if is_nearer else labels[point]
-            largest[point] = closeness if is_nearer else largest[point]
-    return labels
+def _lloyd(
+    points: np.ndarray, weights: np.ndarray, centroids: np.ndarray, n_rounds: int
+) -> tuple[np.ndarray, np.ndarray]:
+    nearest = np.empty((len(points), 2), dtype=np.int32)
+    scores = np.empty((len(points), 2), dtype=np.float32)
+    mass = np.zeros(len(centroids))
+    for _ in range(n_rounds):
+        bias = (centroids * centroids).sum(axis=1) / np.float32(-2)  # the nearest c has the largest x·c − |c|² / 2
+        two_nearest(points, centroids, bias, nearest, scores)
+        mass = _move_to_means(points, weights, nearest[:, 0], centroids)
+    return mass, _squared_errors(points, nearest[:, 0], centroids)
 
 
 @njit(cache=True, nogil=True)
@@ -117,15 +115,23 @@ def _squared_errors(points: np.ndarray, labels: np.ndarray, centroids: np.ndarra
     return errors
 
 
-def _merge_cheapest_pair(partition: Partition) -> np.ndarray:
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _merge_cheapest_pair(centroids: np.ndarray, mass: np.ndarray) -> np.ndarray:
     """Return one centroid fewer. Merging a and b adds |a − b|² · mₐ m_b / (mₐ + m_b) to the inertia (Ward)."""
-    centroids = partition.centroids.astype(np.float64)
-    mass = partition.mass + 1e-12
-    products = centroids @ centroids.T
-    squared_distances = products.diagonal()[:, None] + products.diagonal() - 2 * products
-    cost = squared_distances * np.outer(mass, mass) / np.add.outer(mass, mass)
-    np.fill_diagonal(cost, np.inf)
-    kept, absorbed = np.unravel_index(cost.argmin(), cost.shape)
+    mass = mass + 1e-12
+    least_cost = np.inf
+    kept, absorbed = 0, 1
+    for one in range(len(mass)):
+        for other in range(one + 1, len(mass)):
+            squared_distance = np.float32(0)
+            for dim in range(centroids.shape[1]):
+                squared_distance += (centroids[one, dim] - centroids[other, dim]) ** 2
+            cost = squared_distance * mass[one] * mass[other] / (mass[one] + mass[other])
+            if cost < least_cost:
+                least_cost = cost
+                kept, absorbed = one, other
     absorbed_share = mass[absorbed] / (mass[kept] + mass[absorbed])
-    centroids[kept] += absorbed_share * (centroids[absorbed] - centroids[kept])
-    return np.delete(centroids, absorbed, axis=0)
+    merged = centroids[np.arange(len(mass)) != absorbed]
+    for dim in range(centroids.shape[1]):
+        merged[kept, dim] += absorbed_share * (centroids[absorbed, dim] - centroids[kept, dim])
+    return merged

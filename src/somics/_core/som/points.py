@@ -12,6 +12,7 @@ from somics._core.matrix import Matrix, ScaledMatrix, truncated_svd, with_data
 from somics._core.matrix.products import row_product
 from somics._core.matrix.simd import LANES, add_scaled, any_above, load_vector, store_vector, to_panels
 from somics._core.parallel import slices, thread_map
+from somics._core.som.nearest import MAX_DIMS, two_nearest
 
 _SCORES_AT_A_TIME = 2**17  # of a dense product, so that they are still in the cache when they are searched
 _FLOPS_PER_TASK = 2**28
@@ -93,7 +94,7 @@ def best_units(points: Points, codebook: np.ndarray, *, runner_up: bool = False)
     scores = np.full((len(points), 2), -np.inf, dtype=np.float32)
     if isinstance(points.values, np.ndarray):
         search = _dense_search(points.values, codebook, bias, runner_up, units, scores)
-        rows_per_task = max(256, _FLOPS_PER_TASK // (2 * codebook.size))
+        rows_per_task = int(np.clip(_FLOPS_PER_TASK // (2 * codebook.size), 256, 2**15))
     else:
         search = _sparse_search(points.values, codebook, bias, runner_up, units, scores)
         rows_per_task = _SPARSE_ROWS_PER_TASK
@@ -105,6 +106,9 @@ def best_units(points: Points, codebook: np.ndarray, *, runner_up: bool = False)
 def _dense_search(
     values: np.ndarray, codebook: np.ndarray, bias: np.ndarray, runner_up: bool, units: np.ndarray, scores: np.ndarray
 ) -> Callable[[slice], None]:
+    if values.shape[1] <= MAX_DIMS:
+        values, codebook = (np.ascontiguousarray(array, dtype=np.float32) for array in (values, codebook))
+        return lambda task: two_nearest(values[task], codebook, bias.astype(np.float32), units[task], scores[task])
     weights = np.column_stack([codebook, bias]).T  # the bias rides along as one more dimension
     # Each product reads all the weights, so with many dimensions it takes more points at a time.
     step = max(_SCORES_AT_A_TIME // len(codebook), min(4 * values.shape[1], 512), 16)

@@ -38,6 +38,8 @@ class Prior:
 
 def impute(values: np.ndarray, examples: np.ndarray, factors: np.ndarray, limits: tuple[float, float]) -> None:
     """Replace the NaN of cells × features in place. The prior is fitted to the features in `examples`."""
+    if not np.isnan(values).any():
+        return
     terms = _with_intercept(factors)
     _fill_unobserved(values, terms, _fit_prior(examples, terms), limits)
 
@@ -109,5 +111,12 @@ def _posterior(sums: _Sums, prior: Prior) -> tuple[np.ndarray, np.ndarray]:
 def _sums(values: np.ndarray, terms: np.ndarray) -> _Sums:
     observed = ~np.isnan(values)
     known = np.where(observed, values, 0).astype(np.float64)
-    gram = np.stack([terms[cells].T @ terms[cells] for cells in observed.T])
+    of_all_cells = terms.T @ terms
+
+    def gram_of(cells: np.ndarray) -> np.ndarray:
+        is_mostly_observed = 2 * np.count_nonzero(cells) > len(cells)
+        fewer = terms[cells != is_mostly_observed]  # the observed cells or the others, whichever are fewer
+        return of_all_cells - fewer.T @ fewer if is_mostly_observed else fewer.T @ fewer
+
+    gram = np.stack([gram_of(cells) for cells in observed.T])
     return _Sums(gram, known.T @ terms, float(np.vdot(known, known)), int(observed.sum()))

@@ -79,7 +79,13 @@ def slices(length: int, size: int) -> list[slice]:
 
 def progress[T](items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
     """Iterate with a bar that appears only once the work has taken a second."""
-    return iter(progress_bar(description, iterable=items, total=total))
+    with progress_bar(description, total=len(items) if isinstance(items, Sized) else total) as bar:
+        try:
+            for item in items:
+                yield item
+                bar.update()
+        finally:
+            bar.total = bar.n  # or a notebook would keep a red bar for a loop that ends early
 
 
 def progress_bar(description: str, **options: Any) -> tqdm:

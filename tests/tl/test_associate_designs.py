@@ -252,6 +252,54 @@ def test_log_cpm_has_a_reference_as_counts_have(pseudocount, depth):
         np.testing.assert_allclose(found["log2_fold_change"], 2, atol=0.2)
 
 
+def fpkm_with_a_rise(depth):
+    adata = cells(depth * np.where(TREATED, 4, 1), *[depth] * 7, treated=TREATED)
+    adata.X = 100 * adata.X / adata.X.sum(axis=1, keepdims=True) * np.geomspace(0.05, 20, adata.n_vars)
+    return adata
+
+
+@pytest.mark.parametrize(
+    ("depth", "encode", "values"),
+    [
+        (1, lambda fpkm: np.log2(fpkm + 0.1), "auto"),
+        (1, lambda fpkm: np.log10(fpkm + 0.1), "log10"),
+        (50, lambda fpkm: np.log2(fpkm + 0.1), "auto"),
+        (500, np.log2, "log2"),
+        (500, lambda fpkm: np.where(np.random.default_rng(0).random(fpkm.shape) < 0.1, np.nan, np.log(fpkm)), "auto"),
+    ],
+    ids=["usual pseudocount", "declared base", "no zeros", "no pseudocount", "gaps"],
+)
+def test_logarithms_of_fpkm_have_a_reference(depth, encode, values):
+    adata = fpkm_with_a_rise(depth)
+    adata.X = encode(adata.X)
+    assert calls(adata, "treated", values=values)["metacluster"].tolist() == ["0"]
+
+    mdata = MuData({name: AnnData(adata.X, obs=adata.obs[["treated"]]) for name in ("a", "b")})
+    som.tl.tensor(mdata)
+    som.tl.tensor_select(mdata, "treated", values=values)
+    selected = mdata["a"].var["tensor_selected"]
+    assert selected[PROGRAM == 0].mean() > 0.9
+    assert selected[PROGRAM > 0].mean() < 0.03
+
+
+def test_a_floor_that_shows_no_base_is_refused_unless_counts_are_kept():
+    adata = fpkm_with_a_rise(depth=1)
+    adata.X = np.log10(adata.X + 0.1)  # −1 is also log2(0.5)
+    with pytest.raises(ValueError, match="nothing shows their base"):
+        calls(adata, "treated")
+    adata.layers["counts"] = cells(np.where(TREATED, 4, 1)).X
+    assert calls(adata, "treated")["metacluster"].tolist() == ["0"]
+
+
+def test_values_that_never_had_a_depth_may_all_change():
+    """Seven of eight sets of M-values fall. The eighth does not rise."""
+    adata = cells(treated=TREATED)
+    rng = np.random.default_rng(0)
+    adata.X = rng.normal(rng.choice([-3, 3], adata.n_vars), 1, adata.shape) - np.outer(TREATED, PROGRAM > 0)
+    assert "0" not in calls(adata, "treated")["metacluster"].tolist()
+    assert calls(adata, "treated", values="signed")["metacluster"].tolist() == list("1234567")
+
+
 def test_donors_of_one_condition_come_before_replicates_of_both(caplog):
     som.tl.associate(cells(treatment=TREATED, donor=DONOR, replicate=np.arange(N_CELLS) // 12 % 2), "treatment")
     assert "'donor' are tested as replicates" in caplog.text

@@ -4,7 +4,7 @@ from anndata import AnnData
 
 from somics._core.matrix import Block, Encoding, ValueKind, Values, with_data
 from somics._resolve.arguments import describe
-from somics._resolve.values import AUTO, layer_values, linear_values_for
+from somics._resolve.values import layer_values, linear_values_for
 
 _SPARSE = 0.5  # with fewer values than this above 0, most of those stand for one or two reads
 
@@ -17,7 +17,7 @@ def region_reads(adata: AnnData, layer: str | None, values: str, mod: str) -> Va
         own.summary.check_finite(adata.var_names)
         binary = own.matrix.transform(_binary)
         own = Values.of(binary, binary.summary(), Encoding.COUNTS)
-    return linear_values_for(adata, own, layer, declared=values != AUTO, mod=mod)
+    return linear_values_for(adata, own, layer, declared=values, mod=mod)
 
 
 def require_reads(reads: Values, mod: str) -> Values:

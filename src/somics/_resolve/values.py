@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from anndata import AnnData
@@ -22,6 +23,10 @@ _WHY_UNTESTABLE = {
     Encoding.SCALED: (
         "are scaled or centred, which hides the cells' depth",
         "If they never had a depth, pass values='signed'.",
+    ),
+    Encoding.FLOORED: (
+        "look like logarithms with a pseudocount, but nothing shows their base",
+        "Or name it with values='log', 'log2' or 'log10'. If they never had a depth, pass values='signed'.",
     ),
     Encoding.WEIGHTED: (
         "have a weight for each feature, as after TF-IDF, which hides the cells' depth",
@@ -51,10 +56,13 @@ def decide_values(adata: AnnData, matrix: Matrix, summary: Summary, values: str 
     if values == AUTO:
         return Values.of(matrix, summary, detect_encoding(matrix, summary, _record(adata)))
     encoding = Encoding(values)
-    if encoding.kind is not ValueKind.SIGNED and summary.lowest < -0.01 * summary.highest:
-        raise ValueError(f"values={values!r} cannot be negative, but these go down to {summary.lowest:.3g}.")
     if encoding in LOG_BASES and summary.highest >= MAX_LOG_VALUE:
         raise ValueError(f"values={values!r} means logarithms, but these go up to {summary.highest:.3g}.")
+    if encoding.kind is not ValueKind.SIGNED and summary.lowest < -0.01 * summary.highest:
+        detected = detect_encoding(matrix, summary, Record())
+        if encoding not in LOG_BASES or detected is Encoding.SCALED or summary.zeros_are_unobserved:
+            raise ValueError(f"values={values!r} cannot be negative, but these go down to {summary.lowest:.3g}.")
+        encoding = detected  # the pseudocount is below 1, and `amounts_of_log_cpm` undoes that
     return Values.of(matrix, summary, encoding)
 
 
@@ -65,19 +73,21 @@ def linear_values(adata: AnnData, layer: str | None = None, values: str = AUTO, 
     is scaled, in another layer or `.raw`. If nothing serves, the error names the ways out. `mod` is for messages.
     """
     own = layer_values(adata, layer, values)
-    return linear_values_for(adata, own, layer, declared=values != AUTO, mod=mod)
+    return linear_values_for(adata, own, layer, declared=values, mod=mod)
 
 
-def linear_values_for(adata: AnnData, own: Values, layer: str | None, *, declared: bool, mod: str = LONE) -> Values:
-    """Do what `linear_values` does, given the layer's `own` values."""
+def linear_values_for(adata: AnnData, own: Values, layer: str | None, *, declared: str, mod: str = LONE) -> Values:
+    """Do what `linear_values` does, given the layer's `own` values and what `values=` has `declared`."""
     own.summary.check_finite(adata.var_names)
     place = _place(layer)
     chosen = own
     have_no_depth = own.encoding in (Encoding.SIGNED, Encoding.RATES, Encoding.SPARSE_RATES)
     are_counts = own.encoding is Encoding.COUNTS and not own.saturating
-    if not declared and (amounts := amounts_of_log_cpm(own)):
+    if declared != AUTO:
+        chosen = _as_declared(own, declared)
+    elif amounts := amounts_of_log_cpm(own):
         place, chosen = _best_source(adata, amounts, layer)
-    elif not (declared or have_no_depth or are_counts):
+    elif not (have_no_depth or are_counts):
         place, chosen = _best_source(adata, own, layer)
     if chosen.encoding in _WHY_UNTESTABLE:
         reason, advice = _WHY_UNTESTABLE[chosen.encoding]
@@ -89,19 +99,26 @@ def linear_values_for(adata: AnnData, own: Values, layer: str | None, *, declare
             "fold changes are rough. Put the counts in layers['counts'], or pass values='log', 'log2' or 'linear'."
         )
     logger.info("Tests of %s read %s, as %s.", describe(mod), place, chosen.encoding)
-    return chosen.linear()
+    return replace(chosen.linear(), may_shift=declared == AUTO and chosen.summary.could_be_logarithms)
 
 
-def before_scaling(adata: AnnData, own: Values, layer: str | None, *, declared: bool) -> Values:
+def before_scaling(adata: AnnData, own: Values, layer: str | None, *, declared: str) -> Values:
     """Return the amounts behind log CPM, the kept counts or logarithms behind scaled values, or else the values.
 
     The denoised metric has a scaling of its own, which does better where it knows each cell's depth.
     """
-    if declared:
-        return own
+    if declared != AUTO:
+        return _as_declared(own, declared)
     if amounts := amounts_of_log_cpm(own):
         return _best_source(adata, amounts, layer)[1]
     return _best_source(adata, own, layer)[1] if is_only_scaled(own) else own
+
+
+def _as_declared(own: Values, declared: str) -> Values:
+    """Return the values, or the amounts behind them if they are declared logarithms with another pseudocount than 1."""
+    base = LOG_BASES.get(Encoding(declared))
+    amounts = amounts_of_log_cpm(own, base) if base else None
+    return amounts or own
 
 
 def _best_source(adata: AnnData, own: Values, layer: str | None) -> tuple[str, Values]:

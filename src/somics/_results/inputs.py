@@ -92,15 +92,13 @@ class StoredInput:
     def unscaled(self) -> Values:
         """The present values or, if they were scaled so that their zeros are lost, those that were kept from before."""
         self.summary()  # refuses infinities
-        return before_scaling(self.adata, self.values, self.result.params["layer"], declared=self._declared() != AUTO)
+        return before_scaling(self.adata, self.values, self.result.params["layer"], declared=self._declared())
 
     def linear_values(self, values: str = AUTO) -> Values:
         """Return what tests read, as `_resolve.values.linear_values` does."""
         own = self.values if values == AUTO else decide_values(self.adata, *self._layer, values)
-        declared = self._declared(values) != AUTO
-        return linear_values_for(
-            self.adata, own, self.result.params["layer"], declared=declared, mod=self.result.holder
-        )
+        layer = self.result.params["layer"]
+        return linear_values_for(self.adata, own, layer, declared=self._declared(values), mod=self.mod)
 
     def matrix(self) -> Matrix:
         """Return the values as they are stored."""

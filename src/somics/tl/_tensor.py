@@ -82,8 +82,9 @@ def tensor[D: Data](
     layer
         $layer
     values
-        What the values are: ``"counts"``, ``"linear"`` (such as CPM), ``"log"``, ``"log2"`` or ``"log10"`` (of 1 +
-        linear values), ``"rates"`` or ``"signed"``. By default it is :doc:`detected </inputs/matrices>`.
+        What the values are: ``"counts"``, ``"linear"`` (such as CPM), ``"log"``, ``"log2"`` or ``"log10"`` (of
+        linear values and a pseudocount), ``"rates"`` or ``"signed"``. By default it is
+        :doc:`detected </inputs/matrices>`.
     mask_var
         The features to use. By default `var["detected"]` where that exists, else all.
     key_added
@@ -189,7 +190,7 @@ def _modality(adata: AnnData, name: str, given: TensorInput, cells: np.ndarray) 
     layer = given.layer
     is_denoised = given.params["scaling"] == "denoised"
     if is_denoised:
-        layer = before_scaling(adata, layer, given.params["layer"], declared=given.params["values"] != AUTO)
+        layer = before_scaling(adata, layer, given.params["layer"], declared=given.params["values"])
     masked = layer.columns(given.mask)
     # The published scalings take the values as they are stored, and read NaN as 0.
     matrix = masked.matrix if is_denoised else masked.with_gaps

@@ -131,8 +131,9 @@ def train(
     layer
         $layer
     values
-        What the values are: ``"counts"``, ``"linear"`` (such as CPM), ``"log"``, ``"log2"`` or ``"log10"`` (of 1 +
-        linear values), ``"rates"`` or ``"signed"``. By default it is :doc:`detected </inputs/matrices>`.
+        What the values are: ``"counts"``, ``"linear"`` (such as CPM), ``"log"``, ``"log2"`` or ``"log10"`` (of
+        linear values and a pseudocount), ``"rates"`` or ``"signed"``. By default it is
+        :doc:`detected </inputs/matrices>`.
     mask_var
         The features to map: a boolean `var` column or array. By default ``"detected"`` if that exists, else all.
     mod
@@ -222,7 +223,7 @@ def _run(job: _Job, representation: np.ndarray | None, key: str) -> Draft:
     logger.info("The values of %s are read as %s.", describe(job.mod), layer.encoding)
     mapped = layer
     if metric == "denoised":
-        mapped = before_scaling(job.adata, layer, job.params["layer"], declared=job.params["values"] != AUTO)
+        mapped = before_scaling(job.adata, layer, job.params["layer"], declared=job.params["values"])
     chosen = mapped.columns(job.mask)
     _check_values(chosen.stored, job.adata.var_names[job.mask], metric, job.mod)
     space = feature_space(chosen.matrix, metric, representation, chosen.summary)

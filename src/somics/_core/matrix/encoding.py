@@ -41,6 +41,7 @@ class Encoding(StrEnum):
     LOG10 = "log10"
     RATES = "rates"  # fractions or percentages; 0 is a value
     SIGNED = "signed"  # log-ratios, signed calls and other values without depth
+    FLOORED = "floored"  # signed, with one least value where counts were 0, as in log2(FPKM + 0.1)
     SCALED = "scaled"  # counts that were centred, by feature or by cell
     WEIGHTED = "weighted"  # non-negative, with a weight for each feature, as in TF-IDF
     SPARSE_RATES = "sparse rates"  # 0 may be a value or a gap
@@ -51,7 +52,7 @@ class Encoding(StrEnum):
         """How maps and pictures treat the values."""
         if self in (Encoding.COUNTS, Encoding.LINEAR):
             return ValueKind(self.value)
-        if self in (Encoding.RATES, Encoding.SPARSE_RATES, Encoding.SIGNED, Encoding.SCALED):
+        if self in (Encoding.RATES, Encoding.SPARSE_RATES, Encoding.SIGNED, Encoding.FLOORED, Encoding.SCALED):
             return ValueKind.SIGNED
         return ValueKind.LOG
 
@@ -78,6 +79,7 @@ class Values:
     saturating: bool  # whether the values may grow less than counts do, as binary ones do
     with_gaps: Matrix  # `matrix` before NaN was filled
     stored: Summary  # of the values before any repair
+    may_shift: bool = False  # whether a change of all features may be one of the total, as in logarithms of shares
 
     @classmethod
     def of(cls, matrix: Matrix, summary: Summary, encoding: Encoding) -> Self:
@@ -128,8 +130,9 @@ def detect_encoding(matrix: Matrix, summary: Summary, record: Record) -> Encodin
 
     sample = sample_cells(matrix, summary)
     if _has_negative_values(sample, summary):
-        is_scaled = record.log or record.scaled or _looks_scaled(sample, summary)
-        return Encoding.SCALED if is_scaled else Encoding.SIGNED
+        if record.log or record.scaled or _looks_scaled(sample, summary):
+            return Encoding.SCALED
+        return Encoding.FLOORED if _looks_floored(sample, summary) else Encoding.SIGNED
     sample = _without_negatives(with_data(sample, np.nan_to_num(sample.data)))
     whole = bool((sample.data == sample.data.round()).all())
     if whole and summary.highest <= 1:
@@ -233,6 +236,13 @@ def _looks_scaled(sample: Block, summary: Summary) -> bool:
     cells_centred = np.abs(values.sum(axis=1)) < _ROUNDING * np.abs(values).sum(axis=1)
     are_z_scores = np.mean(centred & unit_variance) > 0.5
     return bool(are_z_scores or cells_centred.mean() > 0.9 or _have_own_floors(values) or _have_own_floors(values.T))
+
+
+def _looks_floored(sample: Block, summary: Summary) -> bool:
+    """Whether logarithms pile up at their least value. Clipped ones, such as M-values, do so at their largest too."""
+    at_floor = np.mean(sample.data == summary.lowest)
+    have_ceiling = np.mean(summary.cell_most == summary.highest) > 0.5 and summary.highest > 0
+    return summary.could_be_logarithms and at_floor > _FLOOR_SHARE and not have_ceiling
 
 
 def _have_own_floors(rows: np.ndarray) -> bool:

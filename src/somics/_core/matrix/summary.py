@@ -17,6 +17,7 @@ MAX_LOG_VALUE = 25.0
 _MAX_SIZE = 1e15
 MOSTLY_OBSERVED = 0.95
 _RAISED_LEVEL = 0.5  # of a mean over its root mean square, which averages about 0 for z-scores and log-ratios
+_OWN_LEVELS = 0.25  # of the same ratio, without its sign
 
 
 class ValueKind(StrEnum):
@@ -91,11 +92,20 @@ class Summary:
     @property
     def has_raised_level(self) -> bool:
         """Whether signed values are amounts all the same, as log CPM are: most features lie well to one side of 0."""
-        if self.kind is not ValueKind.SIGNED or self.zeros_are_unobserved:
-            return False
+        return bool(abs(self._signed_heights().mean()) > _RAISED_LEVEL)
+
+    @property
+    def could_be_logarithms(self) -> bool:
+        """Whether signed values could be logarithms of amounts. Unlike log-ratios, their features each have a level."""
+        are_rates_or_calls = self.zeros_are_values or self.whole or max(self.highest, -self.lowest) <= 1
+        return not are_rates_or_calls and bool(np.abs(self._signed_heights()).mean() > _OWN_LEVELS)
+
+    def _signed_heights(self) -> np.ndarray:
+        """Return each feature's mean over its root mean square, or 0 unless the values are signed and dense."""
         seen = self.feature_squares > 0
-        heights = self.feature_sum[seen] / np.sqrt(self.feature_squares[seen] * self.feature_observed[seen])
-        return bool(seen.any() and abs(heights.mean()) > _RAISED_LEVEL)
+        if self.kind is not ValueKind.SIGNED or self.zeros_are_unobserved or not seen.any():
+            return np.zeros(1)
+        return self.feature_sum[seen] / np.sqrt(self.feature_squares[seen] * self.feature_observed[seen])
 
     def check_finite(self, names: pd.Index) -> Self:
         """Refuse infinite values by the names of their features, and values whose squares leave single precision."""

@@ -10,7 +10,14 @@ import pandas as pd
 from somics._core.matrix import ValueKind, Values, row_squares
 from somics._core.parallel import slices
 from somics._core.som.cross_fit import HeldOut, MapComponents, cell_folds, cross_fit
-from somics._core.stats.composition import against_reference, pairwise_contrasts, saturation_bias, stable_columns, votes
+from somics._core.stats.composition import (
+    against_reference,
+    pairwise_contrasts,
+    saturation_bias,
+    stable_columns,
+    votes,
+    votes_of_logarithms,
+)
 from somics._core.stats.contrasts import COLUMNS_PER_BLOCK
 from somics._core.stats.design import Design
 from somics._core.stats.fdr import benjamini_hochberg
@@ -60,6 +67,15 @@ class FeatureGroups:
         return shares(matrix, summary, codes, self.n_groups, self.depth, folds=folds)
 
     @property
+    def votes(self) -> np.ndarray:
+        """Each group's say in the choice of the reference, and last that of the features in none."""
+        summary = self.values.summary
+        of_feature = votes(summary.feature_nonzero)
+        if self.values.may_shift:
+            of_feature = votes_of_logarithms(summary.feature_sum, summary.feature_observed)
+        return by_group(of_feature, self.codes, self.n_groups)[0]
+
+    @property
     def scale(self) -> Scale:
         """The scale of the values that are tested."""
         if self.as_means:
@@ -71,7 +87,7 @@ def group_tests(designs: Sequence[Design], groups: FeatureGroups, samples: np.nd
     """Return the table of `trait_tests`, without `padj`. `samples` holds each cell's replicate, if those are tested."""
     members = groups.measured
     held_out, refitted = groups.cross_fitted(samples)
-    weight = by_group(votes(groups.values.summary.feature_nonzero), groups.codes, groups.n_groups)[0]
+    weight = groups.votes
     saturation = _saturation(groups) if groups.values.saturating and not groups.as_means else 0
 
     tables = []
@@ -80,7 +96,9 @@ def group_tests(designs: Sequence[Design], groups: FeatureGroups, samples: np.nd
         if groups.scale == "odds":
             reference = _reference(design, _tested_values(refitted or members, groups.scale), weight)
         values = _tested_values(members, groups.scale, reference)[:, :-1]
-        cross_fitted = None if refitted is None else _tested_values(refitted, groups.scale, reference)[:, :-1]
+        confirming = None if refitted is None else _tested_values(refitted, groups.scale, reference)[:, :-1]
+        if groups.values.may_shift:
+            confirming = _beyond_common_shift(design, _tested_values(refitted or members, groups.scale), weight)
         level = values[design.cells].mean(axis=0, dtype=np.float64)
         table = trait_tests(
             [design],
@@ -89,8 +107,8 @@ def group_tests(designs: Sequence[Design], groups: FeatureGroups, samples: np.nd
             coverage=members.coverage,
             unit_noise=_unit_noise(groups, level),
             depth_bias=level * saturation,
-            held_out=cross_fitted,
-            held_out_inflation=None if held_out is None else held_out.variance_inflation,
+            confirming=confirming,
+            confirming_inflation=None if held_out is None else held_out.variance_inflation,
         )
         tables.append(table.drop(columns="padj"))
     return pd.concat(tables).sort_values("column", kind="stable", ignore_index=True)
@@ -117,7 +135,14 @@ def adjust_together(tables: Iterable[pd.DataFrame]) -> None:
         table["padj"] = part
 
 
-def _reference(design: Design, shares: np.ndarray, weight: np.ndarray) -> np.ndarray:
+def _beyond_common_shift(design: Design, logarithms: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Return cells × groups, less each cell's mean over the reference. The last column, of the rest, is dropped."""
+    reference = _reference(design, logarithms, weight, are_logarithms=True)
+    shift = np.average(logarithms[:, reference], axis=1, weights=weight[reference])
+    return logarithms[:, :-1] - shift[:, None].astype(np.float32)
+
+
+def _reference(design: Design, shares: np.ndarray, weight: np.ndarray, *, are_logarithms: bool = False) -> np.ndarray:
     """Mark the groups that are stable under the trait and, for an interaction, under both of its terms."""
     design = design.weighted_for(shares)
     contrasts = pairwise_contrasts(design.trait)
@@ -135,6 +160,8 @@ def _reference(design: Design, shares: np.ndarray, weight: np.ndarray) -> np.nda
         variance[columns] = row_squares(residuals.T) / design.residual_df
         level[columns] = means.mean(axis=0)
         change[columns] = design.whiten(means - level[columns]).T @ contrasts
+    if are_logarithms:
+        level[:] = 1  # their change is a relative one already
     return stable_columns(level, change, variance, weight)
 
 

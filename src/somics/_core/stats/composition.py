@@ -20,6 +20,12 @@ def votes(feature_nonzero: np.ndarray) -> np.ndarray:
     return np.minimum(feature_nonzero / _WELL_MEASURED, 1)
 
 
+def votes_of_logarithms(feature_sum: np.ndarray, feature_observed: np.ndarray) -> np.ndarray:
+    """Return a vote for the higher half of the features. A pseudocount damps the change of the others."""
+    mean = feature_sum / feature_observed.clip(1)
+    return votes(feature_observed) * (mean >= np.median(mean))
+
+
 def pairwise_contrasts(model: np.ndarray) -> np.ndarray:
     """Return observations × contrasts of unit length that compare each group with the best-measured one.
 

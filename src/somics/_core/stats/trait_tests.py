@@ -27,14 +27,14 @@ def trait_tests(
     coverage: np.ndarray | None = None,
     unit_noise: np.ndarray | None = None,
     depth_bias: np.ndarray | None = None,
-    held_out: np.ndarray | None = None,
-    held_out_inflation: np.ndarray | None = None,
+    confirming: np.ndarray | None = None,
+    confirming_inflation: np.ndarray | None = None,
 ) -> pd.DataFrame:
     """Test each column of cells × columns `values` under each design.
 
-    `coverage`, `unit_noise` and `depth_bias` are those of `contrast_tests`. Where the columns were defined on these
-    same cells, `held_out` holds their cross-fitted values, which must show each difference too, with their
-    variance multiplied by `held_out_inflation`.
+    `coverage`, `unit_noise` and `depth_bias` are those of `contrast_tests`. `confirming` holds the columns measured in
+    another way, such as cross-fitted. They must show each difference too, with their variance multiplied by
+    `confirming_inflation`.
 
     The table has a row for each column, stratum and contrast: `column` (its position), `within` (if there are strata),
     `group`, `effect`, `baseline`, `difference`, `log2_fold_change` (unless the scale is "difference"), `peak` (for a
@@ -53,8 +53,8 @@ def trait_tests(
     tables = []
     for design in designs:
         tests = test(design, values)
-        if held_out is not None:
-            again = test(design, held_out, held_out_inflation)
+        if confirming is not None:
+            again = test(design, confirming, confirming_inflation)
             same_direction = again.difference * tests.difference > 0
             tests = replace(tests, pval=np.where(same_direction, np.maximum(tests.pval, again.pval), 1))
         tables.append(_table(design, tests, scale))

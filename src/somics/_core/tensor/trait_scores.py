@@ -10,6 +10,7 @@ A weak factor is partly made of the features' own noise, and so flatters them. A
 feature's plain R² with the trait.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, Self
@@ -20,7 +21,7 @@ from scipy.special import betainc, gammaincc
 
 from somics._core.matrix import ScaledMatrix
 from somics._core.parallel import thread_map
-from somics._core.stats.composition import saturation_bias
+from somics._core.stats.composition import pairwise_contrasts, saturation_bias, stable_columns, votes_of_logarithms
 from somics._core.stats.contrasts import row_squares
 from somics._core.stats.design import Design
 from somics._core.stats.moderation import variance_prior
@@ -85,9 +86,14 @@ def trait_scores(features: Comparable, factors: np.ndarray, design: Design) -> F
     if design.averaging is None:
         scaled = replace(scaled, cell_scale=scaled.cell_scale * cell_weights)
     unevenness = _unevenness(model.trait)
-    chunks = feature_moments(scaled, design, model.nuisance, np.hstack([model.trait, model.factors]))
+    chunks: Iterable[Moments] = feature_moments(scaled, design, model.nuisance, np.hstack([model.trait, model.factors]))
 
-    test = partial(_test, model=model, unevenness=unevenness, saturation=saturation)
+    shift = None
+    if features.values.may_shift:
+        chunks = list(chunks)
+        shift = _common_shift(chunks, model, features, weights[:, None] * design.trait)
+
+    test = partial(_test, model=model, unevenness=unevenness, saturation=saturation, shift=shift)
     tested = list(thread_map(test, chunks))
     return FeatureScores(
         score=np.concatenate([chunk.score for chunk in tested]),
@@ -95,6 +101,20 @@ def trait_scores(features: Comparable, factors: np.ndarray, design: Design) -> F
         contrast=np.concatenate([chunk.contrast for chunk in tested]),
         groups=design.groups,
     )
+
+
+def _common_shift(chunks: list[Moments], model: _Model, features: Comparable, trait: np.ndarray) -> np.ndarray:
+    """Return features × terms: the products with the trait of logarithms that only follow the stable majority."""
+    on_trait = np.concatenate([moments.products[:, : model.n_terms] for moments in chunks]).astype(np.float64)
+    variance = (np.concatenate([moments.squares for moments in chunks]) - row_squares(on_trait)) / model.df
+    change = on_trait @ (model.trait.T @ pairwise_contrasts(trait))
+    feature_scale = features.scaled.feature_scale
+    summary = features.values.summary
+    weight = votes_of_logarithms(summary.feature_sum, summary.feature_observed)
+    stable = stable_columns(feature_scale, change, variance, weight) & (feature_scale > 0)
+    if not stable.any():
+        return np.zeros_like(on_trait)
+    return np.outer(feature_scale, np.mean(on_trait[stable] / feature_scale[stable, None], axis=0))
 
 
 @dataclass(frozen=True)
@@ -133,8 +153,10 @@ class _Tested(NamedTuple):
     contrast: np.ndarray
 
 
-def _test(moments: Moments, *, model: _Model, unevenness: float, saturation: _Saturation | None) -> _Tested:
-    r2 = np.minimum(_r2_through_factors(moments, model), _plain_r2(moments, model, saturation)).clip(max=1)
+def _test(
+    moments: Moments, *, model: _Model, unevenness: float, saturation: _Saturation | None, shift: np.ndarray | None
+) -> _Tested:
+    r2 = np.minimum(_r2_through_factors(moments, model), _plain_r2(moments, model, saturation, shift)).clip(max=1)
     df: float = model.df
     if moments.cell_variance is not None:
         r2, df = _moderated(r2, moments, moments.cell_variance, model)
@@ -170,14 +192,18 @@ def _r2_through_factors(moments: Moments, model: _Model) -> np.ndarray:
     return (squared_covariance / np.where(variance > 0, variance, np.inf)).sum(axis=1)
 
 
-def _plain_r2(moments: Moments, model: _Model, saturation: _Saturation | None) -> np.ndarray:
-    """Return (a·d)² / |a|², without the part of the covariance that saturation can account for."""
+def _plain_r2(moments: Moments, model: _Model, saturation: _Saturation | None, shift: np.ndarray | None) -> np.ndarray:
+    """Return (a·d)² / |a|², without the part of the covariance that saturation or a common shift can account for."""
     on_trait, on_factors = np.hsplit(moments.products, [model.n_terms])
     total = np.where(moments.squares > 0, moments.squares, np.inf)
     covariance = np.sqrt(row_squares(on_trait))
     if saturation is not None:
         explained = row_squares(on_factors) / total
         covariance = np.maximum(covariance - saturation.bound(moments.features, explained), 0)
+    if shift is not None:
+        beyond_shift = on_trait - shift[moments.features]
+        same_direction = np.sum(beyond_shift * on_trait, axis=1) > 0
+        covariance = np.minimum(covariance, np.sqrt(row_squares(beyond_shift))) * same_direction
     return covariance**2 / total
 
 

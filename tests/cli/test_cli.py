@@ -242,7 +242,7 @@ def test_the_h5_file_of_cell_ranger_2(tmp_path):
 def untrained(files, tmp_path, monkeypatch):
     """Run in an empty folder without the analysis, and return the arguments that it was given."""
     calls = []
-    monkeypatch.setattr(_run, "_analyse", lambda inputs, _: calls.append(inputs))
+    monkeypatch.setattr(_run, "_analyse", lambda inputs, *_: calls.append(inputs))
     monkeypatch.setattr(_output, "_write_report_and_tables", lambda *_: None)
     monkeypatch.chdir(tmp_path)
     return calls

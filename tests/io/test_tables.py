@@ -3,7 +3,9 @@ import gzip
 import pandas as pd
 import pytest
 
-from somics._formats.tables import read_table, to_integers, to_numbers, write_table
+from somics._formats.table_writer import write_table
+from somics._formats.tables import read_table, to_integers, to_numbers
+from somics._formats.text_files import open_text
 
 COLUMNS = {"source": ["tf"], "target": ["target gene"]}
 EXPECTED = {"source": ["A", "NA"], "target": ["é", "D"]}
@@ -76,6 +78,25 @@ def test_written_text_stays_text(tmp_path):
     write_table(table, tmp_path / "out.tsv")
     assert (tmp_path / "out.tsv").read_text().splitlines()[1] == "'=1+1\t'@a\t-1"
     assert read_table(tmp_path / "out.tsv", COLUMNS).to_dict("list") == table[list(COLUMNS)].to_dict("list")
+
+
+@pytest.mark.parametrize(("name", "delimiter"), [("a.tsv", "\t"), ("a.csv", ","), ("a.csv.gz", ",")])
+@pytest.mark.parametrize("n_rows", [0, 4])
+def test_tables_are_written_as_pandas_writes_them(tmp_path, name, delimiter, n_rows):
+    table = pd.DataFrame(
+        {
+            "a, b": ['say "é"', "two\nlines", None, "x,y\tz"],
+            "kind": pd.Categorical([1, None, 3, 1]),
+            "single": pd.array([0.1, 1e-30, None, 16_777_216], dtype="float32"),
+            "double": [0.1 + 0.2, 1e-300, float("-inf"), 1e16],
+            "count": pd.array([1, None, -(2**62), 0], dtype="Int64"),
+            "flag": [True, False, True, True],
+            "maybe": pd.array([True, None, False, True], dtype="boolean"),
+        }
+    ).head(n_rows)
+    write_table(table, tmp_path / name)
+    with open_text(tmp_path / name) as file:
+        assert file.read() == table.to_csv(sep=delimiter, index=False, lineterminator="\n")
 
 
 @pytest.mark.parametrize("header", ["regulated,regulator", "V1,V2", "0,1", "gene2,tf", "a1,b,weight"])

@@ -5,10 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
 
 from somics._core.messages import examples, warn
-from somics._formats.atomic import atomic_path
 from somics._formats.headers import (
     ColumnMap,
     Columns,
@@ -28,7 +26,7 @@ type Table = FilePath | pd.DataFrame
 # What `str` means from pandas 3 on. In pandas 2, `astype(str)` turns a missing value into the text "nan".
 TEXT = pd.StringDtype(na_value=np.nan)
 MISSING = ("NA", "NaN", "nan", "N/A", "n/a", "#N/A")
-_FORMULA = r"(?=[=@\t\r]|[-+].)"  # what a spreadsheet would run; a lone strand sign is safe
+FORMULA = r"(?=[=@\t\r]|[-+].)"  # what a spreadsheet would run; a lone strand sign is safe
 _GROUPED = "-?[1-9]\\d{0,2}(?:[,. '’\xa0\u202f]\\d{3})+"
 
 
@@ -183,26 +181,10 @@ def refuse_rows(fields: pd.Series, problem: str) -> None:
         raise line_error(fields.attrs.get("source", "The table"), fields.index[0], f"{value} {problem}")
 
 
-def write_table(table: pd.DataFrame, path: FilePath, *, header: bool = True) -> None:
-    """Write a table without its index: with commas for `.csv`, else tabs. Text that would be a formula gets a `'`."""
-    columns = (column.array if is_numeric_dtype(column) else _as_text(column) for _, column in table.items())
-    safe = pd.DataFrame(dict(enumerate(columns)), copy=False)
-    with atomic_path(path) as temporary:
-        delimiter = "," if ".csv" in temporary.suffixes[-2:] else "\t"
-        names = header and list(_as_text(table.columns))
-        safe.to_csv(temporary, sep=delimiter, index=False, header=names, lineterminator="\n")
-
-
-def _as_text(values: pd.Series | pd.Index) -> pd.Categorical:
-    codes, distinct = pd.factorize(values.astype(TEXT) if values.dtype == object else values)
-    texts = pd.Index(distinct).astype(TEXT).str.replace(re.compile(f"^{_FORMULA}"), "'", regex=True)
-    return pd.Categorical(texts).take(codes, allow_fill=True)
-
-
 def _tidy(column: pd.Series) -> pd.Series:
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
     texts = [text.strip() if isinstance(text, str) else "" for text in distinct.tolist()]
-    texts = [re.sub(f"^'{_FORMULA}", "", text) if text.startswith("'") else text for text in texts]
+    texts = [re.sub(f"^'{FORMULA}", "", text) if text.startswith("'") else text for text in texts]
     return pd.Series(pd.array([text or None for text in texts], dtype=TEXT).take(codes), index=column.index)
 
 

@@ -34,7 +34,7 @@ def pack(content: Mapping[str, Any]) -> str:
 
     structure = json.dumps(content, default=set_aside, allow_nan=False)
     text = f"[{structure},{json.dumps(list(texts), separators=(',', ':'))}]".encode()
-    packed = gzip.compress(len(text).to_bytes(4, "little") + text + arrays, compresslevel=6, mtime=0)
+    packed = gzip.compress(len(text).to_bytes(4, "little") + text + arrays, compresslevel=4, mtime=0)
     return base64.b64encode(packed).decode()
 
 

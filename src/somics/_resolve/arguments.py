@@ -51,6 +51,13 @@ def layer_names(adata: AnnData) -> list[str]:
     return [name for name in adata.layers.keys() if name is not None]  # noqa: SIM118
 
 
+def matrices(data: Data) -> list[Any]:
+    """Return `X` and the layers of all modalities. A view is passed over, as it makes new ones each time."""
+    owners = [adata for adata in modalities(data).values() if not adata.is_view]
+    layers = [adata.layers[name] for adata in owners for name in layer_names(adata)]
+    return [*(adata.X for adata in owners), *layers]
+
+
 def as_list(names: str | Iterable[str]) -> list[str]:
     """Return one name, or several, as a list without repeats."""
     return [names] if isinstance(names, str) else list(dict.fromkeys(names))

@@ -2,26 +2,21 @@
 
 import signal
 import sys
-import threading
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from importlib import import_module
 
 from somics.cli._arguments import parser
+from somics.cli._signals import Terminated, sigterm_as_exception
 
 _KILLED_BY = 128  # shells add the signal's number to this
-
-
-class _Terminated(KeyboardInterrupt):
-    """SIGTERM, with which a scheduler ends a job."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status. Bad input gives one line on standard error."""
     arguments = parser().parse_args(argv)
     try:
-        with warnings.catch_warnings(), _sigterm_as_exception():
+        with warnings.catch_warnings(), sigterm_as_exception():
             warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
             warnings.filterwarnings("ignore", module="anndata|mudata|muon|scanpy|pandas")
             # Imported only now, so that --help is quick.
@@ -32,22 +27,5 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt as interruption:
         print("somics: interrupted. Each file that was written is whole.", file=sys.stderr)
-        return _KILLED_BY + (signal.SIGTERM if isinstance(interruption, _Terminated) else signal.SIGINT)
+        return _KILLED_BY + (signal.SIGTERM if isinstance(interruption, Terminated) else signal.SIGINT)
     return 0
-
-
-@contextmanager
-def _sigterm_as_exception() -> Iterator[None]:
-    """Let SIGTERM unwind as Ctrl-C does, so that files that are half written are removed."""
-
-    def terminate(*_: object) -> None:
-        raise _Terminated
-
-    if threading.current_thread() is not threading.main_thread():  # only that one can handle signals
-        yield
-        return
-    previous = signal.signal(signal.SIGTERM, terminate)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)

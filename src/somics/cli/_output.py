@@ -12,7 +12,7 @@ from pathlib import Path
 from mudata import MuData
 
 from somics import get, io
-from somics._formats.tables import write_table
+from somics._formats.table_writer import write_table
 from somics._results.links import link_rules
 from somics._results.network import has_network
 from somics._store.results import find
@@ -71,23 +71,21 @@ def output_folder(folder: Path) -> Iterator[None]:
 
 def save_analysis(mdata: MuData, folder: Path, title: str) -> None:
     """Write the results of a run. If the folder no longer takes them, keep the object in a temporary folder."""
+    result = folder / RESULT
+    if result.exists():
+        raise FileExistsError(f"Another run has written {result}. {_rescue(mdata)}")
     try:
-        if (folder / RESULT).exists():
-            raise FileExistsError(f"Another run has written {folder / RESULT}.")
         folder.mkdir(parents=True, exist_ok=True)
-        write_h5mu(mdata, folder / RESULT)
-    except OSError as error:
-        raise OSError(f"{error} {_rescue(mdata)}") from None
-    try:
-        _write_report_and_tables(mdata, folder, title)
+        write_results(mdata, folder, title)
     except (OSError, ValueError, MemoryError) as error:
-        raise OSError(f"The analysis is in {folder / RESULT}, but not all other files were written: {error}") from None
+        if result.exists():
+            raise OSError(f"The analysis is in {result}, but not all other files were written: {error}") from None
+        raise OSError(f"{error} {_rescue(mdata)}") from None
 
 
 def write_results(mdata: MuData, folder: Path, title: str) -> None:
     """Write the object, the report and a table for each step that has run."""
-    write_h5mu(mdata, folder / RESULT)
-    _write_report_and_tables(mdata, folder, title)
+    write_h5mu(mdata, folder / RESULT, meanwhile=lambda: _write_report_and_tables(mdata, folder, title))
 
 
 def best_regulators(mdata: MuData) -> list[str]:

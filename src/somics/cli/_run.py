@@ -1,6 +1,7 @@
 """`somics run`: the whole analysis of files, for batch jobs."""
 
 from argparse import Namespace
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,8 @@ from somics import datasets, io, tl
 from somics._core.genome.linking import on_contigs_of
 from somics._core.genome.names import look_like_regions
 from somics._core.genome.symbols import match_genes
-from somics._core.matrix import ValueKind
+from somics._core.matrix import ValueKind, normalize
+from somics._core.matrix.memo import Memo, unchanged
 from somics._core.messages import examples, warn
 from somics._core.som.lattice import Lattice
 from somics._core.som.metaclusters import candidate_sizes
@@ -20,7 +22,7 @@ from somics._formats.builds import refuse_build_name
 from somics._formats.pairs import read_pairs
 from somics._formats.sequences import check_genome
 from somics._formats.somatic_files import as_groups_if_labels
-from somics._resolve.arguments import has_obs_column, modalities, modality, obs_column, values
+from somics._resolve.arguments import has_obs_column, matrices, modalities, modality, obs_column, values
 from somics._resolve.features import (
     gene_identifiers,
     gene_modalities,
@@ -61,9 +63,10 @@ def main(arguments: Namespace) -> None:
     with output_folder(output):
         with stage("Reading and checking the inputs"):
             inputs = _read_and_check(arguments)
-        _analyse(inputs, arguments)
-        with stage("Writing"):
-            save_analysis(inputs.mdata, output, arguments.title or _default_title(arguments))
+        with unchanged(matrices(inputs.mdata)) as memo:
+            _analyse(inputs, arguments, memo)
+            with stage("Writing"):
+                save_analysis(inputs.mdata, output, arguments.title or _default_title(arguments))
     if regulator_traits(inputs.mdata):
         print(*best_regulators(inputs.mdata), sep="\n")
     print(f"Wrote {output}. Open {output / 'report.html'} in a browser.")
@@ -76,13 +79,15 @@ def _default_title(arguments: Namespace) -> str:
 
 
 def _read_and_check(arguments: Namespace) -> _Inputs:
-    mdata, from_tables = read_inputs(arguments.inputs, arguments.samples, arguments.traits, arguments.sample_key)
+    with ThreadPoolExecutor(1) as background:  # an annotation is parsed while the matrices come from the disk
+        given_genes = arguments.annotation and background.submit(io.read_genes, arguments.annotation)
+        mdata, from_tables = read_inputs(arguments.inputs, arguments.samples, arguments.traits, arguments.sample_key)
     _check_maps(mdata, arguments)
     traits = _choose_traits(mdata, from_tables, arguments)
     if arguments.build:  # only now, so that a slip in the arguments does not wait for a download
         _fetch_references(mdata, arguments)
 
-    genes = arguments.annotation and io.read_genes(arguments.annotation)
+    genes = given_genes.result() if given_genes else arguments.annotation and io.read_genes(arguments.annotation)
     if genes is not None:
         for adata in region_modalities(mdata).values():
             on_contigs_of(region_coordinates(adata), genes, None)
@@ -197,7 +202,7 @@ def _check_names(mdata: MuData, names: pd.Series, path: Path) -> None:
         raise ValueError(f"No gene of {path} ({examples(distinct, 3)}) is in the data ({in_data}). Check the species.")
 
 
-def _analyse(inputs: _Inputs, arguments: Namespace) -> None:
+def _analyse(inputs: _Inputs, arguments: Namespace, memo: Memo) -> None:
     mdata = inputs.mdata
     n_jobs = arguments.n_jobs
     layer = by_modality(mdata, arguments.layer)
@@ -219,10 +224,14 @@ def _analyse(inputs: _Inputs, arguments: Namespace) -> None:
     for library, path in zip(inputs.libraries, arguments.gene_sets, strict=True):
         with stage(f"Testing the gene sets of {library.attrs['library']}"), read_from(library, path):
             tl.enrich_gene_sets(mdata, library, n_jobs=n_jobs)
-    if not arguments.no_tensor and _share_cells(mdata):
+    has_tensor = not arguments.no_tensor and _share_cells(mdata)
+    if has_tensor:
         with stage("Decomposing the tensor"):
             tl.tensor(mdata, layer=layer, values=kinds, n_jobs=n_jobs)
-            main_effect = {name: design[name] for name in ("covariates", "sample_key", "trend", "n_jobs")}
+    memo.forget(normalize)  # a copy of the values, which no later step is worth
+    if has_tensor and inputs.traits:
+        main_effect = {name: design[name] for name in ("covariates", "sample_key", "trend", "n_jobs")}
+        with stage("Selecting features"):
             for trait in inputs.traits:
                 tl.tensor_select(mdata, trait, rng=arguments.seed, **main_effect)
     if arguments.genome:  # last, so that the sites need no room beside the work space of the other steps

@@ -8,7 +8,7 @@ from mudata import MuData
 
 from somics._core.genome.overlap import midpoints
 from somics._core.parallel import threads
-from somics._formats.tables import write_table
+from somics._formats.table_writer import write_table
 from somics._formats.text_files import FilePath
 from somics._resolve.features import gene_labels, region_coordinates
 from somics._results.links import FeatureLinks

@@ -5,7 +5,8 @@ import pandas as pd
 from mudata import MuData
 
 from somics._formats.atomic import atomic_path
-from somics._formats.tables import FilePath, write_table
+from somics._formats.table_writer import write_table
+from somics._formats.text_files import FilePath
 from somics._results.changes import feature_change
 from somics._results.default_trait import default_trait
 from somics._results.network import stored_networks

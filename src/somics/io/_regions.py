@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from somics._formats.tables import write_table
+from somics._formats.table_writer import write_table
 from somics._formats.text_files import FilePath
 from somics._resolve.arguments import Data, Mods
 from somics._resolve.docs import shared_docs

@@ -3,12 +3,13 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
+from somics._core.matrix.memo import unchanged
 from somics._core.parallel import threads
 from somics._formats.atomic import atomic_path
 from somics._report.content.analysis import Analysis
 from somics._report.content.whole import default_title, describe_analysis
 from somics._report.page import Report, render
-from somics._resolve.arguments import Data
+from somics._resolve.arguments import Data, matrices
 from somics._resolve.docs import shared_docs
 
 MAX_BYTES = 15_000_000  # what can still be sent by mail
@@ -63,7 +64,7 @@ def write_report(
     analysis = Analysis(data, key, tensor_key, gene_symbols, n_jobs)
     analysis.check()
     title = title or default_title(analysis)
-    with threads(n_jobs):
+    with threads(n_jobs), unchanged(matrices(data)):
         for share in _SHARES_OF_LIMITS:
             page = render(title, describe_analysis(replace(analysis, share_of_limits=share), groupby, data_path))
             if len(page.encode()) <= MAX_BYTES:

@@ -22,6 +22,14 @@ def test_sums_over_sets_are_a_product(counts):
     np.testing.assert_array_equal(np.hstack(in_batches), counts @ members)
 
 
+@pytest.mark.parametrize("choices", [[0, 1], [0, 1, 254, 255, 256, 70_000], [0, 2, 0.5, -1, -0.25]])
+def test_sums_over_sets_hold_values_that_no_byte_does(choices):
+    rng = np.random.default_rng(0)
+    values = rng.choice(choices, (5, 600))
+    members = rng.random((600, 130)) < np.linspace(0, 1, 130)
+    np.testing.assert_array_equal(FeatureSets.of(members).sums(as_block(values)), values @ members)
+
+
 def test_tiles_change_no_product_or_sum(counts):
     assert len(tiles.tile_bounds(as_block(counts), 4)) > 5
     rng = np.random.default_rng(1)

@@ -10,6 +10,7 @@ from numba import njit, uint64
 
 from somics._core.matrix.blocks import Block, Parts
 from somics._core.matrix.matrix import Matrix
+from somics._core.matrix.memo import remembered
 from somics._core.matrix.normalize import normalize
 from somics._core.matrix.scaled import ScaledMatrix
 from somics._core.matrix.summary import Summary, ValueKind
@@ -44,27 +45,38 @@ def biwhiten(
         raise ValueError(f"No feature varies and is seen in at least {MIN_CELLS} cells.")
 
     cell_level = np.zeros(matrix.shape[0]) if signed else summary.cell_sum / summary.cell_sum.mean()
-    # Level and squared scale side by side, since the kernel reads both for every entry.
-    features = np.zeros((matrix.shape[1], 2), dtype=np.float32)
-    level, weight = features.T
-    level[:] = 0 if signed else summary.feature_sum / matrix.shape[0]
-    np.divide(matrix.shape[0], summary.feature_squares, out=weight, where=usable)
-    # Sinkhorn's iteration: weigh the cells so that their variances are equal, then the features, in turn.
+    feature_level = np.zeros(matrix.shape[1], dtype=np.float32)
+    if not signed:
+        feature_level[:] = summary.feature_sum / matrix.shape[0]
+    first_weight = np.zeros(matrix.shape[1], dtype=np.float32)
+    np.divide(matrix.shape[0], summary.feature_squares, out=first_weight, where=usable)
+    cell_scale, feature_scale = _sinkhorn(matrix, cell_level, feature_level, first_weight, n_passes)
+    offset = None if signed else (cell_level, feature_level)
+    if keep_calls:
+        offset = summary.cell_nonzero / summary.cell_nonzero.sum(), summary.feature_sum.astype(np.float32)
+    return ScaledMatrix(matrix, cell_scale, feature_scale, offset)
+
+
+@remembered
+def _sinkhorn(
+    matrix: Matrix, cell_level: np.ndarray, feature_level: np.ndarray, first_weight: np.ndarray, n_passes: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Weigh the cells so that their variances are equal, then the features, in turn. Return the roots of both."""
+    usable = first_weight > 0
+    features = np.column_stack([feature_level, first_weight])  # side by side, as the kernel reads both for each entry
+    weight = features[:, 1]
     for _ in range(n_passes):
-        level_energy = float(np.einsum("i,i,i->", level, level, weight, dtype=np.float64))
+        level_energy = float(np.einsum("i,i,i->", feature_level, feature_level, weight, dtype=np.float64))
         (cell_weight,), (variance,) = matrix.map_blocks(
             _sinkhorn_pass, per_cell=[cell_level], shared=[features, level_energy]
         )
         cell_weight *= usable.sum()
         variance *= usable.sum()
-        if not signed:
+        if cell_level.any():
             # The level's own square, which the zeros have too.
-            variance += np.square(level, dtype=np.float64) * (cell_weight @ cell_level**2)
+            variance += np.square(feature_level, dtype=np.float64) * (cell_weight @ cell_level**2)
         np.divide(np.count_nonzero(cell_weight), variance, out=weight, where=usable)
-    offset = None if signed else (cell_level, level.copy())
-    if keep_calls:
-        offset = summary.cell_nonzero / summary.cell_nonzero.sum(), summary.feature_sum.astype(np.float32)
-    return ScaledMatrix(matrix, np.sqrt(cell_weight), np.sqrt(weight), offset)
+    return np.sqrt(cell_weight), np.sqrt(weight)
 
 
 def _sinkhorn_pass(block: Block, cell_level: np.ndarray, features: np.ndarray, level_energy: float) -> Parts:

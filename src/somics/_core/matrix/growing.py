@@ -1,4 +1,4 @@
-"""A sparse matrix that is built row by row without ever being held twice."""
+"""A sparse matrix that is built row by row without being held twice."""
 
 from typing import NamedTuple
 
@@ -15,23 +15,32 @@ class Rows(NamedTuple):
 
 
 class GrowingMatrix:
-    """Collects rows in byte arrays, which the system extends in place. Stacking pieces would copy them all."""
+    """Collects rows in arrays with room to spare, which takes no memory until it is written to."""
 
-    def __init__(self, n_columns: int) -> None:
+    def __init__(self, n_columns: int, value_type: type, capacity: int) -> None:
         self.n_entries = 0
         self._n_columns = n_columns
-        self._buffers = [bytearray() for _ in Rows._fields]
-        self._types: list[np.dtype] = []
+        self._values: np.ndarray = np.empty(capacity, value_type)
+        self._columns = np.empty(capacity, sp.get_index_dtype(maxval=n_columns))
+        self._sizes: list[np.ndarray] = []
 
     def append(self, rows: Rows) -> None:
-        """Add rows, whose types must be those of the earlier ones."""
-        for buffer, array in zip(self._buffers, rows, strict=True):
-            buffer += array.data
-        self._types = [array.dtype for array in rows]
-        self.n_entries += len(rows.values)
+        """Add rows."""
+        entries = slice(self.n_entries, self.n_entries + len(rows.values))
+        if entries.stop > len(self._values):
+            self._resize(entries.stop + entries.stop // 8)
+        self._values[entries] = rows.values
+        self._columns[entries] = rows.columns
+        self._sizes.append(rows.sizes)
+        self.n_entries = entries.stop
 
     def to_csr(self) -> sp.csr_matrix:
         """Return the matrix, which takes over the memory."""
-        values, columns, sizes = map(np.frombuffer, self._buffers, self._types)
-        indptr = np.concatenate([[0], np.cumsum(sizes)]).astype(sp.get_index_dtype(maxval=self.n_entries))
-        return sp.csr_matrix((values, columns, indptr), shape=(len(sizes), self._n_columns))
+        self._resize(self.n_entries)
+        indptr = np.cumsum(np.concatenate([[0], *self._sizes])).astype(sp.get_index_dtype(maxval=self.n_entries))
+        return sp.csr_matrix((self._values, self._columns, indptr), shape=(len(indptr) - 1, self._n_columns))
+
+    def _resize(self, capacity: int) -> None:
+        """Let the system extend or cut the arrays in place. No view of them is ever kept."""
+        self._values.resize(capacity, refcheck=False)
+        self._columns.resize(capacity, refcheck=False)

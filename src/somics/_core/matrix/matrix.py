@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from somics._core.matrix.blocks import Block, Parts, as_block, block_rows, read_block
+from somics._core.matrix.memo import memo_of, remembered
 from somics._core.matrix.products import block_dot, block_tdot
 from somics._core.matrix.simd import from_panels, to_panels
 from somics._core.matrix.summary import Summary, combine, summarize_block
@@ -35,6 +36,9 @@ class Matrix:
         self._steps: list[Step] = []
         self._blocks: list[Block] | None = None
         self._may_cache = isinstance(values, np.ndarray) or sp.issparse(values)
+        self.memo = memo_of(values)
+        # What the memo knows the matrix by: its source, and all steps, also those that `cached` has applied.
+        self.lineage: list[Any] = [id(values) if self.memo else object()]
 
     @property
     def n_blocks(self) -> int:
@@ -95,7 +99,9 @@ class Matrix:
     ) -> Self:
         """Return a matrix whose blocks pass through `function(block, *per_cell, *shared)` as they are read."""
         result = copy(self)
-        result._steps = [*self._steps, (function, per_cell, shared)]
+        step = (function, per_cell, shared)
+        result._steps = [*self._steps, step]
+        result.lineage = [*self.lineage, step]
         return result
 
     def columns(self, index: np.ndarray) -> Self:
@@ -130,6 +136,7 @@ class Matrix:
         (blocks,) = matrix.map_blocks(_whole_block).totals
         return sp.vstack(blocks, format="csr")
 
+    @remembered
     def summary(self) -> Summary:
         """Return sums by cell and by feature, and the kind of values."""
         stacked, totals = self.map_blocks(summarize_block)

@@ -4,9 +4,11 @@ import numpy as np
 
 from somics._core.matrix.blocks import Block, as_block, with_data
 from somics._core.matrix.matrix import Matrix
+from somics._core.matrix.memo import remembered
 from somics._core.matrix.summary import Summary, ValueKind
 
 
+@remembered
 def normalize(matrix: Matrix, summary: Summary, *, keep_calls: bool = False) -> tuple[Matrix, Summary]:
     """Return the matrix, ready for many passes, and its new summary.
 

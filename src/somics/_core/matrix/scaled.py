@@ -8,6 +8,7 @@ import numpy as np
 
 from somics._core.matrix.blocks import Block, Parts
 from somics._core.matrix.matrix import Matrix
+from somics._core.matrix.memo import Memo, remembered
 from somics._core.matrix.products import block_dot, block_tdot
 from somics._core.matrix.simd import from_panels, to_panels
 from somics._core.parallel import slices, thread_map
@@ -33,6 +34,11 @@ class ScaledMatrix:
     def shape(self) -> tuple[int, int]:
         """Cells × features."""
         return self.matrix.shape
+
+    @property
+    def memo(self) -> Memo | None:
+        """Where results are `remembered`. The SVDs of a map and of the tensor take the same first steps."""
+        return self.matrix.memo
 
     @property
     def column_chunks(self) -> list[slice]:
@@ -85,11 +91,13 @@ class ScaledMatrix:
                 products[fold, columns] = _scale_rows(product, self.feature_scale[columns])
         return products
 
+    @remembered
     def cell_gram(self, thin: np.ndarray) -> np.ndarray:
         """Return `A @ A.T @ thin`, in two passes."""
         parts = self.map_chunks(lambda chunk: self.dot(self.tdot(thin, chunk), chunk))
         return np.sum(list(parts), axis=0)
 
+    @remembered
     def feature_gram(self, thin: np.ndarray) -> np.ndarray:
         """Return `A.T @ A @ thin`, in one pass."""
         by_cell, by_feature = self.offset or (np.zeros(self.shape[0]), np.zeros(self.shape[1]))

@@ -1,7 +1,8 @@
 """Sums over many overlapping sets of features, such as the regions of each motif.
 
 A region has a site of about one motif in ten. At that density a bit for each pair takes a tenth of the memory of a
-sparse matrix, and masked vector additions are many times faster than scattered ones.
+sparse matrix, and masked vector additions are many times faster than scattered ones. Most counts are small, so they are
+added up in bytes.
 """
 
 import math
@@ -14,12 +15,24 @@ from numba import njit, uint32, uint64
 
 from somics._core.matrix.blocks import Block, as_block
 from somics._core.matrix.products import block_dot
-from somics._core.matrix.simd import LANES, add_where, from_panels, load_vector, store_vector, to_panels
+from somics._core.matrix.simd import (
+    LANES,
+    N_COUNTERS,
+    add_counters,
+    add_where,
+    count_where,
+    from_panels,
+    load_vector,
+    store_vector,
+    to_panels,
+    zero_counters,
+)
 from somics._core.matrix.tiles import fetch_ahead, tile_bounds
 from somics._core.parallel import slices
 
-_WORDS = 4  # as many sums as stay in registers
-SETS_PER_PANEL = _WORDS * LANES
+SETS_PER_PANEL = N_COUNTERS
+_WORDS = SETS_PER_PANEL // LANES
+_MAX_BYTE = 255
 
 
 @dataclass(frozen=True)
@@ -66,7 +79,7 @@ class FeatureSets:
         """Return rows × sets: each row's sum over each set."""
         sums = np.zeros((len(self.bits), block.shape[0], SETS_PER_PANEL), dtype=np.float32)
         bounds = tile_bounds(block, feature_bytes=SETS_PER_PANEL // 8)
-        _add_to_sets(bounds, block.indices, block.data, self.bits, sums)
+        _add_to_sets(bounds, block.indices, block.data, _as_bytes(block.data), self.bits, sums)
         return from_panels(sums, self.n_sets)
 
     def squared(self) -> Self:
@@ -105,23 +118,41 @@ def _set_bits(indptr: np.ndarray, sets: np.ndarray, values: np.ndarray, first_se
 
 
 @njit(cache=True, nogil=True)
-def _add_to_sets(bounds: np.ndarray, indices: np.ndarray, data: np.ndarray, bits: np.ndarray, sums: np.ndarray) -> None:
+def _as_bytes(values: np.ndarray) -> np.ndarray:
+    """Return the values that a byte can hold, and 0 for the others."""
+    counts = np.empty(len(values), dtype=np.uint8)
+    for entry in range(len(values)):
+        value = values[entry]
+        fits = (value > 0) & (value <= _MAX_BYTE) & (value == np.floor(value))
+        counts[entry] = np.int32(value if fits else np.float32(0))
+    return counts
+
+
+@njit(cache=True, nogil=True)
+def _add_to_sets(
+    bounds: np.ndarray, indices: np.ndarray, data: np.ndarray, counts: np.ndarray, bits: np.ndarray, sums: np.ndarray
+) -> None:
     for tile in range(len(bounds) - 1):
         for panel, words in enumerate(bits):
-            vectors = sums[panel].reshape(-1, LANES)
+            of_panel = sums[panel]
+            vectors = of_panel.reshape(-1, LANES)
             for row in range(bounds.shape[1]):
-                fetch_ahead(bounds, tile, row, indices, data)
-                first = load_vector(vectors, _WORDS * row)
-                second = load_vector(vectors, _WORDS * row + 1)
-                third = load_vector(vectors, _WORDS * row + 2)
-                fourth = load_vector(vectors, _WORDS * row + 3)
+                fetch_ahead(bounds, tile, row, indices, counts)
+                counters = zero_counters()
+                n_counted = 0
                 for entry in range(uint64(bounds[tile, row]), uint64(bounds[tile + 1, row])):
                     feature = uint64(indices[entry])
-                    first = add_where(first, data[entry], words[feature, 0])
-                    second = add_where(second, data[entry], words[feature, 1])
-                    third = add_where(third, data[entry], words[feature, 2])
-                    fourth = add_where(fourth, data[entry], words[feature, 3])
-                store_vector(vectors, _WORDS * row, first)
-                store_vector(vectors, _WORDS * row + 1, second)
-                store_vector(vectors, _WORDS * row + 2, third)
-                store_vector(vectors, _WORDS * row + 3, fourth)
+                    count = counts[entry]
+                    if count == 0:
+                        for word in range(_WORDS):
+                            total = load_vector(vectors, _WORDS * row + word)
+                            total = add_where(total, data[entry], words[feature, word])
+                            store_vector(vectors, _WORDS * row + word, total)
+                        continue
+                    n_counted += count
+                    if n_counted > _MAX_BYTE:
+                        add_counters(of_panel, row, counters)
+                        counters = zero_counters()
+                        n_counted = count
+                    counters = count_where(counters, count, words, feature)
+                add_counters(of_panel, row, counters)

@@ -1,4 +1,4 @@
-"""A vector of `LANES` float32 values for numba kernels.
+"""A vector of `LANES` float32 values for numba kernels, and one of `N_COUNTERS` bytes.
 
 numba keeps a short accumulator array in memory and rechecks it for overlap at every step. As one value it stays in
 registers, which makes sparse products about five times faster. LLVM splits it to fit whatever CPU it runs on.
@@ -15,32 +15,36 @@ from numba.extending import intrinsic, models, register_model
 
 LANES = 32
 VECTOR_BYTES = 4 * LANES
+N_COUNTERS = 128
 _CACHE_LINE = 64
 _IR_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_IR_COUNTERS = ir.VectorType(ir.IntType(8), N_COUNTERS)
 
 
 class _Vector(types.Type):
-    def __init__(self) -> None:
-        super().__init__("somics_vector")
+    def __init__(self, name: str, ir_type: ir.VectorType) -> None:
+        super().__init__(name)
+        self.ir_type = ir_type
 
 
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _IR_VECTOR)
+        super().__init__(manager, numba_type, numba_type.ir_type)
 
 
-_vector = _Vector()
+_vector = _Vector("somics_vector", _IR_VECTOR)
+_counters = _Vector("somics_counters", _IR_COUNTERS)
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, row: Any) -> Any:
-    first = builder.bitcast(context.make_array(array_type)(context, builder, array).data, _IR_VECTOR.as_pointer())
-    return builder.gep(first, [row], source_etype=_IR_VECTOR)
+def _broadcast(builder: Any, value: Any, n_lanes: int = LANES) -> Any:
+    first_lane = builder.insert_element(ir.VectorType(value.type, n_lanes)(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first_lane, first_lane, ir.VectorType(ir.IntType(32), n_lanes)(None))
 
 
-def _broadcast(builder: Any, value: Any) -> Any:
-    first_lane = builder.insert_element(_IR_VECTOR(None), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first_lane, first_lane, ir.VectorType(ir.IntType(32), LANES)(None))
+def _row_pointer(context: Any, builder: Any, array_type: Any, array: Any, row: Any, row_type: Any) -> Any:
+    first = builder.bitcast(context.make_array(array_type)(context, builder, array).data, row_type.as_pointer())
+    return builder.gep(first, [row], source_etype=row_type)
 
 
 @intrinsic
@@ -48,7 +52,7 @@ def load_vector(_: Any, panel: Any, row: Any) -> Any:
     """Return `panel[row]` of a C-ordered float32 array with `LANES` columns."""
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, panel, *args), align=4, typ=_IR_VECTOR)
+        return builder.load(_row_pointer(context, builder, panel, *args, _IR_VECTOR), align=4, typ=_IR_VECTOR)
 
     return _vector(panel, types.intp), generate
 
@@ -58,7 +62,7 @@ def store_vector(_: Any, panel: Any, row: Any, vector: Any) -> Any:
     """Set `panel[row]`."""
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, panel, *args[:2]), align=4)
+        builder.store(args[2], _row_pointer(context, builder, panel, *args[:2], _IR_VECTOR), align=4)
 
     return types.void(panel, types.intp, _vector), generate
 
@@ -116,6 +120,37 @@ def any_above(_: Any, vector: Any, limit: Any) -> Any:
         return builder.icmp_unsigned("!=", lanes, ir.IntType(LANES)(0))
 
     return types.boolean(_vector, types.float32), generate
+
+
+@intrinsic
+def zero_counters(_: Any) -> Any:
+    """Return counters of a byte each. Four times as many fit into a register as of float32."""
+    return _counters(), lambda *_: _IR_COUNTERS(None)
+
+
+@intrinsic
+def count_where(_: Any, counters: Any, count: Any, bits: Any, row: Any) -> Any:
+    """Return `counters`, with `count` added in those whose bit is set in `bits[row]`. They must not pass 255."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        mask = ir.VectorType(ir.IntType(1), N_COUNTERS)
+        is_set = builder.load(_row_pointer(context, builder, bits, args[2], args[3], mask), align=4, typ=mask)
+        return builder.select(is_set, builder.add(args[0], _broadcast(builder, args[1], N_COUNTERS)), args[0])
+
+    return _counters(_counters, types.uint8, bits, types.intp), generate
+
+
+@intrinsic
+def add_counters(_: Any, sums: Any, row: Any, counters: Any) -> Any:
+    """Add the counters to `sums[row]` of a C-ordered float32 array with `N_COUNTERS` columns."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
+        floats = ir.VectorType(ir.FloatType(), N_COUNTERS)
+        address = _row_pointer(context, builder, sums, args[0], args[1], floats)
+        total = builder.fadd(builder.load(address, align=4, typ=floats), builder.uitofp(args[2], floats))
+        builder.store(total, address, align=4)
+
+    return types.void(sums, types.intp, _counters), generate
 
 
 @intrinsic

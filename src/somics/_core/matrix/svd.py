@@ -54,7 +54,7 @@ def truncated_svd(
         image = gram(basis[:, start:end])
         overlap = basis[:, :end].T @ image
         projected[:end, start:end] = overlap
-        image -= basis[:, :end] @ overlap
+        image = image - basis[:, :end] @ overlap
         is_too_early = end < min(n_comps + LANES, capacity)
         exact_is_cheap = capacity == size <= 8 * LANES
         if is_too_early or (exact_is_cheap and end < size):

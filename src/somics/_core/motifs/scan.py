@@ -15,6 +15,7 @@ from somics._core.parallel import progress, slices, thread_map
 
 MAX_SITES = 500_000_000
 _TASK_BASES = 2**18
+_MOST_BEYOND_CHANCE = 3  # real sequence has up to about twice the sites of random sequence
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,8 @@ def scan(sequences: Sequences, matrices: Sequence[ScoreMatrix], background: np.n
     least_scores = table.least_scores
     reachable = table.reachable
     chance_of_a_site = table.values[table.bounds[:-1][reachable]]  # of each motif, in one window
-    _check_size(2 * sequences.lengths.sum() * chance_of_a_site.sum())
+    n_by_chance = 2 * sequences.lengths.sum() * chance_of_a_site.sum()
+    _check_size(n_by_chance)
 
     highest_score = max(matrix.width for matrix in matrices) * SCORE_RANGE
     score_type = np.uint16 if highest_score < 2**16 else np.uint32
@@ -59,8 +61,9 @@ def scan(sequences: Sequences, matrices: Sequence[ScoreMatrix], background: np.n
     regions_per_task = _TASK_BASES * len(sequences) // max(int(sequences.lengths.sum()), 1)
     regions_that_fit_a_key = 2 ** (63 - SCORE_BITS) // (n_motifs * span)
     parts = slices(len(sequences), max(1, min(regions_per_task, regions_that_fit_a_key)))
-    sites = GrowingMatrix(n_motifs * span)
-    best = GrowingMatrix(n_motifs)
+    capacity = int(min(_MOST_BEYOND_CHANCE * n_by_chance, MAX_SITES))
+    sites = GrowingMatrix(n_motifs * span, score_type, capacity)
+    best = GrowingMatrix(n_motifs, np.float32, capacity)
     for more_sites, more_best in progress(thread_map(scan_part, parts), "Scanning", len(parts)):
         sites.append(more_sites)
         best.append(more_best)
@@ -106,7 +109,8 @@ def _site_keys(sequences: Sequences, part: slice, batches: Sequence[Batch], n_co
             _check_size(n_keys + n_found)
             keys = np.resize(keys, 2 * (n_keys + n_found))
         n_keys += n_found
-    return np.sort(keys[:n_keys])
+    keys[:n_keys].sort()
+    return keys[:n_keys]
 
 
 @njit(cache=True, nogil=True)

@@ -9,6 +9,7 @@ from scipy.linalg import orth
 
 from somics._core.matrix import Block, Matrix, Parts, Summary, ValueKind, with_data
 from somics._core.matrix.blocks import csr_view
+from somics._core.matrix.memo import remembered
 from somics._core.matrix.normalize import without_missing
 
 _ROUNDING = 1e-10  # a variance below this share of the sum of squares is that of a constant
@@ -16,6 +17,7 @@ _ROUNDING = 1e-10  # a variance below this share of the sum of squares is that o
 type _Change = Callable[[Block], Block]
 
 
+@remembered
 def pair_correlations(
     left: Matrix, right: Matrix, left_features: np.ndarray, right_features: np.ndarray, right_cells: np.ndarray
 ) -> np.ndarray:

@@ -44,6 +44,7 @@ def with_symbols(analysis: Analysis, table: pd.DataFrame, mod: str, name: str, s
     return table.join(symbols.rename(symbol), on=[mod, name])
 
 
+@once
 def _names(analysis: Analysis, mod: str) -> pd.DataFrame:
     """Return each feature's name, and its symbol if that differs."""
     adata = analysis.modalities[mod]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from somics import get
-from somics._report.content.analysis import Analysis
+from somics._report.content.analysis import Analysis, once
 from somics._report.content.groupings import columns_with_findings, grouping_of
 from somics._report.content.tables import Table, best_rows
 from somics._results.associations import is_called
@@ -36,6 +36,7 @@ def program_tables(analysis: Analysis, columns: list[str]) -> Iterator[Table]:
         yield Table("group_programs", _best_first(table, tests))
 
 
+@once
 def _labelled(analysis: Analysis, trait: str | None) -> pd.DataFrame:
     return get.metaclusters(analysis.data, trait=trait, gene_symbols=analysis.gene_symbols, key=analysis.key)
 

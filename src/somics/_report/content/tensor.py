@@ -8,7 +8,7 @@ import pandas as pd
 
 from somics import get
 from somics._core.matrix.moments import ratio
-from somics._report.content.analysis import Analysis
+from somics._report.content.analysis import Analysis, once
 from somics._report.content.features import with_symbols
 from somics._report.content.groupings import Grouping, describe_profiles, groupings
 from somics._report.content.tables import Table, best_rows
@@ -52,16 +52,12 @@ def tensor_tables(analysis: Analysis, columns: list[str]) -> Iterator[Table]:
         factors = factors.join(_separated_groups(_zscores(analysis.tensor), by[0]))
     yield Table("tensor_factors", factors.reset_index())
 
-    if ends := list(_features_at_ends(analysis, analysis.tensor)):
-        loadings = pd.concat(ends).sort_values("loading", key=abs, ascending=False, kind="stable")
+    if (loadings := _features_at_ends(analysis)) is not None:
         left_out = f"Of each modality, only the {N_END_FEATURES} features at each end of a factor are held."
         yield Table("tensor_loadings", with_symbols(analysis, loadings, "mod", "feature", "symbol"), left_out)
     if analysis.has("tensor_select"):
         yield Table("tensor_tests", tests.sort_values("r2", ascending=False, kind="stable"))
-        selected = get.tensor_features(data, selected_only=True, key=analysis.tensor_key)
-        # The accessor ranks within each modality.
-        selected = selected.iloc[np.lexsort((-selected["score"].abs(), selected["pval"]))]
-        selected = with_symbols(analysis, selected, "mod", "feature", "symbol")
+        selected = _selected_features(analysis)
         yield best_rows("tensor_features", selected, analysis.limit(MAX_SELECTED), shared_by=("trait", "mod"))
 
 
@@ -82,14 +78,36 @@ def _far_groups(means: pd.Series) -> str:
     return ", ".join(far.sort_values(ascending=False).index)
 
 
-def _features_at_ends(analysis: Analysis, tensor: StoredTensor) -> Iterator[pd.DataFrame]:
-    for mod in tensor.reductions:
+@once
+def _selected_features(analysis: Analysis) -> pd.DataFrame:
+    selected = get.tensor_features(analysis.data, selected_only=True, key=analysis.tensor_key)
+    # The accessor ranks within each modality.
+    selected = selected.iloc[np.lexsort((-selected["score"].abs(), selected["pval"]))]
+    return with_symbols(analysis, selected, "mod", "feature", "symbol")
+
+
+@once
+def _features_at_ends(analysis: Analysis) -> pd.DataFrame | None:
+    assert analysis.tensor is not None
+    tables = []
+    for mod, part in analysis.tensor.reductions.items():
         try:
-            loadings = get.tensor_loadings(analysis.data, mod=mod or None, key=analysis.tensor_key)
+            loadings = part.factor_loadings()
         except MissingStepError:  # they can be left out, and the page says so
-            return
-        for factor, weights in loadings.items():
-            positive = weights[weights > 0].nlargest(N_END_FEATURES)
-            negative = weights[weights < 0].nsmallest(N_END_FEATURES)
-            for direction, end in {"rises": positive, "falls": negative}.items():
-                yield end.reset_index(name="loading").assign(factor=factor, mod=mod, direction=direction)
+            return None
+        feature, factor = _ends(loadings)
+        loading = loadings[feature, factor]
+        table = pd.DataFrame({"feature": part.adata.var_names[feature], "loading": loading, "factor": factor})
+        tables.append(table.assign(mod=mod, direction=np.where(loading > 0, "rises", "falls")))
+    return pd.concat(tables).sort_values("loading", key=abs, ascending=False, kind="stable")
+
+
+def _ends(loadings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows and columns of the highest positive and the lowest negative loadings of features × factors."""
+    features = []
+    for weights in map(np.ascontiguousarray, loadings.T):
+        n_wanted = min(N_END_FEATURES, len(weights))
+        highest = np.argpartition(-weights, n_wanted - 1)[:n_wanted]
+        lowest = np.argpartition(weights, n_wanted - 1)[:n_wanted]
+        features.append(np.sort([*highest[weights[highest] > 0], *lowest[weights[lowest] < 0]]).astype(int))
+    return np.concatenate(features), np.repeat(np.arange(len(features)), list(map(len, features)))

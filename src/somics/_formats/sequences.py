@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from somics._core.genome.contigs import common_contigs, match_contigs
-from somics._core.genome.names import look_like_regions, parse_regions
+from somics._core.genome.names import is_among, look_like_regions, parse_regions
 from somics._core.messages import examples, warn
 from somics._core.motifs.sequences import Sequences
 from somics._formats.genome_files import Genome, Record, read_letters, record_batches
@@ -36,7 +36,7 @@ def read_sequences(genome: Genome, names: pd.Index, regions: pd.DataFrame | None
         if regions is not None and candidates:
             for contig, name in candidates.items():
                 cut[contig, name] = _cut(batch[name], regions.iloc[rows_of[contig]])
-        elif look_like_regions(pd.Index(batch.keys())) or names.isin(batch.keys()).any():
+        elif look_like_regions(pd.Index(batch.keys())) or is_among(names, batch).any():
             whole |= {name: read_letters(record, 0, len(record)) for name, record in batch.items() if len(record)}
 
     past_end: dict[str, np.ndarray] = {}
@@ -63,7 +63,7 @@ def read_sequences(genome: Genome, names: pd.Index, regions: pd.DataFrame | None
 def check_genome(genome: Genome, names: pd.Index, regions: pd.DataFrame | None) -> None:
     """Refuse a genome that has none of the regions. Reading stops at the first record that fits."""
     contigs = [] if regions is None else regions["chrom"].unique()
-    if not any(common_contigs(contigs, batch) or names.isin(batch.keys()).any() for batch in record_batches(genome)):
+    if not any(common_contigs(contigs, batch) or is_among(names, batch).any() for batch in record_batches(genome)):
         read_sequences(genome, names, regions)
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 from anndata import AnnData
 from mudata import MuData
 
+from somics._core.genome.names import is_among
 from somics._core.messages import examples
 
 type Data = AnnData | MuData
@@ -126,7 +127,11 @@ def feature_mask(adata: AnnData, mask_var: Mask) -> np.ndarray:
         if column not in adata.var:
             raise KeyError(f"No column {column!r} in var to use as mask_var.")
         mask_var = adata.var[column]
-    elif isinstance(mask_var, pd.Series) and adata.var_names.is_unique and adata.var_names.isin(mask_var.index).all():
+    elif (
+        isinstance(mask_var, pd.Series)
+        and adata.var_names.is_unique
+        and is_among(adata.var_names, mask_var.index).all()
+    ):
         mask_var = mask_var.loc[adata.var_names]
     mask = pd.Series(mask_var).convert_dtypes()
     if not pd.api.types.is_bool_dtype(mask) or len(mask) != adata.n_vars:

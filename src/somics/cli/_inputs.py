@@ -10,6 +10,7 @@ import mudata
 import pandas as pd
 
 from somics import io
+from somics._core.genome.names import is_among
 from somics._core.messages import examples, explain_other_names, warn
 from somics._formats.somatic_files import read_traits
 from somics._formats.tables import TEXT
@@ -98,7 +99,7 @@ def _check_modalities(mdata: mudata.MuData) -> None:
     for one, other in combinations(mdata.mod, 2):
         cells = mdata.mod[one].obs_names
         other_cells = mdata.mod[other].obs_names
-        if not cells.isin(other_cells).any() and (cause := explain_other_names(cells, other_cells)):
+        if not is_among(cells, other_cells).any() and (cause := explain_other_names(cells, other_cells)):
             warn(f"{one!r} and {other!r} share no cell name, so they are analysed as different cells. {cause}")
 
 

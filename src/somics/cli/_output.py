@@ -117,7 +117,7 @@ def _rescue(mdata: MuData) -> str:
 
 
 def _write_report_and_tables(mdata: MuData, folder: Path, title: str) -> None:
-    io.write_report(mdata, folder / "report.html", title=title, data_path=folder / RESULT)
+    """Write the tables first: they take one core, while the object is written on another."""
     for step in STEPS:
         if find(mdata, step.name, step.key):
             for name in step.tables:
@@ -128,3 +128,4 @@ def _write_report_and_tables(mdata: MuData, folder: Path, title: str) -> None:
         io.write_links(mdata, folder / "links.bedpe")
     if has_network(mdata):
         write_table(get.network(mdata, level="cre"), folder / "network_regions.tsv")
+    io.write_report(mdata, folder / "report.html", title=title, data_path=folder / RESULT)

@@ -11,7 +11,7 @@ from mudata import MuData
 
 from somics import datasets, io, tl
 from somics._core.genome.linking import on_contigs_of
-from somics._core.genome.names import look_like_regions
+from somics._core.genome.names import is_among, look_like_regions
 from somics._core.genome.symbols import match_genes
 from somics._core.matrix import ValueKind, normalize
 from somics._core.matrix.memo import Memo, unchanged
@@ -267,4 +267,4 @@ def _holds_reads(mdata: MuData, mod: str, layer: dict[str, str]) -> bool:
 
 def _share_cells(mdata: MuData) -> bool:
     first, *others = (adata.obs_names for adata in mdata.mod.values())
-    return bool(others) and all(names.isin(first).any() for names in others)
+    return bool(others) and all(is_among(names, first).any() for names in others)

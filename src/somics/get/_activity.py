@@ -89,7 +89,7 @@ def _of_motifs(
 ) -> tuple[AnnData, np.ndarray, pd.DataFrame]:
     scan = only_one(stored_scans(data, mod))
     motifs = np.arange(len(scan.ids)) if wanted is None else scan.codes(wanted)
-    sites = FeatureSets.of(scan.best if len(motifs) == len(scan.ids) else scan.best[:, motifs])
+    sites = FeatureSets.of(scan.best, chosen=motifs)
     reads = require_reads(region_reads(scan.adata, layer, values, scan.mod), scan.mod)
     bins = region_bins(reads, scan.regions["gc"].to_numpy(), scan.regions["length"].to_numpy())
     zscores = motif_activity(reads, sites, bins)

@@ -5,6 +5,7 @@ import pandas as pd
 from mudata import MuData
 
 from somics._core.genome.link_scores import scores_in_group
+from somics._core.genome.names import is_among
 from somics._core.parallel import threads
 from somics._core.stats.correlation import pair_correlations
 from somics._core.stats.specificity import group_signal
@@ -178,7 +179,7 @@ def _in_group(mdata: MuData, stored: FeatureLinks, pairs: pd.DataFrame, trait: s
 def _with_correlation(table: pd.DataFrame, stored: FeatureLinks, pairs: pd.DataFrame) -> pd.DataFrame:
     source = stored.source_end
     target = stored.target_end
-    if source.adata.obs_names.isin(target.adata.obs_names).sum() < _MIN_SHARED_CELLS:
+    if is_among(source.adata.obs_names, target.adata.obs_names).sum() < _MIN_SHARED_CELLS:
         return table
     if table.empty:
         return table.assign(correlation=0.0)

@@ -5,6 +5,7 @@ import pandas as pd
 from anndata import AnnData
 
 from somics._core.genome.linking import match_regions
+from somics._core.genome.names import is_among
 from somics._core.messages import examples
 from somics._resolve.arguments import Data, Mods, as_list
 from somics._resolve.features import holds_regions, region_coordinates
@@ -82,7 +83,7 @@ def motif_sites(
 def _as_in_var_names(region: str | Iterable[str], scanned: list[AnnData]) -> list[str]:
     """Return the names of the regions that are meant, which may be spelled in another way."""
     asked = pd.Index(as_list(region))
-    is_name = np.any([asked.isin(adata.var_names) for adata in scanned], axis=0)
+    is_name = np.any([is_among(asked, adata.var_names) for adata in scanned], axis=0)
     names = list(asked[is_name])
     others = asked[~is_name]
     found = np.zeros(len(others), dtype=bool)

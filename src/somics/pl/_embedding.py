@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
+from somics._core.genome.names import is_among
 from somics._core.messages import check_choice, examples
 from somics._resolve.arguments import LONE, Data, Mods, has_obs_column, modalities, obs_column, representation
 from somics._resolve.docs import shared_docs
@@ -163,7 +164,7 @@ def _coordinates(data: Data, cells: Data, basis: str | None, stored: dict[str, S
 
 def _shares_cells(holder: Data, cells: Data) -> bool:
     # The test for equality is the usual case, and much the quicker.
-    return holder.obs_names.equals(cells.obs_names) or bool(holder.obs_names.isin(cells.obs_names).any())
+    return holder.obs_names.equals(cells.obs_names) or bool(is_among(holder.obs_names, cells.obs_names).any())
 
 
 def _principal_components(clusters: StoredMetaclusters) -> pd.DataFrame:

@@ -52,6 +52,11 @@ def as_list(names: Iterable[str]) -> list[str]:
     return names.tolist() if hasattr(names, "tolist") else list(names)
 
 
+def is_among(names: Iterable[str], others: Iterable[str]) -> np.ndarray:
+    """Mark the names that are among the others. On text that Arrow holds, `isin` is fifty times slower."""
+    return np.fromiter(map(set(as_list(others)).__contains__, as_list(names)), dtype=bool)
+
+
 def format_regions(regions: pd.DataFrame, template: str = "{}:{}-{}") -> pd.Index:
     """Name each row from its `chrom`, `start` and `end`."""
     columns = (regions[column].tolist() for column in ("chrom", "start", "end"))

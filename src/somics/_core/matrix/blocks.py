@@ -58,6 +58,13 @@ def read_block(source: Any, rows: slice) -> Block:
     return as_block(csr_view(source.data[entries], source.indices[entries], indptr - indptr[0], source.shape[1]))
 
 
+def is_view_of(block: Block, source: Any) -> bool:
+    """Whether `read_block` had to copy nothing."""
+    if not sp.issparse(source):
+        return False
+    return np.may_share_memory(block.data, source.data) and np.may_share_memory(block.indices, source.indices)
+
+
 def as_block(values: Any) -> Block:
     """Convert a dense or sparse array, leaving it untouched."""
     if not sp.issparse(values):

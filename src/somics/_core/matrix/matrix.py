@@ -1,5 +1,6 @@
 """A cells × features matrix that is read in blocks of cells."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from functools import reduce
@@ -9,14 +10,14 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse as sp
 
-from somics._core.matrix.blocks import Block, Parts, as_block, block_rows, read_block
+from somics._core.matrix.blocks import Block, Parts, as_block, block_rows, is_view_of, read_block
 from somics._core.matrix.memo import memo_of, remembered
 from somics._core.matrix.products import block_dot, block_tdot
-from somics._core.matrix.simd import from_panels, to_panels
+from somics._core.matrix.simd import LANES, from_panels, to_panels
 from somics._core.matrix.summary import Summary, combine, summarize_block
 from somics._core.parallel import progress, slices, thread_map
 
-_COLUMNS_PER_PASS = 2**16
+_SUMS_PER_PASS = 2**19  # vectors of sums by feature that a block holds at a time
 
 type Step = tuple[Callable[..., Block], Sequence[np.ndarray], Sequence[Any]]  # function, per_cell, shared
 
@@ -39,6 +40,7 @@ class Matrix:
         self.memo = memo_of(values)
         # What the memo knows the matrix by: its source, and all steps, also those that `cached` has applied.
         self.lineage: list[Any] = [id(values) if self.memo else object()]
+        self._views = self._new_views()
 
     @property
     def n_blocks(self) -> int:
@@ -58,12 +60,25 @@ class Matrix:
             return self._map_on_dask([*self._steps, last])
 
         def run(index: int) -> Parts:
-            rows = self._cuts[index]
-            block = read_block(self._source, rows) if self._blocks is None else self._blocks[index]
-            return _apply(block, _for_rows([*self._steps, last], rows))
+            return _apply(self._block(index), _for_rows([*self._steps, last], self._cuts[index]))
 
         parts = progress(thread_map(run, range(len(self._cuts))), "Reading cells", len(self._cuts))
         return self._collect(parts)
+
+    def _block(self, index: int) -> Block:
+        if self._blocks is not None:
+            return self._blocks[index]
+        if index in self._views:
+            return self._views[index]
+        block = read_block(self._source, self._cuts[index])
+        if is_view_of(block, self._source):
+            self._views[index] = block
+        return block
+
+    @remembered
+    def _new_views(self) -> dict[int, Block]:
+        """Make the place for blocks that take no memory of their own. Keeping them spares checking them again."""
+        return {}
 
     def _collect(self, parts: Iterator[Parts]) -> Parts:
         """Join the blocks' parts as they come, so that none has to be kept."""
@@ -151,16 +166,16 @@ class Matrix:
         """Return `X[:, columns].T @ thin` in float32."""
         columns = self._range(columns)
         product = np.empty((columns.stop - columns.start, thin.shape[1]), dtype=np.float32)
-        for part in self.passes_over(columns):
+        for part in self.passes_over(columns, thin.shape[1]):
             (panels,) = self.map_blocks(_tdot, per_cell=[thin], shared=[part]).totals
             product[part.start - columns.start : part.stop - columns.start] = from_panels(panels, thin.shape[1])
         return product
 
-    def passes_over(self, columns: slice) -> list[slice]:
-        """Cut a range of features for sums by feature. Where a pass costs no reading, small sums are faster."""
+    def passes_over(self, columns: slice, n_sums: int) -> list[slice]:
+        """Cut a range of features with `n_sums` sums each. Where a pass costs no reading, several spare memory."""
         if self._blocks is None or self._steps:
             return [columns]
-        parts = slices(columns.stop - columns.start, _COLUMNS_PER_PASS)
+        parts = slices(columns.stop - columns.start, _SUMS_PER_PASS // max(math.ceil(n_sums / LANES), 1))
         return [slice(columns.start + part.start, columns.start + part.stop) for part in parts]
 
     def _range(self, columns: slice | None) -> slice:

@@ -82,7 +82,8 @@ class ScaledMatrix:
         n_folds = int(folds.max()) + 1
         thin = _scale_rows(thin, self.cell_scale)
         products = np.empty((n_folds, self.shape[1], thin.shape[1]), dtype=np.float32)
-        for columns in chain.from_iterable(map(self.matrix.passes_over, self.column_chunks)):
+        passes = (self.matrix.passes_over(chunk, n_folds * thin.shape[1]) for chunk in self.column_chunks)
+        for columns in chain.from_iterable(passes):
             by_fold = self.matrix.map_blocks(_tdot_by_fold, per_cell=[thin, folds], shared=[n_folds, columns]).totals
             for fold, panels in enumerate(by_fold):
                 product = from_panels(panels, thin.shape[1])

@@ -1,7 +1,7 @@
 """Sums over many overlapping sets of features, such as the regions of each motif.
 
 A region has a site of about one motif in ten. At that density a bit for each pair takes a tenth of the memory of a
-sparse matrix, and masked vector additions are many times faster than scattered ones. Most counts are small, so they are
+sparse matrix, and vector additions are many times faster than scattered ones. Most counts are small, so they are
 added up in bytes.
 """
 
@@ -14,24 +14,12 @@ import scipy.sparse as sp
 from numba import njit, uint32, uint64
 
 from somics._core.matrix.blocks import Block, as_block
+from somics._core.matrix.counters import N_BYTES, N_COUNTERS, add_counters, add_where, count_where, zero_counters
 from somics._core.matrix.products import block_dot
-from somics._core.matrix.simd import (
-    LANES,
-    N_COUNTERS,
-    add_counters,
-    add_where,
-    count_where,
-    from_panels,
-    load_vector,
-    store_vector,
-    to_panels,
-    zero_counters,
-)
+from somics._core.matrix.simd import from_panels, to_panels
 from somics._core.matrix.tiles import fetch_ahead, tile_bounds
-from somics._core.parallel import slices
 
 SETS_PER_PANEL = N_COUNTERS
-_WORDS = SETS_PER_PANEL // LANES
 _MAX_BYTE = 255
 
 
@@ -39,18 +27,22 @@ _MAX_BYTE = 255
 class FeatureSets:
     """Which features belong to which sets."""
 
-    bits: np.ndarray  # panels × features × words
+    bits: np.ndarray  # panels × features × bytes, laid out for `counters`
     n_sets: int
 
     @classmethod
-    def of(cls, *members: sp.csr_array | np.ndarray) -> Self:
-        """Take the sets from the columns of one or more features × sets matrices. Members have a value above 0."""
-        n_sets = sum(matrix.shape[1] for matrix in members)
-        bits = np.zeros((math.ceil(n_sets / SETS_PER_PANEL), members[0].shape[0], _WORDS), dtype=np.uint32)
-        first_set = 0
-        for matrix in map(sp.csr_array, members):
-            _set_bits(matrix.indptr, matrix.indices, matrix.data, first_set, bits)
-            first_set += matrix.shape[1]
+    def of(cls, *members: sp.csr_array | np.ndarray, chosen: np.ndarray | slice = slice(None)) -> Self:
+        """Take the sets from the columns of one or more features × sets matrices. Members have a value above 0.
+
+        `chosen` picks some of all those columns, without a copy of them.
+        """
+        widths = [matrix.shape[1] for matrix in members]
+        set_of_column = np.full(sum(widths), -1, dtype=np.int32)
+        n_sets = len(set_of_column[chosen])
+        set_of_column[chosen] = np.arange(n_sets)
+        bits = np.zeros((math.ceil(n_sets / SETS_PER_PANEL), members[0].shape[0], N_BYTES), dtype=np.uint8)
+        for matrix, sets in zip(map(sp.csr_array, members), np.split(set_of_column, np.cumsum(widths)), strict=False):
+            _set_bits(matrix.indptr, matrix.indices, matrix.data, sets, bits)
         return cls(bits, n_sets)
 
     @property
@@ -66,25 +58,17 @@ class FeatureSets:
         """Return groups × sets: how many of its features each row of groups × features has in each set."""
         return self.sums(as_block(members)).astype(np.int64)
 
-    def batches(self, size: int) -> list[Self]:
-        """Cut the sets into batches, whose `size` is a multiple of `SETS_PER_PANEL`."""
-        set_ranges = slices(self.n_sets, size)
-        panel_ranges = slices(len(self.bits), size // SETS_PER_PANEL)
-        return [
-            type(self)(self.bits[panels], sets.stop - sets.start)
-            for sets, panels in zip(set_ranges, panel_ranges, strict=True)
-        ]
-
     def sums(self, block: Block) -> np.ndarray:
         """Return rows × sets: each row's sum over each set."""
         sums = np.zeros((len(self.bits), block.shape[0], SETS_PER_PANEL), dtype=np.float32)
-        bounds = tile_bounds(block, feature_bytes=SETS_PER_PANEL // 8)
+        bounds = tile_bounds(block, feature_bytes=2 * N_BYTES)  # the entries stay in the cache for all panels
         _add_to_sets(bounds, block.indices, block.data, _as_bytes(block.data), self.bits, sums)
         return from_panels(sums, self.n_sets)
 
-    def squared(self) -> Self:
-        """Return the sets with each weight squared. Those of members are 1, and stay so."""
-        return self
+    def sums_and_squares(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
+        """Return the `sums`, and those with each weight squared. The weights of members are 1, and stay so."""
+        sums = self.sums(block)
+        return sums, sums
 
 
 @dataclass(frozen=True)
@@ -103,18 +87,22 @@ class WeightedSets:
         """Return rows × sets: each row's weighted sum over each set."""
         return from_panels(block_dot(block, self.panels, slice(0, block.shape[1])), self.n_sets)
 
-    def squared(self) -> Self:
-        """Return the sets with each weight squared."""
-        return type(self)(np.square(self.panels), self.n_sets)
+    def sums_and_squares(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
+        """Return the `sums`, and those with each weight squared."""
+        return self.sums(block), type(self)(np.square(self.panels), self.n_sets).sums(block)
 
 
 @njit(cache=True, nogil=True)
-def _set_bits(indptr: np.ndarray, sets: np.ndarray, values: np.ndarray, first_set: int, bits: np.ndarray) -> None:
+def _set_bits(
+    indptr: np.ndarray, columns: np.ndarray, values: np.ndarray, set_of_column: np.ndarray, bits: np.ndarray
+) -> None:
     for feature in range(len(indptr) - 1):
         for entry in range(uint64(indptr[feature]), uint64(indptr[feature + 1])):
-            panel, place = divmod(uint64(first_set + sets[entry]), uint64(SETS_PER_PANEL))
-            word, lane = divmod(place, uint64(LANES))
-            bits[panel, feature, word] |= uint32(values[entry] > 0) << lane
+            position = set_of_column[uint64(columns[entry])]
+            if position >= 0:
+                panel, place = divmod(uint64(position), uint64(SETS_PER_PANEL))
+                bit, byte = divmod(place, uint64(N_BYTES))
+                bits[panel, feature, byte] |= uint32(values[entry] > 0) << bit
 
 
 @njit(cache=True, nogil=True)
@@ -133,9 +121,8 @@ def _add_to_sets(
     bounds: np.ndarray, indices: np.ndarray, data: np.ndarray, counts: np.ndarray, bits: np.ndarray, sums: np.ndarray
 ) -> None:
     for tile in range(len(bounds) - 1):
-        for panel, words in enumerate(bits):
+        for panel, members in enumerate(bits):
             of_panel = sums[panel]
-            vectors = of_panel.reshape(-1, LANES)
             for row in range(bounds.shape[1]):
                 fetch_ahead(bounds, tile, row, indices, counts)
                 counters = zero_counters()
@@ -144,15 +131,12 @@ def _add_to_sets(
                     feature = uint64(indices[entry])
                     count = counts[entry]
                     if count == 0:
-                        for word in range(_WORDS):
-                            total = load_vector(vectors, _WORDS * row + word)
-                            total = add_where(total, data[entry], words[feature, word])
-                            store_vector(vectors, _WORDS * row + word, total)
+                        add_where(of_panel, row, data[entry], members, feature)
                         continue
                     n_counted += count
                     if n_counted > _MAX_BYTE:
                         add_counters(of_panel, row, counters)
                         counters = zero_counters()
                         n_counted = count
-                    counters = count_where(counters, count, words, feature)
+                    counters = count_where(counters, count, members, feature)
                 add_counters(of_panel, row, counters)

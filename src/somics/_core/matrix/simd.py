@@ -1,4 +1,4 @@
-"""A vector of `LANES` float32 values for numba kernels, and one of `N_COUNTERS` bytes.
+"""A vector of `LANES` float32 values for numba kernels.
 
 numba keeps a short accumulator array in memory and rechecks it for overlap at every step. As one value it stays in
 registers, which makes sparse products about five times faster. LLVM splits it to fit whatever CPU it runs on.
@@ -15,34 +15,35 @@ from numba.extending import intrinsic, models, register_model
 
 LANES = 32
 VECTOR_BYTES = 4 * LANES
-N_COUNTERS = 128
 _CACHE_LINE = 64
 _IR_VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_IR_COUNTERS = ir.VectorType(ir.IntType(8), N_COUNTERS)
 
 
-class _Vector(types.Type):
+class VectorType(types.Type):
+    """Tells numba of one of LLVM's vectors."""
+
     def __init__(self, name: str, ir_type: ir.VectorType) -> None:
         super().__init__(name)
         self.ir_type = ir_type
 
 
-@register_model(_Vector)
+@register_model(VectorType)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
         super().__init__(manager, numba_type, numba_type.ir_type)
 
 
-_vector = _Vector("somics_vector", _IR_VECTOR)
-_counters = _Vector("somics_counters", _IR_COUNTERS)
+_vector = VectorType("somics_vector", _IR_VECTOR)
 
 
-def _broadcast(builder: Any, value: Any, n_lanes: int = LANES) -> Any:
+def broadcast(builder: Any, value: Any, n_lanes: int = LANES) -> Any:
+    """Generate a vector with `value` in every lane."""
     first_lane = builder.insert_element(ir.VectorType(value.type, n_lanes)(None), value, ir.IntType(32)(0))
     return builder.shuffle_vector(first_lane, first_lane, ir.VectorType(ir.IntType(32), n_lanes)(None))
 
 
-def _row_pointer(context: Any, builder: Any, array_type: Any, array: Any, row: Any, row_type: Any) -> Any:
+def row_pointer(context: Any, builder: Any, array_type: Any, array: Any, row: Any, row_type: Any) -> Any:
+    """Generate the address of a row of a C-ordered array whose rows are vectors."""
     first = builder.bitcast(context.make_array(array_type)(context, builder, array).data, row_type.as_pointer())
     return builder.gep(first, [row], source_etype=row_type)
 
@@ -52,7 +53,7 @@ def load_vector(_: Any, panel: Any, row: Any) -> Any:
     """Return `panel[row]` of a C-ordered float32 array with `LANES` columns."""
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.load(_row_pointer(context, builder, panel, *args, _IR_VECTOR), align=4, typ=_IR_VECTOR)
+        return builder.load(row_pointer(context, builder, panel, *args, _IR_VECTOR), align=4, typ=_IR_VECTOR)
 
     return _vector(panel, types.intp), generate
 
@@ -62,7 +63,7 @@ def store_vector(_: Any, panel: Any, row: Any, vector: Any) -> Any:
     """Set `panel[row]`."""
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
-        builder.store(args[2], _row_pointer(context, builder, panel, *args[:2], _IR_VECTOR), align=4)
+        builder.store(args[2], row_pointer(context, builder, panel, *args[:2], _IR_VECTOR), align=4)
 
     return types.void(panel, types.intp, _vector), generate
 
@@ -72,21 +73,10 @@ def add_scaled(_: Any, total: Any, factor: Any, vector: Any) -> Any:
     """Return `total + factor * vector`."""
 
     def generate(_context: Any, builder: Any, _: Any, args: Any) -> Any:
-        product = builder.fmul(_broadcast(builder, args[1]), args[2], flags=["contract"])
+        product = builder.fmul(broadcast(builder, args[1]), args[2], flags=["contract"])
         return builder.fadd(args[0], product, flags=["contract"])
 
     return _vector(_vector, types.float32, _vector), generate
-
-
-@intrinsic
-def add_where(_: Any, total: Any, value: Any, bits: Any) -> Any:
-    """Return `total`, with `value` added in the lanes whose bit is set."""
-
-    def generate(_context: Any, builder: Any, _: Any, args: Any) -> Any:
-        is_set = builder.bitcast(args[2], ir.VectorType(ir.IntType(1), LANES))
-        return builder.select(is_set, builder.fadd(args[0], _broadcast(builder, args[1])), args[0])
-
-    return _vector(_vector, types.float32, types.uint32), generate
 
 
 @intrinsic
@@ -98,7 +88,7 @@ def zeros(_: Any) -> Any:
 @intrinsic
 def filled(_: Any, value: Any) -> Any:
     """Return a vector with `value` in every lane."""
-    return _vector(types.float32), lambda _context, builder, _, args: _broadcast(builder, args[0])
+    return _vector(types.float32), lambda _context, builder, _, args: broadcast(builder, args[0])
 
 
 @intrinsic
@@ -116,41 +106,10 @@ def any_above(_: Any, vector: Any, limit: Any) -> Any:
     """Return whether any lane is greater than `limit`."""
 
     def generate(_context: Any, builder: Any, _: Any, args: Any) -> Any:
-        lanes = builder.bitcast(builder.fcmp_ordered(">", args[0], _broadcast(builder, args[1])), ir.IntType(LANES))
+        lanes = builder.bitcast(builder.fcmp_ordered(">", args[0], broadcast(builder, args[1])), ir.IntType(LANES))
         return builder.icmp_unsigned("!=", lanes, ir.IntType(LANES)(0))
 
     return types.boolean(_vector, types.float32), generate
-
-
-@intrinsic
-def zero_counters(_: Any) -> Any:
-    """Return counters of a byte each. Four times as many fit into a register as of float32."""
-    return _counters(), lambda *_: _IR_COUNTERS(None)
-
-
-@intrinsic
-def count_where(_: Any, counters: Any, count: Any, bits: Any, row: Any) -> Any:
-    """Return `counters`, with `count` added in those whose bit is set in `bits[row]`. They must not pass 255."""
-
-    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        mask = ir.VectorType(ir.IntType(1), N_COUNTERS)
-        is_set = builder.load(_row_pointer(context, builder, bits, args[2], args[3], mask), align=4, typ=mask)
-        return builder.select(is_set, builder.add(args[0], _broadcast(builder, args[1], N_COUNTERS)), args[0])
-
-    return _counters(_counters, types.uint8, bits, types.intp), generate
-
-
-@intrinsic
-def add_counters(_: Any, sums: Any, row: Any, counters: Any) -> Any:
-    """Add the counters to `sums[row]` of a C-ordered float32 array with `N_COUNTERS` columns."""
-
-    def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
-        floats = ir.VectorType(ir.FloatType(), N_COUNTERS)
-        address = _row_pointer(context, builder, sums, args[0], args[1], floats)
-        total = builder.fadd(builder.load(address, align=4, typ=floats), builder.uitofp(args[2], floats))
-        builder.store(total, address, align=4)
-
-    return types.void(sums, types.intp, _counters), generate
 
 
 @intrinsic

@@ -16,7 +16,7 @@ _CACHE_BYTES = 2**19
 _MIN_ENTRIES = 32  # of an average row in a tile
 _ROWS_AHEAD = 4
 _MAX_FETCHED = 128  # the processor follows longer runs by itself
-_ENTRIES_PER_CACHE_LINE = 16
+ENTRIES_PER_CACHE_LINE = 16
 
 
 def tile_bounds(
@@ -57,9 +57,9 @@ def _divide(bounds: np.ndarray, indices: np.ndarray, first: int, width: int) -> 
         end = bounds[-1, row]
         for tile in range(1, len(bounds) - 1):
             limit = first + tile * width
-            while entry + _ENTRIES_PER_CACHE_LINE < end and indices[uint64(entry + _ENTRIES_PER_CACHE_LINE)] < limit:
-                entry += _ENTRIES_PER_CACHE_LINE
-            for column in indices[entry : min(entry + _ENTRIES_PER_CACHE_LINE, end)]:
+            while entry + ENTRIES_PER_CACHE_LINE < end and indices[uint64(entry + ENTRIES_PER_CACHE_LINE)] < limit:
+                entry += ENTRIES_PER_CACHE_LINE
+            for column in indices[entry : min(entry + ENTRIES_PER_CACHE_LINE, end)]:
                 entry += column < limit
             bounds[tile, row] = entry
 
@@ -70,6 +70,6 @@ def fetch_ahead(bounds: np.ndarray, tile: int, row: int, indices: np.ndarray, da
     later = min(row + _ROWS_AHEAD, bounds.shape[1] - 1)
     start = bounds[tile, later]
     length = min(bounds[tile + 1, later] - start, _MAX_FETCHED)
-    for offset in range(0, length + _ENTRIES_PER_CACHE_LINE, _ENTRIES_PER_CACHE_LINE):
+    for offset in range(0, length + ENTRIES_PER_CACHE_LINE, ENTRIES_PER_CACHE_LINE):
         prefetch(indices, start + offset)
         prefetch(data, start + offset)

@@ -9,8 +9,10 @@ import scipy.sparse as sp
 from numba import njit
 
 from somics._core.motifs.motif import BASES
+from somics._core.parallel import slices
 
 UNKNOWN = len(BASES)  # the code of N, and of any other letter
+_BASES_AT_A_TIME = 2**18  # which stay in the processor's cache
 _C = BASES.index("C")
 _G = BASES.index("G")
 _CODE_OF_LETTER = {ord(letter): code for code, base in enumerate(BASES) for letter in (base, base.lower())}
@@ -42,12 +44,17 @@ class Sequences:
     def stretches(self) -> sp.csr_matrix:
         """Regions × offsets: the length of each run of known bases, at the offset where it starts."""
         # Every sequence ends in an unknown base, so the changes alternate between starts and ends.
-        changes = np.flatnonzero(np.diff(self.codes != UNKNOWN, prepend=False))
+        changes = np.concatenate([self._changes(part) for part in slices(len(self.codes), _BASES_AT_A_TIME)])
         starts = changes[0::2]
         ends = changes[1::2]
         indptr = np.searchsorted(starts, self.bounds)
         offsets = starts - np.repeat(self.bounds[:-1], np.diff(indptr))
         return sp.csr_matrix(((ends - starts).astype(np.int32), offsets, indptr), shape=(len(self), self.longest))
+
+    def _changes(self, part: slice) -> np.ndarray:
+        """Return where in a part of the codes a run of known bases starts or ends."""
+        was_known = part.start > 0 and self.codes[part.start - 1] != UNKNOWN
+        return part.start + np.flatnonzero(np.diff(self.codes[part] != UNKNOWN, prepend=was_known))
 
     @cached_property
     def lengths(self) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from somics._core.matrix.columns import sparse_columns
 from somics._core.motifs.scores import ScoreMatrix
 from somics._core.motifs.sites import best_offsets
 from somics._core.network.binding import Evidence, calling_threshold, fit_motif
@@ -15,7 +16,6 @@ from somics._core.network.chance import chance_sites
 from somics._core.network.rivals import Places, covered_by_rival
 from somics._core.parallel import progress, slices, thread_map
 
-_SITES_AT_A_TIME = 2**23
 _REGIONS_AT_A_TIME = 2**14
 _SITES_WORTH_A_THREAD = 10_000  # of a motif; with fewer, threads mostly wait for the GIL
 
@@ -90,8 +90,8 @@ def _fit_motifs(scan: MotifScan, motifs: np.ndarray, loadings: np.ndarray, openn
     matrices = [scan.matrices[motif] for motif in motifs]
     chance = chance_sites(scan.dinucleotides, matrices, scan.background, scan.threshold)
 
-    def fit(task: tuple[int, np.ndarray, np.ndarray]) -> _OfMotif:
-        motif, region, log10_p = task
+    def fit(task: tuple[int, tuple[np.ndarray, np.ndarray]]) -> _OfMotif:
+        motif, (region, log10_p) = task
         fitted = fit_motif(motif, region, log10_p, chance, loadings)
         bound = fitted.bound_probability(openness[region]).astype(np.float32)
         threshold = calling_threshold(bound)
@@ -102,18 +102,8 @@ def _fit_motifs(scan: MotifScan, motifs: np.ndarray, loadings: np.ndarray, openn
         return _OfMotif(fitted.evidence, threshold, region[is_plausible], region[kept], bound[kept], confidence)
 
     is_worth_threads = scan.best.nnz > _SITES_WORTH_A_THREAD * scan.best.shape[1]
-    tasks = _sites_by_motif(scan.best, motifs)
+    tasks = enumerate(sparse_columns(scan.best, motifs))
     return thread_map(fit, tasks) if is_worth_threads else map(fit, tasks)
-
-
-def _sites_by_motif(best: sp.csr_matrix, motifs: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-    """Yield each motif's position, its regions and their -log10 p, without a transposed copy of the whole scan."""
-    motifs_at_a_time = max(_SITES_AT_A_TIME * best.shape[1] // best.nnz, 1)
-    for batch in slices(len(motifs), motifs_at_a_time):
-        by_motif = best[:, motifs[batch]].tocsc()
-        regions = np.split(by_motif.indices, by_motif.indptr[1:-1])
-        strengths = np.split(by_motif.data, by_motif.indptr[1:-1])
-        yield from zip(range(batch.start, batch.stop), regions, strengths, strict=True)
 
 
 def _by_region(regions: list[np.ndarray], values: np.ndarray, n_regions: int) -> sp.csr_array:

@@ -5,6 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
+from somics._core.matrix.simd import prefetch
+from somics._core.matrix.tiles import ENTRIES_PER_CACHE_LINE
+
+_SITES_AHEAD = 12
+
 
 @dataclass(frozen=True)
 class Contrast:
@@ -38,6 +43,14 @@ class Contrast:
         return agreement / (agreement[: len(is_real)][~is_real].std() or 1)
 
 
+@njit(cache=True, nogil=True, inline="always")
+def _fetch_row(loadings: np.ndarray, row: int) -> None:
+    """Ask for a row early. The loadings of a large study are far larger than the processor's cache."""
+    n_axes = loadings.shape[1]
+    for axis in range(0, n_axes + ENTRIES_PER_CACHE_LINE - 1, ENTRIES_PER_CACHE_LINE):
+        prefetch(loadings, row * n_axes + axis)
+
+
 @njit(cache=True, nogil=True)
 def _mean_row(loadings: np.ndarray, region: np.ndarray) -> np.ndarray:
     total = np.zeros(loadings.shape[1], dtype=np.float32)
@@ -68,6 +81,7 @@ def _agreement(
 ) -> np.ndarray:
     agreement = np.empty(len(region), dtype=np.float32)
     for site, row in enumerate(region):
+        _fetch_row(loadings, region[min(site + _SITES_AHEAD, len(region) - 1)])
         product = np.float32(0)
         for axis in range(len(centre)):
             centred = loadings[row, axis] - centre[axis]

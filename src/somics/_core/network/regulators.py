@@ -42,12 +42,18 @@ def motif_tests(
     """Return `motif`, `within`, `group`, `effect`, `pval` and `padj` of the motifs that have sites."""
     n_motifs = sites.shape[1]
     bins = region_bins(reads, gc, length)
-    sets = FeatureSets.of(sites, _random_sets(bins >= 0))
-    batches = sets.batches(batch_size(reads.matrix.shape[0]))
-    activities = (motif_activity(reads, batch, bins) for batch in progress(batches, "Testing motifs"))
-    tests = _tests_in_batches(designs, activities)
+    controls = _random_sets(bins >= 0)
+    sizes = []
+
+    def activity(batch: slice) -> np.ndarray:
+        sets = FeatureSets.of(sites, controls, chosen=batch)
+        sizes.append(sets.sizes)
+        return motif_activity(reads, sets, bins)
+
+    batches = slices(n_motifs + _N_CONTROLS, batch_size(reads.matrix.shape[0]))
+    tests = _tests_in_batches(designs, map(activity, progress(batches, "Testing motifs")))
     is_control = tests["column"] >= n_motifs
-    has_sites = sets.sizes[tests["column"]] > 0
+    has_sites = np.concatenate(sizes)[tests["column"]] > 0
 
     # Any set of regions holds some that differ between the groups, and with enough cells that is significant.
     squares = tests["difference"].where(is_control) ** 2
@@ -59,14 +65,14 @@ def motif_tests(
     return tests[["motif", *CONTRAST, "effect", "pval", "padj"]]
 
 
-def _random_sets(usable: np.ndarray) -> sp.csc_array:
+def _random_sets(usable: np.ndarray) -> sp.csr_array:
     """Return regions × controls, the same in every run."""
     rng = np.random.default_rng(0)
     regions = np.flatnonzero(usable)
     size = math.ceil(_CONTROL_SHARE * len(regions))
     members = np.concatenate([rng.choice(regions, size, replace=False) for _ in range(_N_CONTROLS)])
     indptr = size * np.arange(_N_CONTROLS + 1)
-    return sp.csc_array((np.ones(len(members)), members, indptr), shape=(len(usable), _N_CONTROLS))
+    return sp.csc_array((np.ones(len(members)), members, indptr), shape=(len(usable), _N_CONTROLS)).tocsr()
 
 
 def expression_support(designs: Sequence[Design], reads: Values, tfs: np.ndarray) -> pd.DataFrame:

@@ -5,13 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit, uint64
+from numba.np.unsafe.ndarray import to_fixed_tuple
 from scipy.linalg import orth
 
 from somics._core.matrix import Block, Matrix, Parts, Summary, ValueKind, with_data
 from somics._core.matrix.blocks import csr_view
 from somics._core.matrix.memo import remembered
 from somics._core.matrix.normalize import without_missing
+from somics._core.matrix.tiles import fetch_ahead, tile_bounds
 
+_N_AXES = 4  # one that marks the cells, and at most three of depth; the kernel is fast only for a fixed number
 _ROUNDING = 1e-10  # a variance below this share of the sum of squares is that of a constant
 
 type _Change = Callable[[Block], Block]
@@ -74,8 +77,8 @@ class _Sums(NamedTuple):
 
     @classmethod
     def of(cls, matrix: Matrix, cells: np.ndarray, depth_axes: np.ndarray, features: np.ndarray) -> "_Sums":
-        axes = np.zeros((matrix.shape[0], 1 + depth_axes.shape[1]))
-        np.add.at(axes, cells, np.column_stack([np.ones(len(cells)), depth_axes]))
+        axes = np.zeros((matrix.shape[0], _N_AXES))
+        np.add.at(axes[:, : 1 + depth_axes.shape[1]], cells, np.column_stack([np.ones(len(cells)), depth_axes]))
         (sums,) = matrix.map_blocks(_feature_sums, per_cell=[axes]).totals
         n_missing, squares, total = sums[features, :3].T
         return cls(n_missing, total, squares, squares, sums[features, 3:])
@@ -104,26 +107,29 @@ def _squares(block: Block) -> Block:
 
 
 def _feature_sums(block: Block, axes: np.ndarray) -> Parts:
-    sums = np.zeros((block.shape[1], 2 + axes.shape[1]))
-    _add_feature_sums(block.indptr, block.indices, block.data, axes, sums)
+    sums = np.zeros((block.shape[1], 2 + _N_AXES))
+    _add_feature_sums(tile_bounds(block, sums[0].nbytes), block.indices, block.data, axes, sums)
     return Parts(totals=[sums])
 
 
 @njit(cache=True, nogil=True)
 def _add_feature_sums(
-    indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, axes: np.ndarray, sums: np.ndarray
+    bounds: np.ndarray, indices: np.ndarray, data: np.ndarray, axes: np.ndarray, sums: np.ndarray
 ) -> None:
     """Add up the number of NaN, the squares, and the product with each axis. The first axis marks the cells."""
-    for cell in range(len(axes)):
-        for entry in range(uint64(indptr[cell]), uint64(indptr[cell + 1])):
-            feature = uint64(indices[entry])
-            value = np.float64(data[entry])
-            if np.isnan(value):
-                sums[feature, 0] += axes[cell, 0]
-                continue
-            sums[feature, 1] += axes[cell, 0] * value * value
-            for axis in range(axes.shape[1]):
-                sums[feature, 2 + axis] += axes[cell, axis] * value
+    for tile in range(len(bounds) - 1):
+        for cell in range(len(axes)):
+            fetch_ahead(bounds, tile, cell, indices, data)
+            weights = to_fixed_tuple(axes[cell], _N_AXES)
+            for entry in range(uint64(bounds[tile, cell]), uint64(bounds[tile + 1, cell])):
+                feature = uint64(indices[entry])
+                value = np.float64(data[entry])
+                if np.isnan(value):
+                    sums[feature, 0] += weights[0]
+                    continue
+                sums[feature, 1] += weights[0] * value * value
+                for axis in range(_N_AXES):
+                    sums[feature, 2 + axis] += weights[axis] * value
 
 
 def _pair_products(

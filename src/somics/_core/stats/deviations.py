@@ -44,8 +44,7 @@ def deviations(
     bin_sum = np.bincount(bins[used], feature_sum[used])
     share = feature_sum[used] / np.maximum(bin_sum[bins[used]], np.finfo(float).tiny)
     share_of_bin = as_block(sp.csr_array((share, (bins[used], used)), shape=(len(bin_sum), len(bins))))
-    mean = np.ascontiguousarray(sets.sums(share_of_bin))
-    mean_square = sets.squared().sums(share_of_bin)
+    mean, mean_square = map(np.ascontiguousarray, sets.sums_and_squares(share_of_bin))
     variance = mean_square - mean**2
     variance[variance < _ROUNDING * mean_square] = 0
     (zscores,) = matrix.map_blocks(_block_deviations, shared=[sets, bins, mean, variance]).by_cell

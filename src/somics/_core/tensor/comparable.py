@@ -7,11 +7,13 @@ and are logarithmic above that.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numba import njit, uint64
 
-from somics._core.matrix import Block, Parts, ScaledMatrix, ValueKind, Values, with_data
+from somics._core.matrix import Block, Matrix, Parts, ScaledMatrix, ValueKind, Values, with_data
 from somics._core.matrix.biwhiten import MIN_CELLS, biwhiten
 from somics._core.matrix.normalize import log_normalize
 from somics._core.stats.composition import pairwise_contrasts, stable_columns, votes
@@ -47,8 +49,10 @@ class Comparable:
         ones = np.ones(len(design.cells))
         if summary.kind is ValueKind.SIGNED:
             return self.scaled, ones
-        in_reference = self._reference(design)
-        reference, n_seen = matrix.map_blocks(_reference_sums, shared=[in_reference]).by_cell
+        in_reference = np.zeros(matrix.shape[1], dtype=bool)
+        candidates, of_candidates = self._best_measured
+        in_reference[candidates] = self._are_stable(design)
+        reference, n_seen = of_candidates.map_blocks(_reference_sums, shared=[in_reference[candidates]]).by_cell
 
         linear_range = self._linear_range(reference, design)
         compressed = matrix.transform(_compressed_shares, per_cell=[reference], shared=[in_reference, linear_range])
@@ -61,13 +65,19 @@ class Comparable:
         share_of_a_read = one_read / np.maximum(total, one_read).clip(1e-30)
         return _LINEAR_READS * float(np.quantile(share_of_a_read[design.cells], _SHALLOW_QUANTILE))
 
-    def _reference(self, design: Design) -> np.ndarray:
+    @cached_property
+    def _best_measured(self) -> tuple[np.ndarray, Matrix]:
+        """The features that the reference is chosen from, and their values."""
+        by_frequency = np.argsort(-self.values.summary.feature_nonzero, kind="stable")
+        candidates = np.sort(by_frequency[:_MAX_REFERENCE_FEATURES])
+        return candidates, self.values.matrix.columns(candidates).cached()
+
+    def _are_stable(self, design: Design) -> np.ndarray:
         """Mark the stable ones among the best-measured features, by their compressed shares of the total."""
         summary = self.values.summary
-        n_seen = summary.feature_nonzero
-        candidates = np.sort(np.argsort(-n_seen, kind="stable")[:_MAX_REFERENCE_FEATURES])
+        candidates, of_candidates = self._best_measured
         factors = summary.depth_factors(1) / self._linear_range(summary.cell_sum, design)
-        matrix = self.values.matrix.columns(candidates).transform(log_normalize, per_cell=[factors]).cached()
+        matrix = of_candidates.transform(log_normalize, per_cell=[factors]).cached()
         compressed = ScaledMatrix(matrix, np.ones(len(factors)), np.ones(len(candidates)))
         chunks = list(feature_moments(compressed, design, design.nuisance, design.trait_basis))
         products = np.concatenate([moments.products for moments in chunks]).astype(np.float64)
@@ -75,10 +85,8 @@ class Comparable:
         variance = (squares - np.square(products).sum(axis=1)) / design.residual_df
         change = products @ (design.trait_basis.T @ pairwise_contrasts(design.trait))
 
-        in_reference = np.zeros(len(n_seen), dtype=bool)
         level = feature_means(replace(compressed, matrix=matrix.transform(_response_to_scaling)), design)
-        in_reference[candidates] = stable_columns(level, change, variance, votes(n_seen[candidates]))
-        return in_reference
+        return stable_columns(level, change, variance, votes(summary.feature_nonzero[candidates]))
 
 
 def _response_to_scaling(block: Block) -> Block:
@@ -94,5 +102,17 @@ def _reference_sums(block: Block, in_reference: np.ndarray) -> Parts:
 
 def _compressed_shares(block: Block, reference: np.ndarray, in_reference: np.ndarray, linear_range: float) -> Block:
     """Return log(1 + y / linear_range), with y as in `composition.against_reference`."""
-    total = np.repeat(reference, np.diff(block.indptr)) + block.data * ~in_reference[block.indices]
-    return with_data(block, np.log1p(block.data / (total * np.float32(linear_range))))
+    shares = _shares(block.indptr, block.indices, block.data, reference, in_reference, np.float32(linear_range))
+    return with_data(block, np.log1p(shares, out=shares))
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _shares(
+    indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, reference: np.ndarray, is_in: np.ndarray, unit: float
+) -> np.ndarray:
+    shares = np.empty_like(data)
+    for row, of_reference in enumerate(reference):
+        for entry in range(uint64(indptr[row]), uint64(indptr[row + 1])):
+            total = of_reference + data[entry] * np.float32(not is_in[uint64(indices[entry])])
+            shares[entry] = data[entry] / (total * unit)
+    return shares

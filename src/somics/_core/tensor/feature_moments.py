@@ -7,6 +7,7 @@ import numpy as np
 from numba import njit, uint64
 
 from somics._core.matrix import Block, Parts, ScaledMatrix
+from somics._core.matrix.tiles import fetch_ahead, tile_bounds
 from somics._core.parallel import progress, slices
 from somics._core.stats.contrasts import row_squares
 from somics._core.stats.design import Design
@@ -85,19 +86,22 @@ def _column_chunks(scaled: ScaledMatrix, thin: np.ndarray) -> Iterator[slice]:
 
 
 @njit(cache=True, nogil=True)
-def _add_powers(indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, scale: np.ndarray, sums: np.ndarray) -> None:
-    for row in range(len(scale)):
-        for entry in range(uint64(indptr[row]), uint64(indptr[row + 1])):
-            value = data[entry] * scale[row]
-            power = 1.0
-            for order in range(4):
-                power *= value
-                sums[uint64(indices[entry]), order] += power
+def _add_powers(bounds: np.ndarray, indices: np.ndarray, data: np.ndarray, scale: np.ndarray, sums: np.ndarray) -> None:
+    for tile in range(len(bounds) - 1):
+        for row, factor in enumerate(scale):
+            fetch_ahead(bounds, tile, row, indices, data)
+            for entry in range(uint64(bounds[tile, row]), uint64(bounds[tile + 1, row])):
+                feature = uint64(indices[entry])
+                value = data[entry] * factor
+                power = 1.0
+                for order in range(4):
+                    power *= value
+                    sums[feature, order] += power
 
 
 def _power_sums(block: Block, scale: np.ndarray) -> Parts:
     sums = np.zeros((block.shape[1], 4))
-    _add_powers(block.indptr, block.indices, block.data, scale.astype(np.float64), sums)
+    _add_powers(tile_bounds(block, sums[0].nbytes), block.indices, block.data, scale.astype(np.float64), sums)
     return Parts(totals=[sums])
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from somics import get
+from somics._core.genome.names import is_among
 from somics._core.network.graph import merge_regions
 from somics._core.network.in_group import edges_in_group
 from somics._core.stats.specificity import group_signals
@@ -68,7 +69,7 @@ def _sites(analysis: Analysis) -> pd.DataFrame:
 def _why_unknown(edges: pd.DataFrame, network: StoredNetwork) -> np.ndarray:
     """Give the reason for each sign of 0."""
     region_cells = network.regions.adata.obs_names
-    is_paired = region_cells.isin(network.genes.adata.obs_names).any()
+    is_paired = is_among(region_cells, network.genes.adata.obs_names).any()
     reasons: str | np.ndarray
     if network.result.params["method"] == "motif":
         reasons = "the network was built from motifs alone, which give no sign"

@@ -7,10 +7,10 @@ makes it many times slower as soon as another process holds a core.
 
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any
 from warnings import catch_warnings
@@ -70,6 +70,19 @@ def thread_map[T, R](task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
             yield running.popleft().result()
     while running:
         yield running.popleft().result()
+
+
+def side_by_side[R](jobs: Sequence[Callable[[], R]]) -> list[R]:
+    """Run jobs that each leave the threads idle part of the time. Unlike tasks, they may use `thread_map` too."""
+    if _pool.get() is None or len(jobs) < 2:
+        return [job() for job in jobs]
+    # No waiting at the end: after Ctrl-C, a job stops as soon as it finds the threads gone.
+    executor = ThreadPoolExecutor(len(jobs) - 1)
+    try:
+        others = [executor.submit(copy_context().run, job) for job in jobs[1:]]
+        return [jobs[0](), *(future.result() for future in others)]
+    finally:
+        executor.shutdown(wait=False)
 
 
 def slices(length: int, size: int) -> list[slice]:

@@ -1,11 +1,13 @@
 """Grouping features into metaclusters."""
 
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from somics._core.messages import check_choice, warn
-from somics._core.parallel import threads
+from somics._core.parallel import side_by_side, threads
 from somics._core.som.criteria import somatic_dimensionality
 from somics._core.som.cross_fit import is_reproduced
 from somics._core.som.diagnostics import is_noise, mean_strength
@@ -103,34 +105,56 @@ def metacluster(
         )
     data = copied(data) if copy else data
     given = {"n_clusters": n_clusters, "criterion": criterion, "dimensionality": dimensionality, "by": by}
-    drafts = []
-    for name, stored in stored_maps(data, key, mod).items():
-        with threads(n_jobs):
-            draft = _run(stored, **vars(modality_options(data, name, metacluster, **given)))
+    maps = stored_maps(data, key, mod)
+    options = {name: modality_options(data, name, metacluster, **given) for name in maps}
+    searches = [_Search.of(stored, **vars(options[name])) for name, stored in maps.items()]
+    with threads(n_jobs):
+        found = side_by_side([search.run for search in searches])
+        drafts = [search.describe(clusters) for search, clusters in zip(searches, found, strict=True)]
+    for draft in drafts:
         for advice in draft.content["diagnostics"].query("not passed")["advice"]:
-            warn(f"In {describe(name)}: {advice}")
-        drafts.append(draft)
+            warn(f"In {describe(draft.holder)}: {advice}")
     store(data, drafts)
     return data if copy else None
 
 
-def _run(
-    stored: StoredMap, n_clusters: int | range | None, criterion: str, dimensionality: int | str | None, by: str | None
-) -> Draft:
-    check_choice("criterion", criterion, CRITERIA)
-    by = _what_to_group(stored, by, criterion)
-    n_dims = _dimensionality(stored, dimensionality, criterion)
-    density = stored.density
-    sizes = candidate_sizes(n_clusters, len(density), int(density.sum()))
-    if by == "features":
-        found = feature_metaclusters(stored.weighted_features, stored.units, stored.lattice, sizes, n_dims)
-    else:
-        found = unit_metaclusters(
-            stored.codebook, density, stored.lattice, sizes, criterion=criterion, dimensionality=n_dims
-        )
-    if found.n_clusters < sizes[0]:
-        warn(f"The features of {describe(stored.mod)} make only {found.n_clusters} distinct metaclusters.")
-    return describe_metaclusters(stored, found, {"criterion": criterion, "by": by})
+@dataclass(frozen=True)
+class _Search:
+    """The search for one modality's metaclusters, with its arguments checked."""
+
+    stored: StoredMap
+    sizes: Sequence[int]
+    criterion: str
+    dimensionality: int | None
+    by: str
+
+    @classmethod
+    def of(
+        cls,
+        stored: StoredMap,
+        n_clusters: int | range | None,
+        criterion: str,
+        dimensionality: int | str | None,
+        by: str | None,
+    ) -> Self:
+        check_choice("criterion", criterion, CRITERIA)
+        by = _what_to_group(stored, by, criterion)
+        n_dims = _dimensionality(stored, dimensionality, criterion)
+        sizes = candidate_sizes(n_clusters, len(stored.density), int(stored.density.sum()))
+        return cls(stored, sizes, criterion, n_dims, by)
+
+    def run(self) -> Metaclusters:
+        stored = self.stored
+        if self.by == "features":
+            features = stored.weighted_features
+            return feature_metaclusters(features, stored.units, stored.lattice, self.sizes, self.dimensionality)
+        options: dict[str, Any] = {"criterion": self.criterion, "dimensionality": self.dimensionality}
+        return unit_metaclusters(stored.codebook, stored.density, stored.lattice, self.sizes, **options)
+
+    def describe(self, found: Metaclusters) -> Draft:
+        if found.n_clusters < self.sizes[0]:
+            warn(f"The features of {describe(self.stored.mod)} make only {found.n_clusters} distinct metaclusters.")
+        return describe_metaclusters(self.stored, found, {"criterion": self.criterion, "by": self.by})
 
 
 def _what_to_group(stored: StoredMap, by: str | None, criterion: str) -> str:

@@ -29,12 +29,13 @@ def assign_regions(regions: pd.DataFrame, genes: pd.DataFrame, rule: str, max_di
         region = pairs["region"].to_numpy()
         gene = domains.index.to_numpy()[pairs["interval"]]
     middle = midpoints(regions).to_numpy(np.int64)
-    offset = middle[region] - genes["tss"].to_numpy(np.int64)[gene]
-    downstream = np.where(genes["strand"] == "+", 1, -1)
-    found = pd.DataFrame({"region": region, "gene": gene, "distance": offset * downstream[gene]}, copy=False)
+    distance = middle[region]
+    distance -= genes["tss"].to_numpy(np.int64)[gene]
+    distance *= np.where(genes["strand"] == "+", 1, -1).astype(np.int8)[gene]
+    found = pd.DataFrame({"region": region, "gene": gene, "distance": distance}, copy=False)
     if rule == "scored":  # already in order
         return found
-    return found.iloc[np.lexsort((np.abs(offset), region))].reset_index(drop=True)
+    return found.iloc[np.lexsort((np.abs(distance), region))].reset_index(drop=True)
 
 
 def shares_near_tss(regions: pd.DataFrame, genes: pd.DataFrame, shifts: list[int]) -> np.ndarray:
@@ -85,8 +86,8 @@ def _candidates(regions: pd.DataFrame, genes: pd.DataFrame, reach: int) -> tuple
         if contig in rows_by_contig:
             rows = rows_by_contig[contig]
             nearest[rows] = _nearest(middle[rows], part["tss"].to_numpy(np.int64), part.index.to_numpy(np.int32), reach)
-    region, rank = np.nonzero(nearest >= 0)
-    return region, nearest[region, rank]
+    is_found = nearest >= 0
+    return np.repeat(np.arange(len(regions)), is_found.sum(axis=1)), nearest[is_found].astype(np.intp)
 
 
 @njit(cache=True, nogil=True)

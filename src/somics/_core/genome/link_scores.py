@@ -10,6 +10,7 @@ and gene over cells is left out, as it adds next to nothing there.
 
 import numpy as np
 import pandas as pd
+from numba import njit
 
 INTERCEPT = 8.65
 WEIGHTS = pd.Series({"distance": -0.85, "rank": -1.05, "competition": -1.55})
@@ -22,20 +23,29 @@ _CONTACT = 5_000  # bp; nearer than this, a region is in full contact with the p
 def link_terms(region: np.ndarray, gene: np.ndarray, distance: np.ndarray, openness: np.ndarray) -> pd.DataFrame:
     """Return the terms of the model for links that are sorted by region, nearest first. `openness` is by region."""
     distance = np.abs(distance, dtype=np.float32)
-    first_link = np.flatnonzero(np.diff(region, prepend=-1))
-    n_links = np.diff(first_link, append=len(region))
-    rank_from_0 = np.arange(len(region)) - np.repeat(first_link, n_links)
-    log_ranks = np.log(np.arange(1, n_links.max() + 1, dtype=np.float32))
+    rank_from_0 = _places_in_runs(region)
+    log_ranks = np.log(np.arange(1, rank_from_0.max() + 2, dtype=np.float32))
     # Half a cell stands in for none, so that the logarithm is finite.
     contact = np.maximum(openness, 0.5, dtype=np.float32)[region] / (distance + _CONTACT)
     gene_total = np.bincount(gene, contact)
-    competition = (gene_total / np.median(gene_total[gene_total > 0])).astype(np.float32)[gene]
+    competition = (gene_total / np.median(gene_total[gene_total > 0])).astype(np.float32)
+    log_competition = np.log(competition, out=np.zeros_like(competition), where=competition > 0)
     terms = {
         "distance": np.log(distance + _PROMOTER),
         "rank": log_ranks[rank_from_0],
-        "competition": np.log(competition),
+        "competition": log_competition[gene],
     }
     return pd.DataFrame(terms, copy=False)
+
+
+@njit(cache=True, nogil=True)
+def _places_in_runs(values: np.ndarray) -> np.ndarray:
+    """Return how many equal values stand right before each."""
+    places = np.zeros(len(values), dtype=np.int32)
+    for position in range(1, len(values)):
+        if values[position] == values[position - 1]:
+            places[position] = places[position - 1] + 1
+    return places
 
 
 def link_scores(region: np.ndarray, gene: np.ndarray, distance: np.ndarray, openness: np.ndarray) -> np.ndarray:

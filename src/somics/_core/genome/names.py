@@ -111,7 +111,7 @@ def _is_far_region(start: int, end: int) -> bool:
 
 
 def _sample(names: list[str] | pd.Index | pd.Series) -> list[str]:
-    return list(names[:: len(names) // _SAMPLE_SIZE + 1])
+    return as_list(names[:: len(names) // _SAMPLE_SIZE + 1])
 
 
 def _share(names: list[str], test: Callable[[str], bool]) -> float:

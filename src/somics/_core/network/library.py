@@ -32,23 +32,26 @@ class LibraryPrior:
         without, by_effect = _likelihoods(excess, error)
         prior = cls(0.5, 1.0)
         for _ in range(_ROUNDS):
-            posterior = prior._effect_posterior(without, by_effect)
-            n_binding = posterior.sum()
+            of_effect = prior._of_effects()
+            evidence = by_effect @ of_effect + (1 - prior.share) * without
+            n_with_effect = of_effect * ((1 / evidence) @ by_effect)  # the posterior, summed over the motifs
+            n_binding = n_with_effect.sum()
             # One more motif without binding, so that a library of a few cannot vouch for all of them.
             share = n_binding / (len(excess) + 1)
-            mean_effect = posterior.sum(axis=0) @ _EFFECTS / max(n_binding, np.finfo(float).tiny)
+            mean_effect = n_with_effect @ _EFFECTS / max(n_binding, np.finfo(float).tiny)
             prior = cls(share, max(mean_effect, _MIN_MEAN_EFFECT))
         return prior
 
     def binds(self, excess: np.ndarray, error: np.ndarray) -> np.ndarray:
         """Return the probability that each motif's TF binds."""
-        return self._effect_posterior(*_likelihoods(excess, error)).sum(axis=1)
+        without, by_effect = _likelihoods(excess, error)
+        with_binding = by_effect @ self._of_effects()
+        return with_binding / (with_binding + (1 - self.share) * without)
 
-    def _effect_posterior(self, without: np.ndarray, by_effect: np.ndarray) -> np.ndarray:
-        """Return motifs × effects: the probability of binding with each effect."""
+    def _of_effects(self) -> np.ndarray:
+        """Return the prior probability of binding with each of the effects."""
         density = np.exp(-_EFFECTS / self.mean_effect)
-        joint = by_effect * (self.share * density / density.sum())
-        return joint / (joint.sum(axis=1) + (1 - self.share) * without)[:, None]
+        return self.share * density / density.sum()
 
 
 def _likelihoods(excess: np.ndarray, error: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

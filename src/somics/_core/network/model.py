@@ -16,9 +16,11 @@ from somics._core.network.library import LibraryPrior
 from somics._core.network.response import Response
 from somics._core.network.rivals import Places, beaten_by
 from somics._core.network.targets import best_genes, with_genes
+from somics._core.parallel import slices, thread_map
 
 MIN_BINDS = 0.4  # a little under even, as the library's prior puts many real TFs near one half
 _DOUBT = 0.05  # how far its gene must pull a site under the threshold to remove it
+_MOTIFS_PER_TASK = 64
 _FAR = 1_000_000  # bp; stands for the distance of a region that has no gene
 
 
@@ -82,7 +84,11 @@ def infer_network(
 
 def _response(shared: SharedLoadings, evidence: list[Evidence], genes: Modality) -> Response:
     loadings = np.ascontiguousarray(shared.regions, dtype=np.float32)
-    activity = np.array([of_motif.contrast.activity(loadings) for of_motif in evidence])
+
+    def activities(motifs: slice) -> list[np.ndarray]:
+        return [of_motif.contrast.activity(loadings) for of_motif in evidence[motifs]]
+
+    activity = np.concatenate(list(thread_map(activities, slices(len(evidence), _MOTIFS_PER_TASK))))
     return Response.of(shared.genes, activity, n_cells=genes.matrix.shape[0])
 
 
@@ -92,9 +98,9 @@ def _openness(scan: MotifScan, links: pd.DataFrame, n_open: np.ndarray) -> np.nd
     pairs = scan.dinucleotides.reshape(-1, 4, 4)  # by first and second base: A, C, G, T
     gc = pairs[:, 1:3].sum(axis=(1, 2)) / np.maximum(length, 1)
     cpg = pairs[:, 1, 2]
-    nearest = np.full(len(length), np.nan)
-    np.fmin.at(nearest, links["region"].to_numpy(), np.abs(links["distance"].to_numpy(float)))
-    nearest = np.nan_to_num(nearest, nan=_FAR)
+    nearest = np.full(len(length), np.inf)
+    np.minimum.at(nearest, links["region"].to_numpy(), np.abs(links["distance"].to_numpy(float, na_value=np.inf)))
+    nearest[np.isinf(nearest)] = _FAR
     covariates = np.column_stack([gc, np.log1p(cpg), np.log(scan.widths), np.log(nearest + 1_000)])
     return log_openness(n_open, covariates, scanned=length > 0)
 

@@ -4,6 +4,8 @@ A matrix product would spend more time on writing and searching its result than 
 vector follows one point, and only the two best centres are kept.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
@@ -26,26 +28,36 @@ def two_nearest(
             for dim in range(n_dims):
                 by_dim[dim, lane] = points[first + lane, dim]
 
-        best_score = second_score = filled(np.float32(-np.inf))
-        best = second = filled(np.float32(0))
-        for centre in range(len(centres)):
+        lowest = filled(np.float32(-np.inf))
+        leaders = (filled(np.float32(0)), filled(np.float32(0)), lowest, lowest)
+        # Two centres at a time, so that one's additions need not wait for the other's.
+        for centre in range(0, len(centres), 2):
+            other = min(centre + 1, len(centres) - 1)
             score = filled(bias[centre])
+            other_score = filled(bias[other]) if other > centre else lowest
             for dim in range(n_dims):
-                score = add_scaled(score, centres[centre, dim], load_vector(by_dim, dim))
-            # The loser of the contest for first place competes for the second.
-            this = filled(np.float32(centre))
-            loser = where_above(score, best_score, best, this)
-            loser_score = where_above(score, best_score, best_score, score)
-            best = where_above(score, best_score, this, best)
-            best_score = where_above(score, best_score, score, best_score)
-            second = where_above(score, second_score, loser, second)
-            second_score = where_above(score, second_score, loser_score, second_score)
-
-        store_vector(found, 0, best)
-        store_vector(found, 1, second)
-        store_vector(found, 2, best_score)
-        store_vector(found, 3, second_score)
+                coordinates = load_vector(by_dim, dim)
+                score = add_scaled(score, centres[centre, dim], coordinates)
+                other_score = add_scaled(other_score, centres[other, dim], coordinates)
+            leaders = _compete(_compete(leaders, centre, score), other, other_score)
+        for row in range(4):
+            store_vector(found, row, leaders[row])
         for lane in range(n_points):
             for rank in range(2):
                 chosen[first + lane, rank] = found[rank, lane]
                 scores[first + lane, rank] = found[2 + rank, lane]
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _compete(leaders: Any, centre: int, score: Any) -> Any:
+    """Return the best centre, the second, and their scores. The loser for first place competes for the second."""
+    best, second, best_score, second_score = leaders
+    this = filled(np.float32(centre))
+    loser = where_above(score, best_score, best, this)
+    loser_score = where_above(score, best_score, best_score, score)
+    return (
+        where_above(score, best_score, this, best),
+        where_above(score, second_score, loser, second),
+        where_above(score, best_score, score, best_score),
+        where_above(score, second_score, loser_score, second_score),
+    )

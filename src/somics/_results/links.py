@@ -62,7 +62,7 @@ class FeatureLinks:
     def pairs(self) -> pd.DataFrame:
         """The `candidates` that make up the linked metaclusters."""
         stored = self.result["pairs"]
-        return self._present(stored[stored["linked"] >= 0])
+        return self._present(stored.take(np.flatnonzero(stored["linked"].to_numpy() >= 0)))
 
     def _present(self, stored: pd.DataFrame) -> pd.DataFrame:
         links = stored.assign(
@@ -263,12 +263,12 @@ def linked_genes(data: Data, key: str, mod: str, gene_symbols: str | None = None
     all_links = links_from(data, key, mod)
     if not all_links:
         return None
-    genes: list[list[str]] = [[] for _ in range(all_links[0].source_end.adata.n_vars)]
+    genes = [""] * all_links[0].source_end.adata.n_vars
     for links in all_links:
-        labels = gene_labels(links.target_end.adata, gene_symbols)[links.pairs["target"]]
-        for source, label in zip(links.pairs["source"].tolist(), labels.tolist(), strict=True):
-            genes[source].append(label)
-    return pd.Series(map(", ".join, genes), dtype=str)
+        labels = gene_labels(links.target_end.adata, gene_symbols).tolist()
+        for source, target in zip(links.pairs["source"].tolist(), links.pairs["target"].tolist(), strict=True):
+            genes[source] = f"{genes[source]}, {labels[target]}" if genes[source] else labels[target]
+    return pd.Series(genes, dtype=str)
 
 
 @dataclass(frozen=True)

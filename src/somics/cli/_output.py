@@ -121,11 +121,12 @@ def _write_report_and_tables(mdata: MuData, folder: Path, title: str) -> None:
     for step in STEPS:
         if find(mdata, step.name, step.key):
             for name in step.tables:
-                table = getattr(get, name)(mdata, **_OPTIONS.get(name, {}))
-                write_table(table, folder / f"{name}.tsv")
+                accessor = getattr(get, name)
+                write_table(accessor(mdata, **_OPTIONS.get(name, {})), folder / f"{name}.tsv")
     rules = link_rules(mdata)
     if rules and "pairs" not in rules:
         io.write_links(mdata, folder / "links.bedpe")
     if has_network(mdata):
         write_table(get.network(mdata, level="cre"), folder / "network_regions.tsv")
+    _return_free_memory()
     io.write_report(mdata, folder / "report.html", title=title, data_path=folder / RESULT)

@@ -60,7 +60,8 @@ def main(arguments: Namespace) -> None:
         raise ValueError("--genome and --motifs go together.")
     if arguments.test_cells and arguments.sample_key:
         raise ValueError("--test-cells and --sample-key exclude each other.")
-    with output_folder(output):
+    # mudata looks names up with `isin` as it reads and writes, which takes seconds on text that Arrow holds.
+    with output_folder(output), pd.option_context("mode.string_storage", "python"):
         with stage("Reading and checking the inputs"):
             inputs = _read_and_check(arguments)
         with unchanged(matrices(inputs.mdata)) as memo:

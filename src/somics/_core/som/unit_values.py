@@ -45,11 +45,10 @@ def _unit_sums(block: Block, groups: sp.csr_array, units: np.ndarray, n_units: i
             sums += groups[cells].T @ sums_by_group(values[cells], units, n_units)
         return sums
 
-    is_missing = np.isnan(block.data)
-    if not is_missing.any():
+    if not np.isnan(block.data.sum()):
         sums = sums_of(block.data)
         return Parts(totals=[sums, np.zeros_like(sums)])
-    return Parts(totals=[sums_of(np.nan_to_num(block.data)), sums_of(is_missing)])
+    return Parts(totals=[sums_of(np.nan_to_num(block.data)), sums_of(np.isnan(block.data))])
 
 
 def _fill_from_neighbors(values: np.ndarray, lattice: Lattice) -> np.ndarray:

@@ -29,6 +29,9 @@ def describe_analysis(
 ) -> dict[str, Any]:
     """Return the content that `scripts/data/report.js` reads."""
     columns, groupings_note = choose_columns(analysis, groupby)
+    # What reads the matrices comes first, so that its work space does not stand on top of the tables.
+    activities = describe_activity(analysis, columns)
+    maps = describe_maps(analysis, columns)
     features = feature_table(analysis)
     modalities = [
         describe_modality(analysis, mod, features.rows[features.rows["mod"] == mod], columns)
@@ -50,8 +53,8 @@ def describe_analysis(
         "traits": columns_with_findings(analysis, columns),
         "groupingsNote": groupings_note,
         "tables": [describe_table(table) for table in tables],
-        "maps": describe_maps(analysis, columns),
-        "activities": describe_activity(analysis, columns),
+        "maps": maps,
+        "activities": activities,
         "tensor": describe_tensor(analysis, columns),
         "whyNoEdges": why_no_edges(analysis),
         "missingSteps": missing_steps(analysis),

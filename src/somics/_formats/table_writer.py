@@ -50,5 +50,7 @@ def _as_safe_text(texts: list[str], delimiter: str) -> list[str]:
     """Keep text from being run as a formula, and from being split (RFC 4180)."""
     is_formula = re.compile(FORMULA).match
     needs_quotes = re.compile(f'[{delimiter}"\r\n]').search
-    marked = (f"'{text}" if is_formula(text) else text for text in texts)
+    marked = [f"'{text}" if is_formula(text) else text for text in texts]
+    if not needs_quotes("".join(marked)):
+        return marked
     return ['"' + text.replace('"', '""') + '"' if needs_quotes(text) else text for text in marked]

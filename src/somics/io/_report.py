@@ -13,7 +13,8 @@ from somics._resolve.arguments import Data, matrices
 from somics._resolve.docs import shared_docs
 
 MAX_BYTES = 15_000_000  # what can still be sent by mail
-_SHARES_OF_LIMITS = (1.0, 0.6, 0.3)  # tried in turn, until the page fits
+_LEAST_SHARE = 0.3  # of the limits
+_STEP = 0.9
 
 
 @shared_docs
@@ -64,11 +65,15 @@ def write_report(
     analysis = Analysis(data, key, tensor_key, gene_symbols, n_jobs)
     analysis.check()
     title = title or default_title(analysis)
+    share = 1.0
     with threads(n_jobs), unchanged(matrices(data)):
-        for share in _SHARES_OF_LIMITS:
+        while True:
             page = render(title, describe_analysis(replace(analysis, share_of_limits=share), groupby, data_path))
-            if len(page.encode()) <= MAX_BYTES:
+            room = MAX_BYTES / len(page.encode())
+            if room >= 1 or share == _LEAST_SHARE:
                 break
+            # Not all of a page is under the limits, so it shrinks about as their root.
+            share = max(share * _STEP * room**2, _LEAST_SHARE)
     report = Report(None if path is None else Path(path), page)
     if path is not None:
         with atomic_path(path) as temporary:

@@ -36,7 +36,9 @@ def sums_by_group(block: Block, codes: np.ndarray, n_groups: int) -> np.ndarray:
 
 
 def _as_columns(codes: np.ndarray, n_groups: int) -> np.ndarray:
-    return np.atleast_2d(codes % (n_groups + 1)).astype(np.int32)  # -1 becomes the last column
+    columns = np.array(codes, dtype=np.int32, ndmin=2)
+    columns[columns < 0] = n_groups
+    return columns
 
 
 def group_means(matrix: Matrix, codes: np.ndarray, n_groups: int) -> tuple[np.ndarray, np.ndarray]:

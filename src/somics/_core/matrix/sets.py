@@ -60,10 +60,12 @@ class FeatureSets:
 
     def sums(self, block: Block) -> np.ndarray:
         """Return rows × sets: each row's sum over each set."""
-        sums = np.zeros((len(self.bits), block.shape[0], SETS_PER_PANEL), dtype=np.float32)
+        sums = np.zeros((block.shape[0], len(self.bits) * SETS_PER_PANEL), dtype=np.float32)
         bounds = tile_bounds(block, feature_bytes=2 * N_BYTES)  # the entries stay in the cache for all panels
-        _add_to_sets(bounds, block.indices, block.data, _as_bytes(block.data), self.bits, sums)
-        return from_panels(sums, self.n_sets)
+        _add_to_sets(
+            bounds, block.indices, block.data, _as_bytes(block.data), self.bits, sums.reshape(-1, SETS_PER_PANEL)
+        )
+        return sums[:, : self.n_sets]
 
     def sums_and_squares(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
         """Return the `sums`, and those with each weight squared. The weights of members are 1, and stay so."""
@@ -122,21 +124,21 @@ def _add_to_sets(
 ) -> None:
     for tile in range(len(bounds) - 1):
         for panel, members in enumerate(bits):
-            of_panel = sums[panel]
             for row in range(bounds.shape[1]):
                 fetch_ahead(bounds, tile, row, indices, counts)
+                place = row * len(bits) + panel
                 counters = zero_counters()
                 n_counted = 0
                 for entry in range(uint64(bounds[tile, row]), uint64(bounds[tile + 1, row])):
                     feature = uint64(indices[entry])
                     count = counts[entry]
                     if count == 0:
-                        add_where(of_panel, row, data[entry], members, feature)
+                        add_where(sums, place, data[entry], members, feature)
                         continue
                     n_counted += count
                     if n_counted > _MAX_BYTE:
-                        add_counters(of_panel, row, counters)
+                        add_counters(sums, place, counters)
                         counters = zero_counters()
                         n_counted = count
                     counters = count_where(counters, count, members, feature)
-                add_counters(of_panel, row, counters)
+                add_counters(sums, place, counters)

@@ -94,21 +94,21 @@ def fit_motif(
     """Fit the model to a motif's best site in each `region`. `loadings` are regions × axes."""
     chance_region, chance_log10_p = chance.of_motif(motif)
     chance_per_region = (len(chance_region) + 1) / len(chance.region)
-    in_sample = chance.in_sample[region]
-    n_sampled = np.count_nonzero(in_sample)
-    if n_sampled < _MIN_SITES or not len(chance_region):
+    sampled = np.flatnonzero(chance.in_sample[region])
+    if len(sampled) < _MIN_SITES or not len(chance_region):
         no_contrast = Contrast(region=np.zeros(0, dtype=np.int32), weight=np.zeros(0, dtype=np.float32))
         return MotifFit(np.zeros(len(region)), np.zeros(len(region)), chance_per_region, Evidence(no_contrast))
 
-    # The model is fitted to the sample's real sites and the chance sites. The real sites outside it come last.
-    fitted = slice(n_sampled + len(chance_region))
-    is_real = np.arange(fitted.stop) < n_sampled
-    by_chance = slice(n_sampled, fitted.stop)
-    log10_p = np.concatenate([log10_p[in_sample], chance_log10_p, log10_p[~in_sample]], dtype=np.float64)
+    # The real sites come first, then the chance sites. The model is fitted to those of the sample.
+    real = slice(len(region))
+    by_chance = slice(len(region), None)
+    fitted = np.concatenate([sampled, len(region) + np.arange(len(chance_region))])
+    is_real = fitted < len(region)
+    region = np.concatenate([region, chance_region], dtype=np.int32)
+    log10_p = np.concatenate([log10_p, chance_log10_p], dtype=np.float64)
     strength = np.log(10) * (log10_p - log10_p[by_chance].mean())
-    fitted_region = np.concatenate([region[in_sample], chance_region])
-    contrast = Contrast.of(fitted_region, strength[fitted], is_real, chance.n_copies)
-    agreement = contrast.agreement(loadings, is_real, others=region[~in_sample])
+    contrast = Contrast.of(region[fitted], strength[fitted], is_real, chance.n_copies)
+    agreement = contrast.agreement(loadings, region, fitted, is_real)
     terms = np.column_stack([strength[fitted], agreement[fitted]])
     _, alpha, _, gamma = _fit(terms, is_real, chance.n_copies, _PRIOR_MEAN, _PRIOR_SD**-2)
     log_odds = alpha + _STRENGTH_SLOPE * strength + max(gamma, 0) * agreement
@@ -116,13 +116,10 @@ def fit_motif(
     log_ratio = log_odds - np.log(np.exp(log_odds[by_chance].clip(max=3)).mean())
     confidence = expit(log_ratio[fitted] - _CONVINCING) ** 2
 
-    real_log_ratio = np.empty(len(region))
-    real_log_ratio[in_sample] = log_ratio[:n_sampled]
-    real_log_ratio[~in_sample] = log_ratio[fitted.stop :]
-    real_confidence = np.zeros(len(region))
-    real_confidence[in_sample] = confidence[is_real]
+    real_confidence = np.zeros(real.stop)
+    real_confidence[sampled] = confidence[is_real]
     evidence = _evidence(contrast, confidence, log10_p[fitted], is_real, chance.n_copies)
-    return MotifFit(real_log_ratio, real_confidence, chance_per_region, evidence)
+    return MotifFit(log_ratio[real], real_confidence, chance_per_region, evidence)
 
 
 def _evidence(

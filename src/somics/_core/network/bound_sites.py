@@ -97,9 +97,11 @@ def _fit_motifs(scan: MotifScan, motifs: np.ndarray, loadings: np.ndarray, openn
         threshold = calling_threshold(bound)
         is_called = bound >= threshold
         is_plausible = is_called | (fitted.log_ratio > 0)
-        kept = is_called | (is_plausible & (fitted.confidence > 0))
+        kept = np.flatnonzero(is_called | (is_plausible & (fitted.confidence > 0)))
         confidence = fitted.confidence[kept].astype(np.float32)
-        return _OfMotif(fitted.evidence, threshold, region[is_plausible], region[kept], bound[kept], confidence)
+        return _OfMotif(
+            fitted.evidence, threshold, region.compress(is_plausible), region[kept], bound[kept], confidence
+        )
 
     is_worth_threads = scan.best.nnz > _SITES_WORTH_A_THREAD * scan.best.shape[1]
     tasks = enumerate(sparse_columns(scan.best, motifs))

@@ -31,16 +31,17 @@ class Contrast:
         total, variance = _weighted_sums(loadings, self.region, self.weight, centre)
         return total / np.sqrt(np.maximum(variance, np.finfo(np.float32).tiny))
 
-    def agreement(self, loadings: np.ndarray, is_real: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """Return how well each site's region, and then each of `others`, follows the activity.
+    def agreement(self, loadings: np.ndarray, region: np.ndarray, own: np.ndarray, is_real: np.ndarray) -> np.ndarray:
+        """Return how well the `region` of each site follows the activity, in standard deviations of the chance sites.
 
-        The unit is the standard deviation of the chance sites.
+        `own` holds the positions of this contrast's sites among them, and `is_real` tells which of those are real.
         """
         centre = _mean_row(loadings, self.region[~is_real])
         activity, _ = _weighted_sums(loadings, self.region, self.weight, centre)
-        region = np.concatenate([self.region, others], dtype=np.int32)
-        agreement = _agreement(loadings, region, np.pad(self.weight, (0, len(others))), centre, activity)
-        return agreement / (agreement[: len(is_real)][~is_real].std() or 1)
+        weight = np.zeros(len(region), dtype=np.float32)
+        weight[own] = self.weight
+        agreement = _agreement(loadings, region, weight, centre, activity)
+        return agreement / (agreement[own[~is_real]].std() or 1)
 
 
 @njit(cache=True, nogil=True, inline="always")

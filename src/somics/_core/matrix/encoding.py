@@ -11,11 +11,12 @@ from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.stats import spearmanr
+from scipy.stats import rankdata
 
 from somics._core.matrix.blocks import Block, Parts, as_block, with_data
 from somics._core.matrix.matrix import Matrix
 from somics._core.matrix.normalize import scale_cells
+from somics._core.matrix.steps import STEP_TOLERANCE, step_error
 from somics._core.matrix.summary import MAX_LOG_VALUE, MOSTLY_OBSERVED, Summary, ValueKind
 
 _SAMPLED_CELLS = 200
@@ -24,8 +25,7 @@ _ROUNDING = 1e-5  # relative to the largest value
 _STRAY_SHARE = 1e-3  # so few negative values among sparse amounts are accidents, not calls
 _MANY_MISSING = 0.01
 _DEEP_SHARE = 0.8  # of values that are not 0
-_STEPS_CHECKED = 20
-STEP_TOLERANCE = 0.01  # of one step; arbitrary values miss by 0.25 on average
+_FEW = 20  # features or floors, too few to show a rule
 _TOTAL_TOLERANCE = 1e-4
 _FLOOR_SHARE = 0.05
 _RARE_IS_HIGH = -0.5  # a rank correlation; it is positive for counts and their logarithms
@@ -181,20 +181,6 @@ def _encoding_of_amounts(sample: Block, summary: Summary, record: Record) -> Enc
     return record.log if could_be_log else None
 
 
-def step_error(vectors: Block) -> float:
-    """Return how far the smallest values of the better rows are from whole multiples of their smallest gap."""
-    errors = []
-    for row in np.split(vectors.data, vectors.indptr[1:-1]):
-        distinct = np.unique(row)
-        if len(distinct) > 1:
-            # A long run is more likely to hold two neighbours, and a short one suffers less from rounded values.
-            runs = distinct[:_STEPS_CHECKED], distinct[:4]
-            steps = [run / np.diff(run, prepend=0).min() for run in runs]
-            errors.append(min(np.abs(multiples - multiples.round()).max() for multiples in steps))
-    # In a row of few deep counts, no two may be neighbours.
-    return float(np.quantile(errors, 0.25)) if errors else np.inf
-
-
 def have_equal_totals(cells: Block) -> bool:
     """Whether most rows have the same sum, as after normalising to counts per million."""
     totals = cells.sum(axis=1)
@@ -205,9 +191,9 @@ def _rare_features_are_high(summary: Summary) -> bool:
     seen = summary.feature_nonzero > 0
     frequency = summary.feature_nonzero[seen]
     height = summary.feature_sum[seen] / frequency
-    if len(frequency) < _STEPS_CHECKED or np.ptp(frequency) == 0 or np.ptp(height) == 0:
+    if len(frequency) < _FEW or np.ptp(frequency) == 0 or np.ptp(height) == 0:
         return False
-    return bool(spearmanr(frequency, height).statistic < _RARE_IS_HIGH)
+    return bool(np.corrcoef(rankdata(frequency), rankdata(height))[0, 1] < _RARE_IS_HIGH)
 
 
 def _crowd_the_top(sample: Block, summary: Summary) -> bool:
@@ -251,7 +237,7 @@ def _have_own_floors(rows: np.ndarray) -> bool:
     repeats = np.count_nonzero(rows == floors[:, None], axis=1) - 1
     n_floors = len(np.unique(floors[floors != floors.round()]))
     floors_repeat = repeats.mean() > _FLOOR_SHARE * rows.shape[1]
-    floors_differ = n_floors > min(len(rows) / 2, _STEPS_CHECKED)
+    floors_differ = n_floors > min(len(rows) / 2, _FEW)
     return bool(floors_repeat and floors_differ)
 
 

@@ -8,13 +8,12 @@ import numpy as np
 from somics._core.matrix.blocks import Block, as_block
 from somics._core.matrix.encoding import (
     LOG_BASES,
-    STEP_TOLERANCE,
     Encoding,
     Values,
     have_equal_totals,
     sample_cells,
-    step_error,
 )
+from somics._core.matrix.steps import STEP_TOLERANCE, step_error
 from somics._core.matrix.summary import MAX_LOG_VALUE, MOSTLY_OBSERVED, Summary
 
 _ROUNDING = 1e-4  # of a logarithm

@@ -121,9 +121,10 @@ class Matrix:
 
     def columns(self, index: np.ndarray) -> Self:
         """Return some features, given by position or by a mask."""
-        index = np.flatnonzero(index) if index.dtype == bool else index
-        if len(index) == self.shape[1] and np.array_equal(index, np.arange(len(index))):
+        is_mask = index.dtype == bool
+        if index.all() if is_mask else np.array_equal(index, np.arange(self.shape[1])):
             return self
+        index = np.flatnonzero(index) if is_mask else index
         result = self.transform(_take_columns, shared=[index])
         result.shape = (self.shape[0], len(index))
         return result

@@ -34,19 +34,27 @@ def tile_bounds(
     bounds[0] = block.indptr[:-1][rows]
     bounds[-1] = block.indptr[1:][rows]
     if columns.stop - columns.start < block.shape[1]:
-        _narrow(bounds, block.indices, columns.start, columns.stop)
+        bounds[0] = _search_rows(block.indices, bounds[0], bounds[-1], columns.start)
+        bounds[-1] = _search_rows(block.indices, bounds[0], bounds[-1], columns.stop)
     _divide(bounds, block.indices, columns.start, width)
     return bounds
 
 
 @njit(cache=True, nogil=True)
-def _narrow(bounds: np.ndarray, indices: np.ndarray, first: int, stop: int) -> None:
-    """Move the outer bounds of whole rows to those of a range of columns."""
-    for row in range(bounds.shape[1]):
-        start = bounds[0, row]
-        in_row = indices[start : bounds[-1, row]]
-        bounds[0, row] = start + np.searchsorted(in_row, first)
-        bounds[-1, row] = start + np.searchsorted(in_row, stop)
+def _search_rows(indices: np.ndarray, starts: np.ndarray, ends: np.ndarray, column: int) -> np.ndarray:
+    """Return each row's first entry from a column on. The rows are bisected in step, so that their waits overlap."""
+    low = starts.copy()
+    high = ends.copy()
+    is_open = len(indices) > 0
+    while is_open:
+        is_open = False
+        for row in range(len(low)):
+            middle = low[row] + (high[row] - low[row]) // 2
+            is_before = (middle < high[row]) & (indices[uint64(min(middle, len(indices) - 1))] < column)
+            low[row] += is_before * (middle + 1 - low[row])
+            high[row] -= (not is_before) * (high[row] - middle)
+            is_open |= low[row] < high[row]
+    return low
 
 
 @njit(cache=True, nogil=True)

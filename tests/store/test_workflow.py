@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import somics as som
+from somics import MissingStepError
 from somics._store import results
-from somics._store.results import MissingStepError
 from somics._store.steps import STEPS
 from support.analysis import ACCESSORS, analysed, assert_same_table, simulation, steps, through_h5mu, through_zarr
 

@@ -13,6 +13,13 @@ class SomicsWarning(UserWarning):
     """A warning of this package. It points at the caller's line, so a filter cannot find it by its module."""
 
 
+class MissingStepError(KeyError, ValueError):
+    """An earlier step has not been run, or has to be run again. The message names it."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
 def warn(message: str) -> None:
     """Warn at the user's own line of code."""
     warnings.warn(message, SomicsWarning, skip_file_prefixes=(str(Path(__file__).parents[1]),), stacklevel=2)

@@ -115,7 +115,8 @@ def _key_of(fields: list[str], number: int, genes_with_a_line: set[str]) -> tupl
     transcript_id = _TRANSCRIPT_ID.search(text)
     if not transcript_id:
         return (chrom, strand, gene_id[1], None), _NO_IDS
-    return (chrom, strand, gene_id[1], transcript_id[1]), text[: max(gene_id.end(), transcript_id.end()) + 1]
+    end_of_ids = max(gene_id.end(), transcript_id.end()) + 1
+    return (chrom, strand, gene_id[1], transcript_id[1]), text[:end_of_ids]
 
 
 def _records(path: FilePath) -> Iterator[tuple[int, list[str]]]:

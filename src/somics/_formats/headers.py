@@ -136,7 +136,8 @@ def _are_numbered_headings(fields: list[str]) -> bool:
     """Whether these are like R's `V1, V2` or pandas' `0, 1`."""
     fields = list(filter(None, fields))
     stem = fields[0][:-1] if fields else ""
-    return any(fields == [f"{stem}{number}" for number in range(first, first + len(fields))] for first in (0, 1))
+    numbered = [f"{stem}{number}" for number in range(len(fields) + 1)]
+    return fields in (numbered[:-1], numbered[1:])  # from 0 or from 1
 
 
 @lru_cache(maxsize=1024)

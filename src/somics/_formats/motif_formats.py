@@ -150,7 +150,8 @@ def _transfac(lines: Sequence[_Line], stem: str) -> Iterator[Motif]:
     for record in _records(lines, lambda text: text.startswith("//")):
         record = [line for line in record if not line.text.startswith("//")]
         # A field is a two-letter tag and its text. Read backwards, the first line with a tag wins.
-        fields = {line.text[:2]: line.text[2:].strip() for line in reversed(record) if line.text[2:3].isspace()}
+        tagged = [line.text for line in record if line.text[2:3].isspace()]
+        fields = {text[:2]: text[2:].strip() for text in reversed(tagged)}  # the first line of a tag counts
         matrix = _numbered_matrix(record, _TRANSFAC_MATRIX)
         if matrix or fields.keys() & {"AC", "ID"}:  # else it is the file's preamble
             label = fields.get("ID") or fields.get("AC") or fields.get("NA") or stem
@@ -213,7 +214,8 @@ def _plain_matrix(rows: list[_Line], rows_are_positions: bool) -> list[np.ndarra
     labels = [_BASE_ROW.fullmatch(line.text) for line in rows]
     texts = [label[2] if label else line.text for label, line in zip(labels, rows, strict=True)]
     table = [re.sub(r"[\[\]|]", " ", text).split() for text in texts]
-    matrix = np.array([_numbers(line, fields, len(table[0])) for line, fields in zip(rows, table, strict=True)])
+    n_fields = len(table[0])
+    matrix = np.array([_numbers(line, fields, n_fields) for line, fields in zip(rows, table, strict=True)])
     if any(labels):
         letters = [label[1] if label else "?" for label in labels]
         return list(matrix[_base_order(rows[0], letters)].T)

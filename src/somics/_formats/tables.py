@@ -86,7 +86,8 @@ def read_table(
         raise ValueError(f"{name}: {missing_columns(headings, needed)}.")
     if repeated := [headings[positions[0]] for positions in found.values() if len(positions) > 1]:
         raise ValueError(f"{name} has more than one column called {examples(repeated)}. Keep one.")
-    table = fields.iloc[:, [positions[0] for positions in found.values()]].set_axis(list(found), axis=1)
+    first_positions = [positions[0] for positions in found.values()]
+    table = fields.iloc[:, first_positions].set_axis(list(found), axis=1)
     table.attrs = {"source": name, "header": header and "\t".join(map(str, header))}
     return table if keep_incomplete else without_incomplete(table, columns)
 
@@ -227,7 +228,8 @@ def _read_rows(path: FilePath, needed: Columns) -> pd.DataFrame:
 def no_header_error(path: FilePath, columns: Columns) -> ValueError:
     """Make the error for a file without the needed columns. It shows the line that is most like a header."""
     lines = head_lines(path)
-    first_text = next((position for position, line in enumerate(lines) if line.strip() and not is_comment(line)), 0)
+    with_text = (position for position, line in enumerate(lines) if line.strip() and not is_comment(line))
+    first_text = next(with_text, 0)
     position, delimiter = find_first_row(lines, 2) or (first_text, "\t")
     header = split_line(lines[position], delimiter) if lines else []
     return line_error(path, position + 1, missing_columns([name[:40] for name in header], columns))

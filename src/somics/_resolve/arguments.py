@@ -165,7 +165,8 @@ def obs_column(data: Data, adata: AnnData | MuData, column: str, *, shared: bool
     if not copies:
         raise KeyError(f"No column {column!r} in obs. There are {examples(adata.obs.columns.union(data.obs.columns))}.")
     if column in adata.obs and adata is not data and not shared:
-        copies = {place: copy for place, copy in copies.items() if place == LONE or modality(data, place) is adata}
+        own_places = [place for place in copies if place == LONE or modality(data, place) is adata]
+        copies = {place: copies[place] for place in own_places}
 
     cells = adata.obs_names
     # Cells whose names repeat cannot be matched, which is no obstacle while another copy serves.
@@ -204,7 +205,9 @@ def _count_differing(column: pd.Series, other: pd.Series) -> int:
     first = column[both].astype(object)
     second = other[both].astype(object)
     numbers = [pd.to_numeric(copy, errors="coerce").astype(float) for copy in (first, second)]
-    same = np.isclose(numbers[0], numbers[1], rtol=1e-6, atol=0) | (first.astype(str) == second.astype(str))
+    same_number = np.isclose(numbers[0], numbers[1], rtol=1e-6, atol=0)
+    same_text = first.astype(str) == second.astype(str)
+    same = same_number | same_text
     return int(np.count_nonzero(~same))
 
 
@@ -257,4 +260,5 @@ def for_cells(embedding: Any, names: pd.Index, cells: pd.Index) -> np.ndarray:
     if (position < 0).all():
         raise ValueError("`use_rep` describes other cells: no cell name is shared.")
     dense = np.asarray(embedding.toarray() if hasattr(embedding, "toarray") else embedding, dtype=np.float32)
-    return np.where(position[:, None] >= 0, dense.reshape(len(dense), -1)[position], np.nan)
+    rows = dense.reshape(len(dense), -1)[position]
+    return np.where(position[:, None] >= 0, rows, np.nan)

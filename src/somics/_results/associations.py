@@ -8,9 +8,10 @@ from typing import Any
 
 import pandas as pd
 
+from somics._core.messages import MissingStepError
 from somics._resolve.arguments import Data, Mods, modalities
 from somics._results.maps import StoredMetaclusters, stored_metaclusters
-from somics._store.results import Draft, MissingStepError, find, require
+from somics._store.results import Draft, find, require
 
 STEP = "associate"
 ALPHA = 0.05
@@ -34,7 +35,8 @@ def association_draft(
 
 def tested_traits(data: Data, key: str, mod: Mods = None) -> list[str]:
     """Return the traits that were tested in any of the chosen modalities."""
-    return sorted({result.label["trait"] for result in find(data, STEP, key) if result.holder in modalities(data, mod)})
+    chosen = modalities(data, mod)
+    return sorted({result.label["trait"] for result in find(data, STEP, key) if result.holder in chosen})
 
 
 def association_table(

@@ -1,13 +1,15 @@
 """Enrichment of motifs or region sets in groups of regions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from somics._core.messages import MissingStepError
 from somics._core.stats.enrichment import Level
 from somics._core.stats.matched import Enrichment
 from somics._resolve.arguments import Data
@@ -51,7 +53,8 @@ class StoredEnrichment:
     @cached_property
     def levels(self) -> list[Level]:
         """The groups that were asked for, after the region metaclusters if those were tested first."""
-        stored = [_level(self.result["levels"][str(position)]) for position in range(len(self.result["levels"]))]
+        by_position = self.result["levels"]
+        stored = [_level(by_position[str(position)]) for position in range(len(by_position))]
         return [self._with_present_names(level) for level in stored]
 
     def _with_present_names(self, level: Level) -> Level:
@@ -90,6 +93,21 @@ def stored_enrichments(data: Data, step: str, key: str, **label: str | None) -> 
     """Return the runs of `MOTIFS` or `REGIONS` whose labels match, or name the step to run."""
     results = require(data, step, key, **label)
     return [StoredEnrichment(data, result) for result in in_label_order(results)]
+
+
+def tested_kind(data: Data, key: str, kinds: Iterable[str], **label: str | None) -> str:
+    """Return the first of the `kinds`, such as `"motifs"`, that was tested with these labels, or else with any."""
+    for wanted, kind in product([label, {}], kinds):
+        if find(data, f"enrich_{kind}", key, **wanted):
+            return kind
+    raise MissingStepError(
+        "Nothing was tested. Run `som.tl.enrich_motifs`, `som.tl.enrich_gene_sets` or `som.tl.enrich_regions` first."
+    )
+
+
+def label_of_run(data: Data, key: str, kind: str, **label: str | None) -> dict[str, str]:
+    """Return the whole label of the first run of a kind that has these labels, or name the step to run."""
+    return require(data, f"enrich_{kind}", key, **label)[0].label
 
 
 def has_motif_enrichment(data: Data, key: str, mod: str) -> bool:

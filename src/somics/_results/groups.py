@@ -9,14 +9,14 @@ import scipy.sparse as sp
 from anndata import AnnData
 
 from somics._core.matrix import indicators
-from somics._core.messages import examples, warn
+from somics._core.messages import MissingStepError, examples, warn
 from somics._core.stats.enrichment import RegionGroups
 from somics._core.tensor.factor_ends import factor_ends
 from somics._resolve.arguments import DETECTED, LONE, Data, Mods, describe, feature_mask, modalities
 from somics._results.links import FeatureLinks, StoredLinks, has_links, stored_links
 from somics._results.maps import StoredMap, StoredMetaclusters, stored_maps, stored_metaclusters
 from somics._results.tensor import StoredReduction, reduction_with_loadings, selection_behind
-from somics._store.results import MissingStepError, Result
+from somics._store.results import Result
 
 LINKED = "linked"
 METACLUSTER = "metacluster"

@@ -12,12 +12,13 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from somics._core.messages import MissingStepError
 from somics._formats.tables import TEXT
 from somics._resolve.arguments import Data
 from somics._resolve.features import gene_labels
 from somics._results.maps import StoredMap, StoredMetaclusters, stored_metaclusters
 from somics._results.tensor import StoredReduction, StoredTensor, stored_tensor
-from somics._store.results import Draft, MissingStepError, Result, find, in_label_order, require
+from somics._store.results import Draft, Result, find, in_label_order, require
 
 type LinkEnd = StoredMap | StoredReduction
 

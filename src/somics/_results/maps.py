@@ -16,7 +16,7 @@ from somics._core.som.points import Points
 from somics._core.som.space import feature_space
 from somics._resolve.arguments import Data, Mods, modalities, representation
 from somics._results.inputs import StoredInput
-from somics._store.results import Result, require_by_modality
+from somics._store.results import Result, find, require_by_modality
 
 
 def weights_key(key: str) -> str:
@@ -91,7 +91,8 @@ class StoredMap(StoredInput):
 
     def positions(self, ids: np.ndarray) -> np.ndarray:
         """Return where features stand in `var` now, or -1 for those that were removed."""
-        position = np.full(max(self.ids.max(initial=0), ids.max(initial=0)) + 1, -1, dtype=np.int32)
+        highest_id = max(self.ids.max(initial=0), ids.max(initial=0))
+        position = np.full(highest_id + 1, -1, dtype=np.int32)
         position[self.ids] = np.arange(len(self.ids))
         return position[ids]
 
@@ -283,6 +284,11 @@ def stored_metaclusters(data: Data, key: str, mod: Mods = None) -> dict[str, Sto
         others = tuple(adata for other, adata in modalities(data).items() if other != name)
         stored[name] = StoredMetaclusters(maps[name], result, others)
     return stored
+
+
+def metaclusters_if_any(data: Data, key: str) -> dict[str, StoredMetaclusters]:
+    """Return the metaclusters of each modality that has them, which may be none."""
+    return stored_metaclusters(data, key) if find(data, "metacluster", key) else {}
 
 
 def check_gene_symbols(stored: dict[str, StoredMetaclusters], gene_symbols: str | None) -> None:

@@ -14,12 +14,12 @@ import pandas as pd
 from anndata import AnnData
 
 from somics._core.matrix import Values
-from somics._core.messages import examples
+from somics._core.messages import MissingStepError, examples
 from somics._core.tensor.feature_scores import FeatureScores
 from somics._core.tensor.joint import JointFactors
 from somics._resolve.arguments import LONE, Data, Mods, modalities
 from somics._results.inputs import StoredInput, input_content
-from somics._store.results import Draft, MissingStepError, Result, find, require, require_by_modality
+from somics._store.results import Draft, Result, find, require, require_by_modality
 from somics._store.storable import escape, short_hash
 
 LATEST = "tensor_latest_selection"  # the step that owns the `var` columns, which all traits share

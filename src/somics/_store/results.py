@@ -16,7 +16,7 @@ import joblib
 import pandas as pd
 from mudata import MuData
 
-from somics._core.messages import examples
+from somics._core.messages import MissingStepError, examples
 from somics._resolve.arguments import LONE, Data, Mods, describe, modalities, modality, writable
 from somics._store.calls import Call, running_call
 from somics._store.migrations import FORMAT_VERSION, upgraded
@@ -27,13 +27,6 @@ _OWNED = ("obsm", "varm", "var")
 _OWN = ""  # in `built_on`, the holder of the result itself, which may be used alone or under another name
 _PARENT = "/"  # and the MuData around it; no modality has this name
 _SHARED = ("format_version", "steps")
-
-
-class MissingStepError(KeyError, ValueError):
-    """An earlier step has not been run, or has to be run again."""
-
-    def __str__(self) -> str:
-        return str(self.args[0])
 
 
 @dataclass(frozen=True)

@@ -162,7 +162,8 @@ def _features(mod: str, circuit: Circuit, genome: PlantedGenome) -> pd.DataFrame
         program = pd.Categorical.from_codes(circuit.gene_program, drivers)
         columns = {"gene_ids": genome.genes["gene_id"].to_numpy(), "program": program}
         return pd.DataFrame(columns, index=genome.genes["gene_name"].to_numpy())
-    sites = regions["chrom"] + "_" + ((regions["start"] + regions["end"]) // 2).astype(str)
+    middles = (regions["start"] + regions["end"]) // 2
+    sites = regions["chrom"] + "_" + middles.astype(str)
     program = pd.Categorical.from_codes(circuit.regions["program"], drivers)
     return pd.DataFrame({"program": program}, index=regions.index if mod == "atac" else sites.to_numpy())
 

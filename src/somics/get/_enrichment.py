@@ -1,12 +1,12 @@
 import numpy as np
 import pandas as pd
 
+from somics._core.messages import MissingStepError
 from somics._core.stats.enrichment import Level
 from somics._resolve.arguments import Data
 from somics._resolve.docs import shared_docs
 from somics._results.enrichment import MOTIFS, REGIONS, StoredEnrichment, stored_enrichments
 from somics._results.motifs import stored_scans
-from somics._store.results import MissingStepError
 
 
 @shared_docs

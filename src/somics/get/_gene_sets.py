@@ -127,5 +127,7 @@ def _overlaps(stored: StoredGeneSets, group: np.ndarray, term: np.ndarray, gene_
     for code, rows in pd.Series(group).groupby(group).indices.items():
         members = np.sort(groups[[code]].indices)
         shared = sets[term[rows]][:, members].sorted_indices()
-        texts[rows] = [", ".join(names) for names in np.split(labels[members][shared.indices], shared.indptr[1:-1])]
+        hit_labels = labels[members][shared.indices]
+        by_row = np.split(hit_labels, shared.indptr[1:-1])
+        texts[rows] = [", ".join(names) for names in by_row]
     return pd.Series(texts, dtype=str)

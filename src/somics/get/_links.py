@@ -6,6 +6,7 @@ from mudata import MuData
 
 from somics._core.genome.link_scores import scores_in_group
 from somics._core.genome.names import is_among
+from somics._core.messages import MissingStepError
 from somics._core.parallel import threads
 from somics._core.stats.correlation import pair_correlations
 from somics._core.stats.specificity import group_signal
@@ -14,7 +15,6 @@ from somics._resolve.cell_groups import Group, cells_of_group
 from somics._resolve.docs import shared_docs
 from somics._results.associations import ALPHA, MIN_EFFECT, association_table, called_effects, tested_traits
 from somics._results.links import FeatureLinks, StoredLinks, feature_links, stored_links
-from somics._store.results import MissingStepError
 
 _MIN_SHARED_CELLS = 3
 

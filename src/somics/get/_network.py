@@ -7,7 +7,7 @@ from mudata import MuData
 
 from somics._core.genome.names import format_regions
 from somics._core.genome.symbols import match_genes
-from somics._core.messages import check_choice, examples, warn
+from somics._core.messages import MissingStepError, check_choice, examples, warn
 from somics._core.network.graph import merge_regions, signed_scores, steps_from
 from somics._core.network.in_group import edges_in_group
 from somics._core.parallel import threads
@@ -20,7 +20,6 @@ from somics._results.associations import ALPHA, MIN_EFFECT
 from somics._results.enrichment import linked_motif_enrichment
 from somics._results.motifs import StoredScan
 from somics._results.network import StoredNetwork, are_known, stored_networks, validation_tables
-from somics._store.results import MissingStepError
 from somics.get._links import linked_metaclusters
 
 
@@ -235,5 +234,7 @@ def _root_names(networks: list[StoredNetwork], root: str | Sequence[str], gene_s
 
 def _downstream(table: pd.DataFrame, roots: pd.Index, depth: int | None) -> pd.DataFrame:
     codes, names = pd.factorize(pd.concat([table["source"], table["target"]]))
-    steps = steps_from(np.flatnonzero(names.isin(roots)), codes[: len(table)], codes[len(table) :], depth)
+    sources, targets = np.split(codes, [len(table)])
+    root_codes = np.flatnonzero(names.isin(roots))
+    steps = steps_from(root_codes, sources, targets, depth)
     return table.assign(depth=steps)[steps > 0]

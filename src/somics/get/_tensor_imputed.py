@@ -78,7 +78,8 @@ def tensor_imputed(
         imputed = np.isnan(filled)
         # A weak factor is made of the features' own noise, so it would fit what was observed and nothing else.
         impute(filled, for_prior, tensor.reliable_factors, limits=(summary.lowest, summary.highest))
-    obsm = {name: data.obsm[name].copy() for name in (*tensor.result.owns["obsm"], "X_umap") if name in data.obsm}
+    embeddings = [*tensor.result.owns["obsm"], "X_umap"]
+    obsm = {name: data.obsm[name].copy() for name in embeddings if name in data.obsm}
     return AnnData(filled, data.obs.copy(), part.adata.var.iloc[columns].copy(), obsm=obsm, layers={"imputed": imputed})
 
 

@@ -82,7 +82,8 @@ def weights(
             values = unit_means(matrix, stored.units, stored.lattice, None if every_cell else members)
     else:
         average = (members / members.sum(axis=0)).T.astype(np.float32)
-        values = average @ stored.codebook.T if stored.basis is None else (average @ stored.basis) @ stored.codebook.T
+        on_axes = average if stored.basis is None else average @ stored.basis
+        values = on_axes @ stored.codebook.T
     return pd.DataFrame(values, index=index, columns=pd.RangeIndex(n_units, name="unit"), copy=False)
 
 

@@ -54,7 +54,8 @@ def write_links(
 def _bedpe(stored: FeatureLinks, pairs: pd.DataFrame, gene_symbols: str | None) -> pd.DataFrame:
     """Lay out the links. Text is kept as categories, since there can be millions of rows."""
     regions = region_coordinates(stored.source_end.adata)
-    contigs = pd.CategoricalDtype(sorted({*regions["chrom"].unique(), *stored.loci["chrom"].unique()}))
+    contig_names = {*regions["chrom"].unique(), *stored.loci["chrom"].unique()}
+    contigs = pd.CategoricalDtype(sorted(contig_names))
     loci = stored.loci[["target", "chrom", "tss", "strand"]].astype({"chrom": contigs, "strand": "category"})
     table = pairs[["source", "target", "score"]].join(regions.astype({"chrom": contigs}), on="source")
     table = table.merge(loci, on=["target", "chrom"])

@@ -160,7 +160,8 @@ def _from_long_tables(sources: Iterable[Path | pd.DataFrame], scale: Scale | Non
     row, cells = pd.factorize(rows["cell"].astype(str))
     column, features = pd.factorize(rows["feature"].astype(str))
     observed = ~np.isnan(signed)
-    matrix = sp.csr_matrix((signed[observed], (row[observed], column[observed])), shape=(len(cells), len(features)))
+    places = (row[observed], column[observed])
+    matrix = sp.csr_matrix((signed[observed], places), shape=(len(cells), len(features)))
     return AnnData(matrix, obs=pd.DataFrame(index=cells), var=pd.DataFrame(index=features))
 
 

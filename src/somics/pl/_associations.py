@@ -106,7 +106,9 @@ def _view(mod: str, tests: pd.DataFrame, noise: pd.Index, shown: Captions) -> _V
     effects = tests.pivot(index="group", columns="metacluster", values="effect").loc[tests["group"].unique()]
     values = effects.fillna(0).to_numpy()
     # The last key sorts first: noise to the end, then by the highest group, then by the effect there.
-    order = np.lexsort((-values.max(axis=0), values.argmax(axis=0), effects.columns.isin(noise)))
+    is_noise = effects.columns.isin(noise)
+    peak = values.argmax(axis=0)
+    order = np.lexsort((-values.max(axis=0), peak, is_noise))  # the last key decides first
     effects = effects.iloc[:, order]
     passed = tests.pivot(index="group", columns="metacluster", values="passed").reindex_like(effects)
     return _View(

@@ -9,16 +9,15 @@ import numpy as np
 import pandas as pd
 
 from somics._core.genome.names import is_among
-from somics._core.messages import check_choice, examples
+from somics._core.messages import MissingStepError, check_choice, examples
 from somics._resolve.arguments import LONE, Data, Mods, has_obs_column, modalities, obs_column, representation
 from somics._resolve.docs import shared_docs
-from somics._results.default_trait import first_in_obs
-from somics._results.maps import StoredMetaclusters, stored_metaclusters
-from somics._store.results import MissingStepError, find
+from somics._results.default_trait import any_tested_trait
+from somics._results.maps import StoredMetaclusters, metaclusters_if_any, stored_metaclusters
 from somics.pl._canvas import Drawn, Target, finish, label, panels
 from somics.pl._captions import add_subtitle, captions
 from somics.pl._feature_umap import draw_feature_umaps
-from somics.pl._names import as_names, find_metacluster, metaclusters_if_any, strongest
+from somics.pl._names import as_names, find_metacluster, strongest
 from somics.pl._scatter import draw_points
 from somics.pl._values import standardize
 
@@ -127,8 +126,7 @@ class _View(NamedTuple):
 
 def _default_colors(data: Data, stored: dict[str, StoredMetaclusters]) -> list[str]:
     """Return a tested trait and the strongest metaclusters, or else one empty name, for a panel without colour."""
-    tested = (result.label["trait"] for result in find(data) if "trait" in result.label)
-    colors = as_names(first_in_obs(data, tested))
+    colors = as_names(any_tested_trait(data))
     for one_of_each_modality in zip_longest(*map(strongest, stored.values())):
         colors.extend(name for name in one_of_each_modality if name is not None)
     return colors[:_N_DEFAULT_PANELS] or [""]

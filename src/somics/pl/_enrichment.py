@@ -12,8 +12,8 @@ from somics._core.messages import check_choice
 from somics._core.motifs.families import alike_motifs, family_heads
 from somics._resolve.arguments import Data
 from somics._resolve.docs import shared_docs
+from somics._results.enrichment import label_of_run, tested_kind
 from somics._results.motifs import stored_scans
-from somics._store.results import MissingStepError, find, require
 from somics.pl._canvas import Drawn, blank, colorbar, dot, finish, label, legend, one_panel
 from somics.pl._captions import Captions, captions, color_ticks
 from somics.pl._colors import GREY, INK, scale
@@ -86,9 +86,9 @@ def enrichment(
         >>> mdata = som.datasets.analysed()
         >>> som.pl.enrichment(mdata, "gene_sets", n_terms=2)
     """
-    chosen = kind or _stored_kind(data, key, groupby=groupby, library=library, mod=mod)
+    chosen = kind or tested_kind(data, key, _ACCESSORS, groupby=groupby, library=library, mod=mod)
     check_choice("kind", chosen, _ACCESSORS)
-    run = require(data, f"enrich_{chosen}", key, groupby=groupby, library=library, mod=mod)[0].label
+    run = label_of_run(data, key, chosen, groupby=groupby, library=library, mod=mod)
     filters = {name: run[name] for name in ("groupby", "library") if name in run} | {"mod": mod, "key": key}
     wanted = as_names(groups)
     tests = _tests(data, chosen, wanted, alpha, filters)
@@ -118,7 +118,8 @@ def enrichment(
 
     width, height = table_size(frame, cell=0.22)
     below = 1 + names_length(frame.columns)
-    ax = one_panel(ax, width + 0.6, max(height, 0.19 * len(frame) + below, 2 + below))
+    height_of_rows = max(0.19 * len(frame), 2)
+    ax = one_panel(ax, width + 0.6, max(height, height_of_rows + below))
     _draw_dots(ax, x, y, tests, filled=any_passed)
     draw_dot_grid(ax, frame)
     color_ticks(ax.xaxis, colors)
@@ -138,15 +139,6 @@ def _captions(data: Data, key: str, mods: Sequence[str]) -> Captions:
         labels |= own.labels
         colors |= own.colors
     return Captions(labels, colors)
-
-
-def _stored_kind(data: Data, key: str, **labels: str | None) -> str:
-    for wanted in (labels, {}):
-        if kinds := [kind for kind in _ACCESSORS if find(data, f"enrich_{kind}", key, **wanted)]:
-            return kinds[0]
-    raise MissingStepError(
-        "Nothing was tested. Run `som.tl.enrich_motifs`, `som.tl.enrich_gene_sets` or `som.tl.enrich_regions` first."
-    )
 
 
 def _tests(

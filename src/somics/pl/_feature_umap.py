@@ -7,13 +7,12 @@ from matplotlib.axes import Axes
 
 from somics._core.messages import examples
 from somics._resolve.arguments import Data, Mods, describe
-from somics._results.maps import StoredMap, StoredMetaclusters, metacluster_key, stored_maps
+from somics._results.maps import StoredMap, StoredMetaclusters, metacluster_key, metaclusters_if_any, stored_maps
 from somics.pl._canvas import SMALL, Target, label, panels, titled
 from somics.pl._captions import metacluster_colors, short_names
 from somics.pl._colors import INK
 from somics.pl._labels import NAME_BOX
 from somics.pl._map_layers import METACLUSTER
-from somics.pl._names import metaclusters_if_any
 from somics.pl._scatter import draw_points, point_style
 
 _MAX_FEATURES = 20_000

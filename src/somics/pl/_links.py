@@ -100,7 +100,8 @@ def _draw(ax: Axes, view: _View) -> None:
 
 def _log_folds(n_links: pd.DataFrame) -> pd.DataFrame:
     """Compare each count with row total × column total / grand total, after a pseudocount of 1."""
-    expected = np.outer(n_links.sum(axis=1), n_links.sum(axis=0)) / max(n_links.to_numpy().sum(), 1)
+    n_all_links = max(n_links.to_numpy().sum(), 1)
+    expected = np.outer(n_links.sum(axis=1), n_links.sum(axis=0)) / n_all_links
     return np.log2((n_links + 1) / (expected + 1))
 
 

@@ -172,7 +172,8 @@ def _draw_expression(ax: Axes, locus: Locus, colors: Mapping[str, str]) -> None:
         return
     n_groups = len(means)
     side = plain(ax.inset_axes((1.02, 0.5, _EXPRESSION_WIDTH, n_groups), transform=ax.get_yaxis_transform()))
-    side.barh(np.arange(n_groups), means.fillna(0), height=0.7, color=[colors[str(group)] for group in means.index])
+    bar_colors = [colors[str(group)] for group in means.index]
+    side.barh(np.arange(n_groups), means.fillna(0), height=0.7, color=bar_colors)
     side.set(ylim=(n_groups - 0.5, -0.5), yticks=[])
     side.set_title(f"{shorten(locus.gene, 16)}\nexpression", fontsize=SMALL, pad=2, parse_math=False)
     side.xaxis.set_major_locator(MaxNLocator(2))

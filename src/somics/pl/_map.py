@@ -15,7 +15,7 @@ from somics._drawing import hexagons
 from somics._resolve.arguments import Data, Mods, has_obs_column
 from somics._resolve.docs import shared_docs
 from somics._resolve.features import feature_labels
-from somics._results.maps import StoredMap, StoredMetaclusters, stored_maps
+from somics._results.maps import StoredMap, StoredMetaclusters, metaclusters_if_any, stored_maps
 from somics.pl import _colors
 from somics.pl._canvas import (
     CHARACTER,
@@ -37,7 +37,7 @@ from somics.pl._canvas import (
 from somics.pl._captions import captions, short_names
 from somics.pl._labels import NamedPoints, name_points, shorten
 from somics.pl._map_layers import BUILT_IN, SUMMARY, Comparison, Layer, map_layer
-from somics.pl._names import Names, as_names, find_features, metaclusters_if_any
+from somics.pl._names import Names, as_names, find_features
 
 _MAX_GRID_COLUMNS = 6
 

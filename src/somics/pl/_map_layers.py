@@ -15,11 +15,16 @@ from somics._drawing.captions import MEAN_NAMES
 from somics._resolve.arguments import Data, has_obs_column, obs_column
 from somics._resolve.cell_groups import as_groups, check_groups, group_label
 from somics._results import gene_sets, motifs
-from somics._results.maps import StoredMap, StoredMetaclusters, metacluster_key, stored_metaclusters
-from somics._store.results import find
+from somics._results.maps import (
+    StoredMap,
+    StoredMetaclusters,
+    metacluster_key,
+    metaclusters_if_any,
+    stored_metaclusters,
+)
 from somics.pl._captions import metacluster_colors
 from somics.pl._colors import FAINT, GREY, category_colors
-from somics.pl._names import as_names, metaclusters_if_any
+from somics.pl._names import as_names
 from somics.pl._values import standardize
 
 SUMMARY = "summary"
@@ -153,8 +158,9 @@ def _var_column(stored: StoredMap, column: pd.Series) -> Layer:
 
 
 def _gene_set(data: Data, stored: StoredMap, term: str) -> Layer | None:
-    for result in find(data, gene_sets.STEP, stored.key):
-        library = gene_sets.StoredGeneSets(data, result)
+    if not gene_sets.has_gene_sets(data, stored.key):
+        return None
+    for library in gene_sets.stored_gene_sets(data, stored.key):
         if library.gene_mod == stored.mod and term in library.terms:
             return Layer({term: _unit_average(stored, library.in_set(term))}, "share of genes in the set")
     return None

@@ -8,11 +8,9 @@ from anndata import AnnData
 
 from somics._core.genome.symbols import first_match
 from somics._core.messages import examples
-from somics._resolve.arguments import Data
 from somics._resolve.features import gene_identifiers
-from somics._results.maps import StoredMetaclusters, stored_metaclusters
+from somics._results.maps import StoredMetaclusters
 from somics._results.motifs import StoredScan
-from somics._store.results import find
 
 type Names = str | float | Sequence[str] | Sequence[float]
 
@@ -25,11 +23,6 @@ def as_names(names: Names | None) -> list[str]:
 def symbols_if_present(adata: AnnData, gene_symbols: str | None) -> str | None:
     """Return the column of symbols if this modality has it. A plot takes one name for all, and regions have none."""
     return gene_symbols if gene_symbols in adata.var else None
-
-
-def metaclusters_if_any(data: Data, key: str) -> dict[str, StoredMetaclusters]:
-    """Return the metaclusters of each modality that has them, which may be none."""
-    return stored_metaclusters(data, key) if find(data, "metacluster", key) else {}
 
 
 def find_features(adata: AnnData, names: Sequence[str], gene_symbols: str | None) -> np.ndarray:

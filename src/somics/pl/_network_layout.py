@@ -24,7 +24,8 @@ def excerpt(edges: pd.DataFrame, roots: Sequence[str], max_nodes: int) -> pd.Dat
     nodes = set(hubs)
     # The hubs take turns, so that one with many targets leaves room for the others. A root gets three turns.
     offers = edges[edges["source"].isin(hubs)]
-    turn = offers.groupby("source").cumcount() / np.where(offers["source"].isin(roots), 3, 1)
+    offers_per_turn = np.where(offers["source"].isin(roots), 3, 1)
+    turn = offers.groupby("source").cumcount() / offers_per_turn
     for row, target in offers["target"].loc[turn.sort_values(kind="stable").index].items():
         if target not in nodes and len(nodes) < max_nodes:
             nodes.add(target)

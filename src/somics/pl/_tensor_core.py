@@ -49,7 +49,9 @@ def tensor_core(
     weights = np.abs(stored_tensor(mdata, key).core).sum(axis=2)
     selections = tested_selections(mdata, key) if trait is None else stored_selections(mdata, key, trait)
     n_rows, n_columns = weights.shape
-    ax = one_panel(ax, 1.8 + np.clip(0.14 * n_columns, 3, 8), 1.3 + np.clip(0.14 * n_rows, 2, 4))
+    width = 1.8 + np.clip(0.14 * n_columns, 3, 8)
+    height = 1.3 + np.clip(0.14 * n_rows, 2, 4)
+    ax = one_panel(ax, width, height)
     image = ax.imshow(weights, cmap="Greys", norm=PowerNorm(0.5, vmin=0), aspect="auto", interpolation="nearest")
     label(ax, "Core tensor", x="cell factor", y="component factor")
     if selections:

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from somics._core.messages import MissingStepError
 from somics._resolve.arguments import Data, Mods
 from somics._resolve.docs import shared_docs
 from somics._resolve.features import feature_labels
 from somics._results.tensor import stored_selections
-from somics._store.results import MissingStepError
 from somics.pl._canvas import Drawn, Target, dot, finish, label, legend, panels, titled
 from somics.pl._colors import RED, SILVER
 from somics.pl._labels import NamedPoints, name_points, shorten

@@ -3,7 +3,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from somics._core.genome.symbols import match_genes, report_lost_names
-from somics._core.messages import examples, logger, warn
+from somics._core.messages import MissingStepError, examples, logger, warn
 from somics._core.parallel import threads
 from somics._core.stats.overlap import overlap_tests
 from somics._formats.gene_sets import GeneSets, read_gene_sets
@@ -15,7 +15,7 @@ from somics._results.gene_sets import gene_sets_draft
 from somics._results.groups import LINKED, Groups, feature_groups
 from somics._results.links import links_from
 from somics._store.calls import recorded
-from somics._store.results import MissingStepError, store
+from somics._store.results import store
 
 
 @recorded
@@ -168,7 +168,8 @@ def _find_genes(names: pd.Index, genes: Groups, gene_symbols: str | None) -> sp.
             advice="Check the species, or name a var column of such names with `gene_symbols=`.",
         )
     shape = (len(names), genes.adata.n_vars)
-    found = sp.csr_array((np.ones(len(pairs), dtype=bool), (pairs["query"], pairs["gene"])), shape=shape)
+    is_pair = np.ones(len(pairs), dtype=bool)
+    found = sp.csr_array((is_pair, (pairs["query"], pairs["gene"])), shape=shape)
     found = found[:, genes.universe]
     logger.info(f"{len(np.unique(found.indices)):,} of {found.shape[1]:,} background genes are in a gene set.")
     return found

@@ -85,9 +85,11 @@ def _candidates(regions: pd.DataFrame, genes: pd.DataFrame, reach: int) -> tuple
     for contig, part in genes.sort_values("tss", kind="stable").groupby("chrom", observed=True):
         if contig in rows_by_contig:
             rows = rows_by_contig[contig]
-            nearest[rows] = _nearest(middle[rows], part["tss"].to_numpy(np.int64), part.index.to_numpy(np.int32), reach)
+            tss = part["tss"].to_numpy(np.int64)
+            nearest[rows] = _nearest(middle[rows], tss, part.index.to_numpy(np.int32), reach)
     is_found = nearest >= 0
-    return np.repeat(np.arange(len(regions)), is_found.sum(axis=1)), nearest[is_found].astype(np.intp)
+    region = np.repeat(np.arange(len(regions)), is_found.sum(axis=1))
+    return region, nearest[is_found].astype(np.intp)
 
 
 @njit(cache=True, nogil=True)

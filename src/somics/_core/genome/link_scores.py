@@ -51,7 +51,8 @@ def _places_in_runs(values: np.ndarray) -> np.ndarray:
 def link_scores(region: np.ndarray, gene: np.ndarray, distance: np.ndarray, openness: np.ndarray) -> np.ndarray:
     """Return the score of each link in all cells. The arguments are those of `link_terms`."""
     terms = link_terms(region, gene, distance, openness)
-    log_odds = INTERCEPT + sum(weight * terms[name].to_numpy() for name, weight in WEIGHTS.to_dict().items())
+    weighted = (weight * terms[name].to_numpy() for name, weight in WEIGHTS.to_dict().items())
+    log_odds = INTERCEPT + sum(weighted)
     return 1 / (1 + np.exp(-log_odds))
 
 

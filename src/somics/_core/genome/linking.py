@@ -64,7 +64,8 @@ def link_by_rule(
 
     # Each link is repeated for every gene of the data that its row of the annotation stands for.
     shape = (len(genes), int(matches["gene"].max()) + 1)
-    genes_of_row = sp.csr_array((np.ones(len(targets), dtype=bool), (targets["row"], targets["gene"])), shape=shape)
+    is_match = np.ones(len(targets), dtype=bool)
+    genes_of_row = sp.csr_array((is_match, (targets["row"], targets["gene"])), shape=shape)
     link, target = genes_of_row[rivals][gene].tocoo().coords
     source = regions.index.to_numpy()[region[link]]
     links = pd.DataFrame(
@@ -120,4 +121,5 @@ def match_regions(names: pd.Index, regions: pd.DataFrame, aliases: Mapping[str, 
     equal = named.reset_index(names="query").merge(regions.reset_index(names="feature"))[["query", "feature"]]
     others = named.drop(index=equal["query"])
     within = regions_within(others, regions)
-    return pd.concat([equal, pd.DataFrame({"query": others.index[within["interval"]], "feature": within["region"]})])
+    centred = pd.DataFrame({"query": others.index[within["interval"]], "feature": within["region"]})
+    return pd.concat([equal, centred])

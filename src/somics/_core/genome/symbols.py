@@ -75,7 +75,8 @@ def match_annotation(genes: pd.DataFrame, identifiers: pd.DataFrame) -> pd.DataF
     """
     ids = genes["gene_id"].where(genes["gene_id"] != genes["gene_name"])
     found = [match_genes(ids, identifiers[["name", "id"]], exclusive=True, as_library=True)]
-    names = genes["gene_name"].mask(np.isin(np.arange(len(genes)), found[0]["query"]))
+    is_found_by_id = np.isin(np.arange(len(genes)), found[0]["query"])
+    names = genes["gene_name"].mask(is_found_by_id)
     for columns in (["name", "id", "symbol"], ["original"]):
         unmatched = identifiers[columns].astype(object)
         unmatched.iloc[pd.concat(found)["gene"]] = None

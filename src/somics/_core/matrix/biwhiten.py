@@ -132,7 +132,8 @@ def _add_by_feature(
             twice_level = 2 * cell_level[row]
             for entry in range(uint64(bounds[tile, row]), uint64(bounds[tile + 1, row])):
                 column = uint64(indices[entry])
-                variance[column] += _beyond_level(np.float64(data[entry]), twice_level * features[column, 0]) * weight
+                excess = _beyond_level(np.float64(data[entry]), twice_level * features[column, 0])
+                variance[column] += excess * weight
 
 
 @njit(cache=True, nogil=True, inline="always")

@@ -55,7 +55,8 @@ def read_block(source: Any, rows: slice) -> Block:
         return as_block(source[rows])
     indptr = source.indptr[rows.start : rows.stop + 1]
     entries = slice(indptr[0], indptr[-1])
-    return as_block(csr_view(source.data[entries], source.indices[entries], indptr - indptr[0], source.shape[1]))
+    view = csr_view(source.data[entries], source.indices[entries], indptr - indptr[0], source.shape[1])
+    return as_block(view)
 
 
 def is_view_of(block: Block, source: Any) -> bool:

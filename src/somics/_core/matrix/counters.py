@@ -56,7 +56,7 @@ def add_counters(_: Any, sums: Any, row: Any, counters: Any) -> Any:
     """Add the counters to `sums[row]` of a C-ordered float32 array with `N_COUNTERS` columns."""
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
-        _add_to_row(context, builder, sums, *args[:2], builder.uitofp(args[2], _IR_SUMS))
+        _add_to_row(context, builder, sums, args[0], args[1], builder.uitofp(args[2], _IR_SUMS))
 
     return types.void(sums, types.intp, _counters), generate
 
@@ -69,6 +69,6 @@ def add_where(_: Any, sums: Any, row: Any, value: Any, bits: Any, feature: Any) 
         flags = builder.bitcast(_flags(context, builder, bits, *args[3:]), _IR_COUNTERS)
         are_set = builder.icmp_unsigned("!=", flags, _IR_COUNTERS(None))
         values = builder.select(are_set, broadcast(builder, args[2], N_COUNTERS), _IR_SUMS(None))
-        _add_to_row(context, builder, sums, *args[:2], values)
+        _add_to_row(context, builder, sums, args[0], args[1], values)
 
     return types.void(sums, types.intp, types.float32, bits, types.intp), generate

@@ -184,7 +184,10 @@ def _encoding_of_amounts(sample: Block, summary: Summary, record: Record) -> Enc
 def have_equal_totals(cells: Block) -> bool:
     """Whether most rows have the same sum, as after normalising to counts per million."""
     totals = cells.sum(axis=1)
-    return bool(len(totals) > 2 and np.median(np.abs(totals / np.median(totals) - 1)) < _TOTAL_TOLERANCE)
+    if len(totals) <= 2:
+        return False
+    deviations = np.abs(totals / np.median(totals) - 1)
+    return bool(np.median(deviations) < _TOTAL_TOLERANCE)
 
 
 def _rare_features_are_high(summary: Summary) -> bool:

@@ -13,6 +13,11 @@ class Rows(NamedTuple):
     columns: np.ndarray
     sizes: np.ndarray  # the number of entries in each row
 
+    @classmethod
+    def empty(cls, n_rows: int, n_entries: int, value_type: type, column_type: type) -> "Rows":
+        """Return rows without entries, and room for `n_entries`."""
+        return cls(np.empty(n_entries, value_type), np.empty(n_entries, column_type), np.zeros(n_rows, int))
+
 
 class GrowingMatrix:
     """Collects rows in arrays with room to spare, which takes no memory until it is written to."""
@@ -37,7 +42,8 @@ class GrowingMatrix:
     def to_csr(self) -> sp.csr_matrix:
         """Return the matrix, which takes over the memory."""
         self._resize(self.n_entries)
-        indptr = np.cumsum(np.concatenate([[0], *self._sizes])).astype(sp.get_index_dtype(maxval=self.n_entries))
+        index_type = sp.get_index_dtype(maxval=self.n_entries)
+        indptr = np.cumsum(np.concatenate([[0], *self._sizes])).astype(index_type)
         return sp.csr_matrix((self._values, self._columns, indptr), shape=(len(indptr) - 1, self._n_columns))
 
     def _resize(self, capacity: int) -> None:

@@ -95,7 +95,8 @@ class Matrix:
     def _map_on_dask(self, steps: list[Step]) -> Parts:
         import dask
 
-        chunks = self._source.rechunk((tuple(rows.stop - rows.start for rows in self._cuts), -1)).to_delayed().ravel()
+        sizes = tuple(rows.stop - rows.start for rows in self._cuts)
+        chunks = self._source.rechunk((sizes, -1)).to_delayed().ravel()
         steps = [
             (call, per_cell, [dask.delayed(item, traverse=False) for item in shared])
             for call, per_cell, shared in steps
@@ -169,7 +170,8 @@ class Matrix:
         product = np.empty((columns.stop - columns.start, thin.shape[1]), dtype=np.float32)
         for part in self.passes_over(columns, thin.shape[1]):
             (panels,) = self.map_blocks(_tdot, per_cell=[thin], shared=[part]).totals
-            product[part.start - columns.start : part.stop - columns.start] = from_panels(panels, thin.shape[1])
+            features = slice(part.start - columns.start, part.stop - columns.start)
+            product[features] = from_panels(panels, thin.shape[1])
         return product
 
     def passes_over(self, columns: slice, n_sums: int) -> list[slice]:

@@ -40,7 +40,8 @@ class FeatureSets:
         set_of_column = np.full(sum(widths), -1, dtype=np.int32)
         n_sets = len(set_of_column[chosen])
         set_of_column[chosen] = np.arange(n_sets)
-        bits = np.zeros((math.ceil(n_sets / SETS_PER_PANEL), members[0].shape[0], N_BYTES), dtype=np.uint8)
+        n_panels = math.ceil(n_sets / SETS_PER_PANEL)
+        bits = np.zeros((n_panels, members[0].shape[0], N_BYTES), dtype=np.uint8)
         for matrix, sets in zip(map(sp.csr_array, members), np.split(set_of_column, np.cumsum(widths)), strict=False):
             _set_bits(matrix.indptr, matrix.indices, matrix.data, sets, bits)
         return cls(bits, n_sets)

@@ -53,7 +53,7 @@ def load_vector(_: Any, panel: Any, row: Any) -> Any:
     """Return `panel[row]` of a C-ordered float32 array with `LANES` columns."""
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.load(row_pointer(context, builder, panel, *args, _IR_VECTOR), align=4, typ=_IR_VECTOR)
+        return builder.load(row_pointer(context, builder, panel, args[0], args[1], _IR_VECTOR), align=4, typ=_IR_VECTOR)
 
     return _vector(panel, types.intp), generate
 
@@ -63,7 +63,7 @@ def store_vector(_: Any, panel: Any, row: Any, vector: Any) -> Any:
     """Set `panel[row]`."""
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
-        builder.store(args[2], row_pointer(context, builder, panel, *args[:2], _IR_VECTOR), align=4)
+        builder.store(args[2], row_pointer(context, builder, panel, args[0], args[1], _IR_VECTOR), align=4)
 
     return types.void(panel, types.intp, _vector), generate
 
@@ -147,4 +147,6 @@ def to_panels(matrix: np.ndarray) -> np.ndarray:
 
 def from_panels(panels: np.ndarray, n_columns: int) -> np.ndarray:
     """Undo `to_panels`."""
-    return panels.transpose(1, 0, 2).reshape(panels.shape[1], len(panels) * panels.shape[2])[:, :n_columns]
+    n_panels, n_rows, width = panels.shape
+    side_by_side = panels.transpose(1, 0, 2).reshape(n_rows, n_panels * width)
+    return side_by_side[:, :n_columns]

@@ -90,7 +90,8 @@ def largest_entry_signs(vectors: np.ndarray) -> np.ndarray:
 def _orthonormalize(block: np.ndarray, basis: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Return orthonormal columns outside the span of `basis`, even where `block` has run out of new directions."""
     size = np.abs(block).max() or 1.0
-    block = block / size + np.float32(1e-6) * (random.random(block.shape, dtype=np.float32) - np.float32(0.5))
+    jitter = random.random(block.shape, dtype=np.float32) - np.float32(0.5)
+    block = block / size + np.float32(1e-6) * jitter
     for _ in range(2):
         block = qr(block - basis @ (basis.T @ block), mode="economic", check_finite=False)[0]
     return block

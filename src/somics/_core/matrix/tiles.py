@@ -30,8 +30,9 @@ def tile_bounds(
     columns_per_entry = block.shape[0] * block.shape[1] / max(block.nnz, 1)
     width = math.ceil(max(_CACHE_BYTES / feature_bytes, _MIN_ENTRIES * columns_per_entry))
     n_tiles = math.ceil((columns.stop - columns.start) / width)
-    bounds = np.empty((n_tiles + 1, len(block.indptr[1:][rows])), dtype=block.indptr.dtype)
-    bounds[0] = block.indptr[:-1][rows]
+    starts = block.indptr[:-1][rows]
+    bounds = np.empty((n_tiles + 1, len(starts)), dtype=starts.dtype)
+    bounds[0] = starts
     bounds[-1] = block.indptr[1:][rows]
     if columns.stop - columns.start < block.shape[1]:
         bounds[0] = _search_rows(block.indices, bounds[0], bounds[-1], columns.start)
@@ -50,7 +51,8 @@ def _search_rows(indices: np.ndarray, starts: np.ndarray, ends: np.ndarray, colu
         is_open = False
         for row in range(len(low)):
             middle = low[row] + (high[row] - low[row]) // 2
-            is_before = (middle < high[row]) & (indices[uint64(min(middle, len(indices) - 1))] < column)
+            in_range = uint64(min(middle, len(indices) - 1))  # a row that is done reads any entry, and ignores it
+            is_before = (middle < high[row]) & (indices[in_range] < column)
             low[row] += is_before * (middle + 1 - low[row])
             high[row] -= (not is_before) * (high[row] - middle)
             is_open |= low[row] < high[row]

@@ -53,8 +53,8 @@ def scan(sequences: Sequences, matrices: Sequence[ScoreMatrix], background: np.n
     def scan_part(part: slice) -> tuple[Rows, Rows]:
         keys = _site_keys(sequences, part, batches, n_motifs * span)
         n_regions = part.stop - part.start
-        sites = Rows(np.empty(len(keys), score_type), np.empty(len(keys), column_type), np.zeros(n_regions, int))
-        best = Rows(np.empty(len(keys), np.float32), np.empty(len(keys), np.int32), np.zeros(n_regions, int))
+        sites = Rows.empty(n_regions, len(keys), score_type, column_type)
+        best = Rows.empty(n_regions, len(keys), np.float32, np.int32)
         n_best = _unpack(keys, span, strengths, table.first_entries, sites, best)
         return sites, Rows(best.values[:n_best], best.columns[:n_best], best.sizes)
 
@@ -138,5 +138,6 @@ def _unpack(
         sites.columns[site] = place - region * n_motifs * span
         sites.values[site] = score
         sites.sizes[region] += 1
-        best.values[n_best - 1] = max(best.values[n_best - 1], strengths[first_entries[motif] + score])
+        strength = strengths[first_entries[motif] + score]
+        best.values[n_best - 1] = max(best.values[n_best - 1], strength)
     return n_best

@@ -55,13 +55,15 @@ def _loss_tables(weights: np.ndarray, least_scores: np.ndarray) -> np.ndarray:
     pieces = (best - weights).transpose(1, 2, 0).reshape(-1, _WORD, 4, len(weights))
     losses = pieces[:, 0]
     for column in range(1, _WORD):
-        losses = (pieces[:, column, :, None] + losses[:, None]).reshape(len(pieces), -1, len(weights))
+        with_each_base = pieces[:, column, :, None] + losses[:, None]
+        losses = with_each_base.reshape(len(pieces), -1, len(weights))
 
     size = len(pieces) * _N_WORDS * BATCH_SIZE
     memory = np.full(size + BATCH_SIZE, _OVER_BUDGET, dtype=np.uint8)
     padding = -memory.ctypes.data % BATCH_SIZE  # so that a row is one cache line
     tables = memory[padding : padding + size].reshape(-1, _N_WORDS, BATCH_SIZE)
-    tables[:, :, : len(weights)] = np.minimum(losses * _OVER_BUDGET // (budgets + 1), _OVER_BUDGET)
+    shares_of_budget = losses * _OVER_BUDGET // (budgets + 1)
+    tables[:, :, : len(weights)] = np.minimum(shares_of_budget, _OVER_BUDGET)
     return tables
 
 

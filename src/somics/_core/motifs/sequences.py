@@ -30,7 +30,8 @@ class Sequences:
     def from_letters(cls, letters: Sequence[bytes]) -> "Sequences":
         """Pack sequences of either case. A region whose sequence is not known is empty."""
         codes = np.frombuffer(b"N".join([*letters, b""]).translate(_CODES), dtype=np.uint8)
-        return cls(codes, np.cumsum([0, *map(len, letters)]) + np.arange(len(letters) + 1))
+        sizes = np.fromiter(map(len, letters), dtype=np.int64) + 1  # with the added end
+        return cls(codes, np.append(0, np.cumsum(sizes)))
 
     def __len__(self) -> int:
         return len(self.bounds) - 1

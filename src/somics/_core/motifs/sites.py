@@ -48,7 +48,8 @@ class Sites:
         indptr = np.concatenate([[0], np.cumsum(stop - first)])
         shift = first - indptr[:-1]  # from where a pair's sites go to where they are stored
         entries = np.arange(indptr[-1]) + np.repeat(shift, stop - first)
-        by_pair = sp.csr_matrix((packed.data[entries], packed.indices[entries], indptr), (len(region), packed.shape[1]))
+        shape = (len(region), packed.shape[1])
+        by_pair = sp.csr_matrix((packed.data[entries], packed.indices[entries], indptr), shape)
         return cls.unpack(by_pair, n_motifs)
 
     def __len__(self) -> int:

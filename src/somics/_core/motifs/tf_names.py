@@ -93,4 +93,5 @@ def _spellings(motif: Motif, tf: str) -> list[str]:
     if symbol in _OTHER_SYMBOLS and not tf.islower():
         others.append(_OTHER_SYMBOLS[symbol])
     # In the TF's own case, so that they say the same about the library's species.
-    return list(dict.fromkeys([*names, *(other if tf.isupper() else other.capitalize() for other in others)]))
+    names += [other if tf.isupper() else other.capitalize() for other in others]
+    return list(dict.fromkeys(names))

@@ -75,7 +75,8 @@ def feature_loadings(regions: Modality, genes: Modality, pairing: Pairing) -> tu
     on_all_axes = regions.loadings(all_axes)
     weighted, length = _weighted_by_signal(on_all_axes)
     if not over_gene_cells.shape[1]:
-        return weighted / length, SharedLoadings(weighted[:, :0], np.zeros((genes.matrix.shape[1], 0)))
+        no_axes = SharedLoadings(regions=weighted[:, :0], genes=np.zeros((genes.matrix.shape[1], 0)))
+        return weighted / length, no_axes
     on_shared_axes = on_all_axes @ (all_axes.T @ over_region_cells)
     # Turned to the regions' principal axes, on a few of which a motif's activity then stands out.
     _, rotation = principal_axes(on_shared_axes)

@@ -21,7 +21,8 @@ class Contrast:
     @classmethod
     def of(cls, region: np.ndarray, strength: np.ndarray, is_real: np.ndarray, n_copies: int) -> "Contrast":
         """Stress the strong sites, of which more are bound."""
-        weight = np.exp(strength.clip(-1, 3) / 2) * np.where(is_real, 1, -1 / n_copies)
+        side = np.where(is_real, 1, -1 / n_copies)
+        weight = np.exp(strength.clip(-1, 3) / 2) * side
         weight[~is_real] -= weight.sum() / np.count_nonzero(~is_real)
         return cls(region.astype(np.int32), weight.astype(np.float32))
 

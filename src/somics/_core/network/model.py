@@ -99,7 +99,8 @@ def _openness(scan: MotifScan, links: pd.DataFrame, n_open: np.ndarray) -> np.nd
     gc = pairs[:, 1:3].sum(axis=(1, 2)) / np.maximum(length, 1)
     cpg = pairs[:, 1, 2]
     nearest = np.full(len(length), np.inf)
-    np.minimum.at(nearest, links["region"].to_numpy(), np.abs(links["distance"].to_numpy(float, na_value=np.inf)))
+    distance = np.abs(links["distance"].to_numpy(float, na_value=np.inf))
+    np.minimum.at(nearest, links["region"].to_numpy(), distance)
     nearest[np.isinf(nearest)] = _FAR
     covariates = np.column_stack([gc, np.log1p(cpg), np.log(scan.widths), np.log(nearest + 1_000)])
     return log_openness(n_open, covariates, scanned=length > 0)

@@ -145,7 +145,8 @@ def _resemblance(candidates: pd.DataFrame, alike: np.ndarray) -> pd.DataFrame:
     So TAL1, of whose two motifs one is GATA1::TAL1, is no GATA factor.
     """
     code, names = pd.factorize(candidates["tf"])
-    motifs_of = sp.csr_array((np.ones(len(code)), (code, candidates["motif"])), shape=(len(names), len(alike)))
+    shape = (len(names), len(alike))
+    motifs_of = sp.csr_array((np.ones(len(code)), (code, candidates["motif"])), shape)
     like_a_motif_of = (motifs_of @ alike > 0).T
     return pd.DataFrame(2 * (motifs_of @ like_a_motif_of) > motifs_of.sum(axis=1)[:, None], names, names)
 

@@ -49,7 +49,8 @@ class Neighborhood:
         result = np.zeros((n_rows, n_cols, n_dims), dtype=np.float32)
         for source in range(min(n_rows, 2)):
             # Down the columns from the rows of one parity, then across the rows, whose offset depends on both parities.
-            from_source = (np.ascontiguousarray(self.down[:, source::2]) @ grid[source::2]).reshape(result.shape)
+            weights_down = np.ascontiguousarray(self.down[:, source::2])
+            from_source = (weights_down @ grid[source::2]).reshape(result.shape)
             for target in range(2):
                 result[target::2] += self.across[target, source] @ from_source[target::2]
         return result.reshape(values.shape)
@@ -88,7 +89,8 @@ def train_batch(
     errors = _epochs(sketch, lattice, radii[:n_rough], rough, rng, left_out)
     codebook = np.zeros((lattice.n_units, points.n_dims), dtype=np.float32)
     move_units(points, best_units(sketch, rough).unit, Neighborhood.gaussian(lattice, radii[n_rough - 1]), codebook)
-    return codebook, np.concatenate([errors[1:], _epochs(points, lattice, radii[n_rough:], codebook, rng)])
+    fine_errors = _epochs(points, lattice, radii[n_rough:], codebook, rng)
+    return codebook, np.concatenate([errors[1:], fine_errors])
 
 
 def _epochs(
@@ -119,7 +121,8 @@ def move_units(points: Points, units: np.ndarray, neighborhood: Neighborhood, co
     weights = neighborhood.smooth(np.bincount(units, minlength=len(codebook)).astype(np.float32)[:, None])
 
     def move(dims: slice) -> None:
-        np.divide(neighborhood.smooth(sums[:, dims]), weights, out=codebook[:, dims], where=weights > _NEGLIGIBLE)
+        smoothed = neighborhood.smooth(sums[:, dims])
+        np.divide(smoothed, weights, out=codebook[:, dims], where=weights > _NEGLIGIBLE)
 
     list(thread_map(move, slices(points.n_dims, _DIMS_PER_TASK)))
     if points.spherical:

@@ -68,7 +68,8 @@ def cross_fit(
     in_use = whitened.cell_scale > 0
     self_share = np.zeros(basis.shape[1])
     if components.own_basis:
-        squares = np.square(loadings).sum(axis=0, dtype=np.float64) / np.square(basis).sum(axis=0).clip(1e-30)
+        basis_squares = np.square(basis).sum(axis=0).clip(1e-30)
+        squares = np.square(loadings).sum(axis=0, dtype=np.float64) / basis_squares
         self_share = _self_share(squares, int(in_use.sum()), len(on_map))
 
     counts = np.zeros(len(on_map)) if counts is None else counts[on_map]
@@ -90,7 +91,8 @@ def _without_level(whitened: ScaledMatrix, basis: np.ndarray, folds: np.ndarray)
     """Make the basis blind to the features' means in each fold. They were taken over all cells, held-out ones too."""
     level = whitened.cell_scale * (1 if whitened.offset is None else whitened.offset[0])
     by_fold = indicators(folds, int(folds.max()) + 1).multiply(level[:, None]).tocsr()
-    slopes = by_fold.T @ basis / by_fold.power(2).sum(axis=0).clip(1e-300)[:, None]
+    level_squares = by_fold.power(2).sum(axis=0).clip(1e-300)
+    slopes = by_fold.T @ basis / level_squares[:, None]
     return (basis - by_fold @ slopes).astype(np.float32)
 
 

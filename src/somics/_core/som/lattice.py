@@ -69,7 +69,8 @@ class Lattice:
     @cached_property
     def adjacency(self) -> sp.csr_array:
         """Units × units, true for two different units that touch."""
-        unit, side = np.nonzero((self.neighbors >= 0) & (self.neighbors != np.arange(self.n_units)[:, None]))
+        is_itself = self.neighbors == np.arange(self.n_units)[:, None]
+        unit, side = np.nonzero((self.neighbors >= 0) & ~is_itself)
         touching = np.ones(len(unit), dtype=bool)
         return sp.csr_array((touching, (unit, self.neighbors[unit, side])), shape=(self.n_units, self.n_units))
 

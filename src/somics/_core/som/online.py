@@ -33,7 +33,9 @@ def train_online(
     first radius + 1. The learning rate falls by the same factor as the radius.
     """
     radius = first_radius(lattice)
-    apart = lattice.steps(np.arange(lattice.rows)[:, None], np.arange(2 * lattice.cols) / 2)  # by rows and half columns
+    rows_apart = np.arange(lattice.rows)[:, None]
+    half_columns_apart = np.arange(2 * lattice.cols)
+    apart = lattice.steps(rows_apart, half_columns_apart / 2)
     pull = np.exp(-(apart**2) / (2 * (radius + 1) ** 2))
     for epoch in range(n_epochs):
         order = rng.permutation(len(points))

@@ -76,7 +76,8 @@ def _merge(
         merges[1, step] = absorbed
         weights[kept] += weights[absorbed]
         for dim in range(means.shape[1]):
-            means[kept, dim] += (means[absorbed, dim] - means[kept, dim]) * weights[absorbed] / weights[kept]
+            gap = means[absorbed, dim] - means[kept, dim]
+            means[kept, dim] += gap * weights[absorbed] / weights[kept]
 
 
 def refine(vectors: np.ndarray, weights: np.ndarray, lattice: Lattice, labels: np.ndarray) -> np.ndarray:

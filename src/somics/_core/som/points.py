@@ -60,7 +60,8 @@ class Points:
     def sketch(self) -> tuple["Points", np.ndarray]:
         """Return the points on their leading principal axes, and the length of what that leaves out of each."""
         offset = None if self.means is None else (self.means, np.ones(self.n_dims))
-        matrix = ScaledMatrix(Matrix(self.values).cached(), np.ones(len(self)), np.ones(self.n_dims), offset)
+        values = Matrix(self.values).cached()
+        matrix = ScaledMatrix(values, np.ones(len(self)), np.ones(self.n_dims), offset)
         svd = truncated_svd(matrix, LANES, tolerance=0.1, max_steps=4)
         scores = svd.cells * svd.values.astype(np.float32)
         left_out = np.sqrt(np.maximum(self.squared_lengths() - np.einsum("ij,ij->i", scores, scores), 0))
@@ -70,7 +71,9 @@ class Points:
         """Return units × dimensions: the sum of each unit's points."""
         if isinstance(self.values, np.ndarray):
             ones = np.ones(len(self), dtype=np.float32)
-            return sp.csc_array((ones, units, np.arange(len(self) + 1)), shape=(n_units, len(self))) @ self.values
+            one_in_each_column = np.arange(len(self) + 1)
+            members = sp.csc_array((ones, units, one_in_each_column), shape=(n_units, len(self)))
+            return members @ self.values
         sums = np.zeros((n_units, self.n_dims), dtype=np.float32)
         _add_rows(self.values.indptr, self.values.indices, self.values.data, units, sums)
         if self.means is not None:
@@ -134,7 +137,8 @@ def _sparse_search(
 ) -> Callable[[slice], None]:
     # The mean of a centred row needs no term: units are then centred too, so it adds nothing to a product.
     panels = list(thread_map(lambda group: to_panels(codebook[group].T)[0], slices(len(codebook), LANES)))
-    bias = np.pad(bias, (0, -len(bias) % LANES), constant_values=-np.inf).reshape(-1, LANES)
+    n_padding = -len(bias) % LANES  # units that can never win
+    bias = np.pad(bias, (0, n_padding), constant_values=-np.inf).reshape(-1, LANES)
 
     def search(task: slice) -> None:
         indptr = values.indptr[task.start : task.stop + 1]

@@ -61,7 +61,8 @@ def excess_weight(weights: sp.csr_array, codes: np.ndarray, n_metaclusters: int,
     expected = np.outer(weights @ placed, share)
     variance = np.outer(weights.power(2) @ placed, share * (1 - share))
     # The plain excess would favour items that are large everywhere, and the ratio tiny ones.
-    return np.where(observed - expected > min_z * np.sqrt(variance), 2 * kl_div(observed, expected), 0)
+    is_clear = observed - expected > min_z * np.sqrt(variance)
+    return np.where(is_clear, 2 * kl_div(observed, expected), 0)
 
 
 def distinct_sets(members: sp.csr_array) -> np.ndarray:

@@ -38,7 +38,8 @@ class Space:
         """Return `strength` or, without it, the share of each point's variation that its unit explains."""
         if self.strength is not None:
             return self.strength
-        return (1 - distance**2 / self.variation.clip(np.finfo(np.float32).tiny)).clip(0, 1)
+        unexplained = distance**2 / self.variation.clip(np.finfo(np.float32).tiny)
+        return (1 - unexplained).clip(0, 1)
 
 
 def feature_space(matrix: Matrix, metric: str, representation: np.ndarray | None, summary: Summary) -> Space:
@@ -177,4 +178,5 @@ def _plain_space(matrix: Matrix, summary: Summary, metric: str) -> Space:
     if metric == "euclidean":
         origin = dense.mean(axis=0, dtype=np.float64).astype(np.float32)  # far from it, float32 products lose digits
         return Space(Points(dense - origin), on_map, variation, origin)
-    return Space(Points(unit_length(dense - means.astype(np.float32)[:, None]), spherical=True), on_map, variation)
+    directions = unit_length(dense - means.astype(np.float32)[:, None])
+    return Space(Points(directions, spherical=True), on_map, variation)

@@ -163,4 +163,5 @@ class _Sandwich:
         """Return contrasts × columns: the part of some observations, which must be all if the units are samples."""
         if self._sums is None:
             return self._scale[:, rows] @ residuals**2
-        return np.array([scale @ (sums @ residuals) ** 2 for scale, sums in zip(self._scale, self._sums, strict=True)])
+        by_sample = (sums @ residuals for sums in self._sums)
+        return np.array([scale @ summed**2 for scale, summed in zip(self._scale, by_sample, strict=True)])

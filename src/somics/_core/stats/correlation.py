@@ -78,7 +78,8 @@ class _Sums(NamedTuple):
     @classmethod
     def of(cls, matrix: Matrix, cells: np.ndarray, depth_axes: np.ndarray, features: np.ndarray) -> "_Sums":
         axes = np.zeros((matrix.shape[0], _N_AXES))
-        np.add.at(axes[:, : 1 + depth_axes.shape[1]], cells, np.column_stack([np.ones(len(cells)), depth_axes]))
+        of_cells = np.column_stack([np.ones(len(cells)), depth_axes])
+        np.add.at(axes[:, : of_cells.shape[1]], cells, of_cells)
         (sums,) = matrix.map_blocks(_feature_sums, per_cell=[axes]).totals
         n_missing, squares, total = sums[features, :3].T
         return cls(n_missing, total, squares, squares, sums[features, 3:])
@@ -103,7 +104,8 @@ def _is_missing(block: Block) -> Block:
 
 
 def _squares(block: Block) -> Block:
-    return csr_view(np.square(np.nan_to_num(block.data), dtype=np.float64), block.indices, block.indptr, block.shape[1])
+    squares = np.square(np.nan_to_num(block.data), dtype=np.float64)
+    return csr_view(squares, block.indices, block.indptr, block.shape[1])
 
 
 def _feature_sums(block: Block, axes: np.ndarray) -> Parts:

@@ -219,9 +219,11 @@ def _with_sample_intercepts(design: Design, sample: np.ndarray, n_cells: np.ndar
     n_samples = int(sample.max()) + 1
     # How many of the model's dimensions lie between samples, with each observation weighed by its cells.
     weight = np.sqrt(n_cells)[:, None]
-    sample_basis = indicators(sample).multiply(weight / np.sqrt(np.bincount(sample, n_cells))[sample, None])
+    sample_length = np.sqrt(np.bincount(sample, n_cells))
+    sample_basis = indicators(sample).multiply(weight / sample_length[sample, None])
     nuisance_between = np.square(sample_basis.T @ orth(weight * design.nuisance)).sum()
-    model_between = np.square(sample_basis.T @ orth(weight * np.hstack([design.nuisance, design.trait]))).sum()
+    model_basis = orth(weight * np.hstack([design.nuisance, design.trait]))
+    model_between = np.square(sample_basis.T @ model_basis).sum()
     mostly_within = model_between - nuisance_between < design.trait.shape[1] / 2
 
     if np.bincount(sample).min() == 1 or not mostly_within:

@@ -25,7 +25,8 @@ def matched_bins(properties: list[np.ndarray], n_bins: list[int], usable: np.nda
 
     Bins are cut at quantiles of the first property, each of those at quantiles of the second, and so on.
     """
-    coarser = min(1, usable.sum() / _FEATURES_PER_BIN / np.prod(n_bins)) ** (1 / len(n_bins))
+    bins_with_room = usable.sum() / _FEATURES_PER_BIN
+    coarser = min(1, bins_with_room / np.prod(n_bins)) ** (1 / len(n_bins))  # for each property
     code = np.zeros(usable.sum(), dtype=np.int64)
     for values, most in zip(properties, n_bins, strict=True):
         n_cuts = max(1, round(most * coarser))

@@ -89,7 +89,9 @@ def share_zscores(observed: np.ndarray, size: np.ndarray) -> Enrichment:
     spread = shares.std(axis=0, ddof=1)
     zscores = np.divide(shares - mean, spread, out=np.full(shares.shape, -np.inf), where=spread > 1e-12)
     fold = np.divide(shares, mean, out=np.ones(shares.shape), where=mean > 0)
-    return Enrichment(size, observed, mean * size[:, None], fold, np.maximum(ndtr(-zscores), np.finfo(float).tiny))
+    expected = mean * size[:, None]
+    pval = np.maximum(ndtr(-zscores), np.finfo(float).tiny)
+    return Enrichment(size, observed, expected, fold, pval)
 
 
 def adjust(enrichment: Enrichment, among: np.ndarray | bool = True) -> np.ndarray:

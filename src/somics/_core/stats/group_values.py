@@ -54,7 +54,8 @@ def observed_means(
         observed, _ = group_sums(matrix.transform(_stored), group, n_groups, folds=folds)
         feature_observed = summary.feature_nonzero
     else:
-        observed = by_group(np.ones(matrix.shape[1]), group, n_groups).astype(np.float32)[fold] - missing
+        n_members = by_group(np.ones(matrix.shape[1]), group, n_groups).astype(np.float32)
+        observed = n_members[fold] - missing
         feature_observed = summary.feature_observed
     expected = by_group(summary.feature_sum, group, n_groups) / by_group(feature_observed, group, n_groups).clip(1)
     # A cell that says nothing of a group gets the common mean, which favours no trait.

@@ -119,7 +119,8 @@ def _design(gc: np.ndarray, log_length: np.ndarray, sizes: np.ndarray) -> np.nda
     terms -= weights @ terms
     _, spreads, axes = np.linalg.svd(terms * np.sqrt(weights)[:, None], full_matrices=False)
     varies = spreads > 1e-9
-    return np.column_stack([np.ones(len(sizes)), terms @ axes[varies].T / spreads[varies]])
+    whitened = terms @ axes[varies].T / spreads[varies]
+    return np.column_stack([np.ones(len(sizes)), whitened])
 
 
 def _fit_rates(design: np.ndarray, counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:

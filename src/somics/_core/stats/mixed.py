@@ -48,4 +48,5 @@ def _whitening(
     direction = indicators(sample).multiply(np.sqrt(precision / total[sample])[:, None]).tocsr()
     shrink = direction.multiply(1 - inflation**-0.5) @ direction.T
     whitening = (sp.eye_array(len(sample)) - shrink).multiply(np.sqrt(precision))
-    return sp.csr_array(whitening), float(np.log(inflation).sum() - np.log(precision).sum())
+    log_determinant = np.log(inflation).sum() - np.log(precision).sum()
+    return sp.csr_array(whitening), float(log_determinant)

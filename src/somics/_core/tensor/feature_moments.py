@@ -41,7 +41,8 @@ def feature_moments(
 def feature_means(scaled: ScaledMatrix, design: Design) -> np.ndarray:
     """Return each feature's mean over the observations."""
     weight = design.cells if design.averaging is None else design.averaging.sum(axis=0)
-    return scaled.tdot((weight / weight.sum())[:, None])[:, 0].astype(np.float64)
+    shares = weight / weight.sum()
+    return scaled.tdot(shares[:, None]).ravel().astype(np.float64)
 
 
 def _over_cells(
@@ -70,7 +71,8 @@ def _over_samples(
         residuals = means - means @ nuisance @ nuisance.T
         squares = row_squares(residuals)
         squares *= squares > ROUNDING**2 * row_squares(means)
-        skewness, kurtosis = _shape(np.column_stack([np.mean(residuals**power, axis=1) for power in (1, 2, 3, 4)]))
+        mean_powers = [np.mean(residuals**power, axis=1) for power in (1, 2, 3, 4)]
+        skewness, kurtosis = _shape(np.column_stack(mean_powers))
         yield Moments(columns, residuals @ directions, squares, skewness, kurtosis, cell_variance[columns])
 
 

@@ -29,7 +29,9 @@ def check_joined(present: np.ndarray, names: Sequence[str], cell_names: pd.Index
         return
     hint = ""
     if cell_names is not None:
-        hint = explain_other_names(cell_names[present[:, apart[0]]], cell_names[present[:, joined[0]]])
+        cells_apart = cell_names[present[:, apart[0]]]
+        cells_joined = cell_names[present[:, joined[0]]]
+        hint = explain_other_names(cells_apart, cells_joined)
     apart_names = examples(names[modality] for modality in apart)
     joined_names = examples(names[modality] for modality in joined)
     raise ValueError(

@@ -54,7 +54,8 @@ class _Model:
         # Canonical correlation analysis: the SVD of the products of two orthonormal bases.
         rotation, correlations, _ = np.linalg.svd(basis.T @ trait)
         # The weighted design is Q R, with Q = `trait`. So a comparison c of its coefficients is c R⁻¹ Qᵀa.
-        contrasts = design.contrasts.weights @ np.linalg.pinv(trait.T @ (weights[:, None] * design.trait))
+        triangle = trait.T @ (weights[:, None] * design.trait)  # R
+        contrasts = design.contrasts.weights @ np.linalg.pinv(triangle)
         contrasts /= np.linalg.norm(contrasts, axis=1, keepdims=True).clip(1e-300)
         return cls(nuisance, trait, basis @ rotation, correlations**2, contrasts)
 

@@ -8,13 +8,13 @@ from typing import Any, Concatenate
 from anndata import AnnData
 from mudata import MuData
 
-from somics._core.messages import examples
+from somics._core.messages import MissingStepError, examples
 from somics._resolve.arguments import LONE, Data, modalities
 from somics._results import motifs
 from somics._results.maps import StoredMap, StoredMetaclusters, stored_maps, stored_metaclusters
 from somics._results.motifs import StoredScan, stored_scans
 from somics._results.tensor import StoredReduction, StoredTensor, stored_tensor
-from somics._store.results import MissingStepError, Result, find, require
+from somics._store.results import Result, find, require
 from somics._store.steps import STEPS
 
 

@@ -75,7 +75,8 @@ def _moments(analysis: Analysis, mod: str, columns: list[str]) -> tuple[pd.Index
     assert values is not None
     matrix, _ = at_common_depth(values)
     by = groupings(analysis.data, analysis.modalities[mod], columns)
-    return pd.Index(positions), {one.name: Moments.of(matrix, one.codes, len(one.groups), positions) for one in by}
+    moments = {one.name: Moments.of(matrix, one.codes, len(one.groups), positions) for one in by}
+    return pd.Index(positions), moments
 
 
 @once

@@ -28,7 +28,9 @@ def best_rows(name: str, rows: pd.DataFrame, limit: int = MAX_ROWS, shared_by: t
     """Keep the first rows, and say so. The groups of the columns `shared_by` get equal shares of the limit."""
     if len(rows) <= limit:
         return Table(name, rows)
-    rank = rows.groupby(list(shared_by)).cumcount().to_numpy() if shared_by else np.arange(len(rows))
+    rank = np.arange(len(rows))
+    if shared_by:
+        rank = rows.groupby(list(shared_by)).cumcount().to_numpy()
     kept = np.sort(np.argsort(rank, kind="stable")[:limit])
     which = f"the best of each {_SHARES[shared_by[-1]]}" if shared_by else "the best"
     left_out = f"The report holds {limit:,} of the whole table's {len(rows):,} rows, {which}; somics.get has all."

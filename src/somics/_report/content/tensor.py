@@ -8,13 +8,13 @@ import pandas as pd
 
 from somics import get
 from somics._core.matrix.moments import ratio
+from somics._core.messages import MissingStepError
 from somics._report.content.analysis import Analysis, once
 from somics._report.content.features import with_symbols
 from somics._report.content.groupings import Grouping, describe_profiles, groupings
 from somics._report.content.tables import Table, best_rows
 from somics._report.packing import to_three_digits
 from somics._results.tensor import StoredTensor
-from somics._store.results import MissingStepError
 
 MAX_CELLS = 20_000
 MAX_FACTORS = 20  # that the cells can be drawn in
@@ -109,5 +109,8 @@ def _ends(loadings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         n_wanted = min(N_END_FEATURES, len(weights))
         highest = np.argpartition(-weights, n_wanted - 1)[:n_wanted]
         lowest = np.argpartition(weights, n_wanted - 1)[:n_wanted]
-        features.append(np.sort([*highest[weights[highest] > 0], *lowest[weights[lowest] < 0]]).astype(int))
-    return np.concatenate(features), np.repeat(np.arange(len(features)), list(map(len, features)))
+        rising = highest[weights[highest] > 0]
+        falling = lowest[weights[lowest] < 0]
+        features.append(np.union1d(rising, falling))
+    factors = [np.full(len(ends), factor) for factor, ends in enumerate(features)]
+    return np.concatenate(features), np.concatenate(factors)

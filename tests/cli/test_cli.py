@@ -279,6 +279,7 @@ def test_a_crash_of_hdf5_is_one_line_and_the_result_goes_elsewhere(files, untrai
             os.kill(os.getpid(), signal.SIGKILL)
 
     monkeypatch.setattr(md.MuData, "write", crash_in_out)
+    monkeypatch.setattr(_output, "_write_report_and_tables", lambda _, folder, __: (folder / "report.html").touch())
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     assert run(str(files / "rna.h5ad"), "out") == 1
     saved = re.fullmatch(

@@ -252,6 +252,13 @@ def test_log_cpm_has_a_reference_as_counts_have(pseudocount, depth):
         np.testing.assert_allclose(found["log2_fold_change"], 2, atol=0.2)
 
 
+def selected_by_tensor(adata, values):
+    mdata = MuData({"rna": AnnData(adata.X, obs=adata.obs[["treated"]])})
+    som.tl.tensor(mdata)
+    som.tl.tensor_select(mdata, "treated", values=values)
+    return mdata["rna"].var["tensor_selected"]
+
+
 def fpkm_with_a_rise(depth):
     adata = cells(depth * np.where(TREATED, 4, 1), *[depth] * 7, treated=TREATED)
     adata.X = 100 * adata.X / adata.X.sum(axis=1, keepdims=True) * np.geomspace(0.05, 20, adata.n_vars)
@@ -273,13 +280,30 @@ def test_logarithms_of_fpkm_have_a_reference(depth, encode, values):
     adata = fpkm_with_a_rise(depth)
     adata.X = encode(adata.X)
     assert calls(adata, "treated", values=values)["metacluster"].tolist() == ["0"]
-
-    mdata = MuData({name: AnnData(adata.X, obs=adata.obs[["treated"]]) for name in ("a", "b")})
-    som.tl.tensor(mdata)
-    som.tl.tensor_select(mdata, "treated", values=values)
-    selected = mdata["a"].var["tensor_selected"]
+    selected = selected_by_tensor(adata, values)
     assert selected[PROGRAM == 0].mean() > 0.9
     assert selected[PROGRAM > 0].mean() < 0.03
+
+
+@pytest.mark.parametrize(("pseudocount", "values"), [(0.1, "auto"), (0.3, "log2")])
+def test_genes_that_are_never_0_do_not_hide_the_floor(pseudocount, values):
+    adata = cells(np.where(TREATED, 4, 1), treated=TREATED)
+    adata.X[:, -40:] = cells(np.where(TREATED, 400, 100), *[100] * 7).X[:, -40:]
+    lengths = np.random.default_rng(0).uniform(0.5, 3, adata.n_vars)
+    adata.X = np.log2(1e4 * adata.X / adata.X.sum(axis=1, keepdims=True) / lengths + pseudocount)
+    assert calls(adata, "treated", values=values)["metacluster"].tolist() == ["0"]
+
+
+@pytest.mark.parametrize("values", ["auto", "signed"])
+def test_methylated_sites_that_fall_are_called_and_no_others(values):
+    """Three of the four programs with high M-values fall."""
+    adata = cells(treated=TREATED)
+    levels = np.where(PROGRAM < 4, 3, -3)
+    adata.X = np.random.default_rng(0).normal(levels, 1, adata.shape) - np.outer(TREATED, PROGRAM < 3)
+    assert calls(adata, "treated", values=values)["metacluster"].tolist() == ["0", "1", "2"]
+    selected = selected_by_tensor(adata, values)
+    assert selected[PROGRAM < 3].mean() > 0.9
+    assert selected[PROGRAM >= 3].sum() < 0.1 * selected.sum()  # twice the false discovery rate
 
 
 def test_a_floor_that_shows_no_base_is_refused_unless_counts_are_kept():

@@ -21,7 +21,10 @@ def write_table(table: pd.DataFrame, path: FilePath, *, header: bool = True) -> 
 
     Each distinct value is formatted once, which is several times faster than `DataFrame.to_csv`.
     """
-    delimiter = "," if unzipped_name(path).suffix.lower() == ".csv" else "\t"
+    suffix = unzipped_name(path).suffix.lower()
+    if suffix in {".bz2", ".xz", ".zip", ".zst"}:
+        raise ValueError(f"Cannot write {path}: of the compressed formats, only .gz is offered.")
+    delimiter = "," if suffix == ".csv" else "\t"
     columns = [_fields(column, delimiter) for _, column in table.items()]
     with atomic_path(path) as temporary:
         opener: Any = gzip.open if is_gzipped(temporary) else open

@@ -9,6 +9,7 @@ from anndata import AnnData
 from somics._core.network.axes import Pairing
 from somics._core.stats.design import is_numeric
 from somics._resolve.arguments import Data, cell_positions, obs_column
+from somics._resolve.traits import equal_ranges
 
 _MAX_RANGES = 20
 
@@ -29,5 +30,5 @@ def cell_pairing(data: Data, regions: AnnData, genes: AnnData, traits: Sequence[
 def _labels(data: Data, modalities: Sequence[AnnData], trait: str) -> pd.Series:
     labels = pd.concat([obs_column(data, adata, trait) for adata in modalities], ignore_index=True)
     if is_numeric(labels) and labels.nunique() > _MAX_RANGES:
-        return pd.qcut(labels, _MAX_RANGES, duplicates="drop")
+        return equal_ranges(labels, _MAX_RANGES)
     return labels

@@ -277,5 +277,10 @@ def binned(column: pd.Series, *, codes: bool = False) -> pd.Series:
         return _as_groups(column)
     if not is_measurement(column):
         return column.astype(str).where(column.notna()) if column.dtype == object else column
+    return equal_ranges(column, _N_RANGES)
+
+
+def equal_ranges(column: pd.Series, n_ranges: int) -> pd.Series:
+    """Cut numbers into ranges with about as many cells each. Infinities are in none."""
     numbers = column.astype(float)
-    return pd.qcut(numbers.where(np.isfinite(numbers)), _N_RANGES, duplicates="drop")
+    return pd.qcut(numbers.where(np.isfinite(numbers)), n_ranges, duplicates="drop")

@@ -99,7 +99,13 @@ def linear_values_for(adata: AnnData, own: Values, layer: str | None, *, declare
             "fold changes are rough. Put the counts in layers['counts'], or pass values='log', 'log2' or 'linear'."
         )
     logger.info("Tests of %s read %s, as %s.", describe(mod), place, chosen.encoding)
-    return replace(chosen.linear(), may_shift=declared == AUTO and chosen.summary.could_be_logarithms)
+    may_shift = declared == AUTO and chosen.summary.could_be_logarithms
+    if may_shift:
+        logger.warning(
+            f"The values of {describe(mod)} could be logarithms of shares, so a change that most features have in "
+            "common is not called. If they never had a depth, pass values='signed'."
+        )
+    return replace(chosen.linear(), may_shift=may_shift)
 
 
 def before_scaling(adata: AnnData, own: Values, layer: str | None, *, declared: str) -> Values:

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from somics._core.messages import MissingStepError
+from somics._core.som.portraits import change_together
 from somics._formats.tables import TEXT
 from somics._resolve.arguments import Data
 from somics._resolve.features import gene_labels
@@ -26,7 +27,6 @@ LOCUS_COLUMNS = ["chrom", "start", "end", "strand", "tss"]
 MIN_DYNAMIC_LINKS = 5
 _MAP_KEY = "som"
 _TENSOR_KEY = "tensor"
-_MIN_COSINE = 0.7  # between the two sides' effects, which then share half of their variance
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,11 @@ class FeatureLinks:
     def rule(self) -> str:
         """The rule that made the links, or `"pairs"` if they were given."""
         return self.result.params["rule"]
+
+    @property
+    def has_modelled_scores(self) -> bool:
+        """Whether the scores are those of the model, and so can be had for a group of cells."""
+        return bool(self.result["modelled"])
 
     @cached_property
     def candidates(self) -> pd.DataFrame:
@@ -170,8 +175,7 @@ class StoredLinks(FeatureLinks):
         """
         of_source = effects.loc[self.source.names[self.source_codes]].to_numpy()
         of_target = effects.loc[self.target.names[self.target_codes]].to_numpy()
-        lengths = np.linalg.norm(of_source, axis=1) * np.linalg.norm(of_target, axis=1)
-        together = np.abs((of_source * of_target).sum(axis=1)) > _MIN_COSINE * lengths
+        together = change_together(of_source, of_target)
         is_large = np.bincount(self.pairs["linked"], minlength=len(self.names)) >= MIN_DYNAMIC_LINKS
         # Noise metaclusters are left out: selection bias can make them look associated.
         is_noise = self.noise | self.source.noise[self.source_codes]

@@ -8,10 +8,10 @@ import pandas as pd
 from anndata import AnnData
 
 from somics._core.matrix import Values
-from somics._core.som.diagnostics import diagnose
+from somics._core.som.diagnostics import diagnose, is_noise, mean_strength
 from somics._core.som.metaclusters import Metaclusters
-from somics._core.som.scores import Scores
-from somics._core.som.space import LITTLE_STRUCTURE, Space
+from somics._core.som.scores import metacluster_scores
+from somics._core.som.space import Space
 from somics._core.som.training import Map
 from somics._results.inputs import input_content
 from somics._results.maps import StoredMap, basis_key, coordinates_key, metacluster_key, scores_key, weights_key
@@ -49,7 +49,7 @@ def map_draft(
         "trial_errors": trial_errors,
         **input_content(values),
         "n_signal_components": space.n_signal,
-        "little_structure": space.n_signal is not None and space.n_signal < LITTLE_STRUCTURE,
+        "little_structure": space.has_little_structure,
     }
     varm: dict[str, Any] = {key: pd.DataFrame(features, index=adata.var_names)}
     if space.basis is None:
@@ -65,27 +65,24 @@ def map_draft(
     return Draft(step="train", key=key, holder=mod, params=params, content=content, obsm=obsm, varm=varm)
 
 
-def metacluster_draft(
-    stored: StoredMap,
-    found: Metaclusters,
-    params: Mapping[str, Any],
-    *,
-    strength: np.ndarray,
-    noise: np.ndarray,
-    scores: Scores,
-) -> Draft:
-    """Lay out the metaclusters of a stored map, with their diagnostics and each cell's scores."""
+def metacluster_draft(stored: StoredMap, found: Metaclusters, params: Mapping[str, Any]) -> Draft:
+    """Lay out the metaclusters of a stored map, with their strength, their diagnostics and each cell's scores."""
+    stored.warn_if_changed()
     k = found.n_clusters
     on_map = stored.units >= 0
     names = [f"{stored.mod}_{number}" if stored.mod else str(number) for number in range(k)]
     codes = found.of_features(stored.units)
+    strength = mean_strength(stored.features["strength"].to_numpy(), codes, k)
+    noise = is_noise(strength, stored.n_signal, codes, stored.components if stored.has_given_embedding else None)
+    scores = metacluster_scores(stored.values.matrix, codes, k, stored.values.summary.kind)
+
     n_features = np.bincount(codes[on_map], minlength=k)
     n_units = np.bincount(found.of_unit)
     table = pd.DataFrame(
         {"metacluster": names, "n_units": n_units, "n_features": n_features, "strength": strength, "noise": noise}
     )
     tried = found.curve["k"].to_numpy() if len(found.curve) else np.array([k])
-    u_matrix = stored.result["u_matrix"]
+    u_matrix = stored.u_matrix
     diagnostics = diagnose(stored.lattice, stored.codebook, u_matrix, found.of_unit, tried, noise, int(on_map.sum()))
     cell_scores = pd.DataFrame(scores.values, index=stored.adata.obs_names, columns=names)
     of_features = {}

@@ -1,7 +1,9 @@
 """A trained map and its metaclusters, read back for the features and cells that are present now."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -46,12 +48,7 @@ def scores_key(key: str) -> str:
 
 @dataclass(frozen=True)
 class StoredMap(StoredInput):
-    """One modality's map.
-
-    `result` holds `u_matrix` and `density` (per unit), `quantization_error`, `topographic_error`, `history` (a frame:
-    `epoch`, `radius`, `quantization_error`), `trial_errors`, `value_kind`, `n_signal_components` (None where the metric
-    has no model of noise) and `little_structure`.
-    """
+    """One modality's map."""
 
     @property
     def key(self) -> str:
@@ -63,6 +60,36 @@ class StoredMap(StoredInput):
         """The lattice of units."""
         rows, cols = self.result.params["shape"]
         return Lattice(int(rows), int(cols), self.result.params["topology"])
+
+    @property
+    def u_matrix(self) -> np.ndarray:
+        """Each unit's mean distance to its neighbours."""
+        return np.asarray(self.result["u_matrix"])
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """`epoch`, `radius` and `quantization_error` during training."""
+        return self.result["history"]
+
+    @property
+    def errors(self) -> tuple[float, float]:
+        """The quantization error and the topographic error."""
+        return self.result["quantization_error"], self.result["topographic_error"]
+
+    @property
+    def n_signal(self) -> int | None:
+        """The number of components above the noise; None where the metric has no model of noise."""
+        return self.result.content.get("n_signal_components")
+
+    @property
+    def has_little_structure(self) -> bool:
+        """Whether few components stand above the noise."""
+        return bool(self.result["little_structure"])
+
+    @property
+    def has_given_embedding(self) -> bool:
+        """Whether the map was trained with `use_rep`."""
+        return self.result.params.get("use_rep") is not None
 
     @property
     def features(self) -> pd.DataFrame:
@@ -161,10 +188,7 @@ class StoredMap(StoredInput):
 
 @dataclass(frozen=True)
 class StoredMetaclusters:
-    """One modality's metaclusters. A metacluster's code is its position in `names`.
-
-    `result` holds `aic` (a frame: `k`, `aic`) and `diagnostics` (a frame: `check`, `passed`, `advice`).
-    """
+    """One modality's metaclusters. A metacluster's code is its position in `names`."""
 
     map: StoredMap
     result: Result
@@ -174,6 +198,21 @@ class StoredMetaclusters:
     def table(self) -> pd.DataFrame:
         """`metacluster`, `n_units`, `n_features`, `strength` and `noise` of each, as they were when it was made."""
         return self.result["table"]
+
+    @property
+    def aic(self) -> pd.DataFrame:
+        """`k` and `aic` of each number of metaclusters that was tried."""
+        return self.result["aic"]
+
+    @property
+    def advice(self) -> list[str]:
+        """What to change, for each check that failed."""
+        return failed_checks(self.result.content)
+
+    @property
+    def score_depth(self) -> float | None:
+        """The depth that linear values were brought to for the scores."""
+        return self.result["depth"]
 
     @cached_property
     def original_names(self) -> pd.Index:
@@ -267,6 +306,12 @@ class StoredMetaclusters:
         """Cells × metaclusters."""
         scores: pd.DataFrame = self.map.adata.obsm[scores_key(self.map.key)]
         return scores.set_axis(self.names.rename(None), axis=1)
+
+
+def failed_checks(content: Mapping[str, Any]) -> list[str]:
+    """Return the advice of the checks that metaclusters failed, from their result or its draft."""
+    checks = content["diagnostics"]
+    return checks["advice"][~checks["passed"]].astype(str).tolist()
 
 
 def stored_maps(data: Data, key: str, mod: Mods = None) -> dict[str, StoredMap]:

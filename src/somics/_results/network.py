@@ -36,7 +36,7 @@ EDGE_TYPES = {
 
 @dataclass(frozen=True)
 class StoredNetwork:
-    """The network of one pair of linked modalities. `result["why_empty"]` says where the evidence ran out, if so."""
+    """The network of one pair of linked modalities."""
 
     links: StoredLinks
     scan: StoredScan
@@ -51,6 +51,21 @@ class StoredNetwork:
     def genes(self) -> StoredMap:
         """The map of the genes, TFs among them."""
         return self.links.target.map
+
+    @property
+    def method(self) -> str:
+        """How it was built."""
+        return self.result.params["method"]
+
+    @property
+    def gene_symbols(self) -> str | None:
+        """The `var` column of symbols that it was built with."""
+        return self.result.params["gene_symbols"]
+
+    @property
+    def why_empty(self) -> str:
+        """Where the evidence ran out, if it was built without edges."""
+        return self.result["why_empty"]
 
     @cached_property
     def edges(self) -> pd.DataFrame:

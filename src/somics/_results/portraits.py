@@ -10,7 +10,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from somics._core.motifs.families import alike_motifs, family_heads
-from somics._core.som.portraits import course, excess_weight, high_groups
+from somics._core.som.portraits import course, excess_links, excess_weight, high_groups
 from somics._core.stats.design import is_numeric
 from somics._resolve.arguments import Data, has_obs_column, obs_column
 from somics._resolve.cell_groups import as_groups, group_label
@@ -114,8 +114,7 @@ def linked_partners(data: Data, clusters: StoredMetaclusters) -> Lists:
     """Name the metaclusters of other modalities that have clearly more links with each than their sizes explain."""
     partners = _nothing(clusters)
     for links in _links(data, clusters):
-        sizes = links.sizes()
-        z = (sizes["n_links"] - sizes["expected"]) / np.sqrt(sizes["expected"])
+        z = excess_links(links.sizes())
         linked = z[z > _MIN_LINK_Z].sort_values(ascending=False, kind="stable").index
         for source, target in zip(links.source_codes[linked], links.target_codes[linked], strict=True):
             if links.source.map.mod == clusters.map.mod and not links.target.noise[target]:

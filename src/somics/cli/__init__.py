@@ -1,4 +1,4 @@
-"""`somics demo` and `somics run`. Both are made of the public calls."""
+"""`somics demo` and `somics run`. `run` checks all inputs first, and both then make the public calls."""
 
 import signal
 import sys

@@ -84,8 +84,14 @@ def save_analysis(mdata: MuData, folder: Path, title: str) -> None:
 
 
 def write_results(mdata: MuData, folder: Path, title: str) -> None:
-    """Write the object, the report and a table for each step that has run."""
-    write_h5mu(mdata, folder / RESULT, meanwhile=lambda: _write_report_and_tables(mdata, folder, title))
+    """Write the object, the report and a table for each step that has run. Without the object, none stays."""
+    before = set(folder.iterdir())
+    try:
+        write_h5mu(mdata, folder / RESULT, meanwhile=lambda: _write_report_and_tables(mdata, folder, title))
+    finally:
+        if not (folder / RESULT).exists():
+            for path in filter(Path.is_file, set(folder.glob("*")) - before):
+                path.unlink()
 
 
 def best_regulators(mdata: MuData) -> list[str]:

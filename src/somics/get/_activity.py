@@ -64,6 +64,10 @@ def activity(
     Cells × motifs or TFs, with the cells' ``obs``, embeddings and colours. Motifs are named by their ids, and have
     ``name``, ``tfs`` and ``n_regions`` in ``var``. TFs are named as in ``var_names``, and have ``n_targets``.
 
+    See Also
+    --------
+    somics.tl.regulators, somics.pl.embedding
+
     Examples
     --------
     >>> mdata = som.datasets.analysed()
@@ -105,14 +109,14 @@ def _of_regulons(
     edges = merge_regions(network.edges, ends=["tf", "gene"])
     tfs = np.unique(edges["tf"])
     if wanted is not None:
-        matches = match_genes(wanted, gene_identifiers(genes.adata, network.result.params["gene_symbols"]).iloc[tfs])
+        matches = match_genes(wanted, gene_identifiers(genes.adata, network.gene_symbols).iloc[tfs])
         if lacking := [name for position, name in enumerate(wanted) if position not in matches["query"].to_numpy()]:
             raise KeyError(
                 f"No edge starts at {examples(lacking)}. The TFs are {examples(genes.adata.var_names[tfs])}."
             )
         tfs = tfs[matches["gene"].unique()]
     if not len(tfs):
-        raise ValueError(network.result["why_empty"] or "The network has no edges left.")
+        raise ValueError(network.why_empty or "The network has no edges left.")
     reads = genes.linear_values(values) if layer is None else linear_values(genes.adata, layer, values, mod=genes.mod)
     zscores = regulon_activity(require_reads(reads, genes.mod), edges.assign(weight=signed_scores(edges)), tfs)
     var = pd.DataFrame({"n_targets": edges["tf"].value_counts()[tfs].to_numpy()}, genes.adata.var_names[tfs])

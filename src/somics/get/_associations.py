@@ -46,6 +46,10 @@ def associations(
     ``pval``, ``padj``
         Two-sided, and adjusted by Benjamini–Hochberg over all rows of the trait that were tested together.
 
+    See Also
+    --------
+    somics.tl.associate, somics.pl.associations
+
     Examples
     --------
     >>> mdata = som.datasets.analysed()

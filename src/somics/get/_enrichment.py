@@ -52,6 +52,10 @@ def motif_enrichment(
     ``method``, ``groupby``, ``mod``, ``target_mod``
         The run. The last is there only for linked metaclusters.
 
+    See Also
+    --------
+    somics.tl.enrich_motifs, somics.pl.enrichment
+
     Examples
     --------
     >>> mdata = som.datasets.analysed()
@@ -101,6 +105,10 @@ def region_enrichment(
     -------
     A row per tested group and set, with the columns of :func:`motif_enrichment`. ``term`` names the set, ``library``
     the sets that were tested together, and ``count`` is the number of the group's regions that overlap the set.
+
+    See Also
+    --------
+    somics.tl.enrich_regions, somics.pl.enrichment
 
     Examples
     --------

@@ -42,6 +42,10 @@ def features(
     One row for each feature, indexed by its name: `mod`, `metacluster`, `feature`, `symbol`, `unit`, `distance`,
     `strength` and `linked_genes` (joined by commas; empty until :func:`somics.tl.link` has run).
 
+    See Also
+    --------
+    somics.tl.train, somics.tl.metacluster
+
     Examples
     --------
     >>> mdata = som.datasets.analysed()

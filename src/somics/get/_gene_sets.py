@@ -62,6 +62,10 @@ def gene_set_enrichment(
     ``genes``
         If asked for: the genes in both that are still in the data, joined by commas.
 
+    See Also
+    --------
+    somics.tl.enrich_gene_sets, somics.pl.enrichment
+
     Examples
     --------
     >>> mdata = som.datasets.analysed()

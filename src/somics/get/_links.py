@@ -70,6 +70,10 @@ def links(
         Only where the modalities share cells: Pearson's r over all of them, with the cells' depths in both modalities
         regressed out; 0 if either end is constant.
 
+    See Also
+    --------
+    somics.tl.link, somics.pl.locus, somics.io.write_links
+
     Examples
     --------
     >>> mdata = som.datasets.analysed()
@@ -148,6 +152,10 @@ def linked_metaclusters(
     ``source_mod``, ``target_mod``
         The modalities.
 
+    See Also
+    --------
+    somics.tl.link, somics.pl.links
+
     Examples
     --------
     >>> mdata = som.datasets.analysed()
@@ -169,7 +177,7 @@ def linked_metaclusters(
 
 
 def _in_group(mdata: MuData, stored: FeatureLinks, pairs: pd.DataFrame, trait: str | None, group: Group) -> np.ndarray:
-    if not stored.result["modelled"]:
+    if not stored.has_modelled_scores:
         raise ValueError("These links have no scores for a group. Run `som.tl.link` with an annotation first.")
     regions = stored.source_end
     signal = group_signal(regions.unscaled.matrix, cells_of_group(mdata, regions.adata, trait, group))

@@ -67,6 +67,10 @@ def metaclusters(
     ``terms``
         Its gene sets of :func:`somics.tl.enrich_gene_sets` at ``padj < 0.05``, without near-synonyms.
 
+    See Also
+    --------
+    somics.tl.metacluster, somics.pl.summary
+
     Examples
     --------
     >>> mdata = som.datasets.analysed()

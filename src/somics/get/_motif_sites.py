@@ -56,6 +56,10 @@ def motif_sites(
     ``mod``
         The modality; empty for an AnnData.
 
+    See Also
+    --------
+    somics.tl.scan_motifs, somics.pl.motif
+
     Examples
     --------
     >>> mdata = som.datasets.analysed()

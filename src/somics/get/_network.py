@@ -98,6 +98,10 @@ def network(
     ``depth``
         With ``root``: the number of steps from it to the target.
 
+    See Also
+    --------
+    somics.tl.network, somics.pl.network, somics.io.write_network
+
     Examples
     --------
     >>> mdata = som.datasets.analysed()
@@ -114,7 +118,7 @@ def network(
     networks = stored_networks(mdata, key, mod)
     tables = []
     for stored in networks:
-        if reason := stored.result["why_empty"]:
+        if reason := stored.why_empty:
             warn(reason)
         edges = stored.edges if group is None else _in_group(mdata, stored, trait, group)
         if tf_only:
@@ -170,6 +174,10 @@ def validation(
         is higher or lower at the second.
     ``evidence``, ``source_mod``, ``target_mod``
         ``"chip"`` or ``"known"``, and the network's modalities.
+
+    See Also
+    --------
+    somics.tl.validate_network
 
     Examples
     --------

@@ -36,6 +36,10 @@ def regulators(data: Data, *, trait: str | None = None, mod: str | None = None) 
     ``trait``, ``mod``
         What was tested.
 
+    See Also
+    --------
+    somics.tl.regulators, somics.pl.regulators
+
     Examples
     --------
     >>> mdata = som.datasets.analysed()

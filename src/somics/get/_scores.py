@@ -36,6 +36,10 @@ def scores(data: Data, *, on: Data | None = None, mod: Mods = None, key: str = "
     Cells × metaclusters, with the cells' `obs`, embeddings and colours, and each metacluster's `mod`, sizes, `strength`
     and `noise` in `var`. A cell that a modality lacks has NaN for its metaclusters.
 
+    See Also
+    --------
+    somics.tl.metacluster, somics.pl.embedding
+
     Examples
     --------
     .. plot::
@@ -88,7 +92,7 @@ def _score_new_cells(stored: StoredMetaclusters, adata: AnnData) -> pd.DataFrame
             warn(
                 f"The new cells hold {values.encoding} values, but the scores of the map were made from {kind} values."
             )
-        new = metacluster_scores(values.matrix, codes, len(stored.names), kind, stored.result["depth"])
+        new = metacluster_scores(values.matrix, codes, len(stored.names), kind, stored.score_depth)
     return pd.DataFrame(new.values, index=adata.obs_names, columns=stored.names)
 
 

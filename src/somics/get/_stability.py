@@ -26,6 +26,10 @@ def stability(data: Data, *, mod: Mods = None, key: str = "som") -> pd.DataFrame
     (the share of its pairs of features that stay together), `expected` (that share for any pair) and `jaccard` (its
     best overlap with one new metacluster).
 
+    See Also
+    --------
+    somics.tl.stability
+
     Examples
     --------
     >>> mdata = som.datasets.analysed()

@@ -37,6 +37,10 @@ def tensor_factors(data: Data, *, trait: str | None = None, key: str = "tensor")
     `trait`, `statistic`, `r2`, `pval`, `padj`, `selected`
         After :func:`somics.tl.tensor_select`: the F-test, and whether the factor follows the trait.
 
+    See Also
+    --------
+    somics.tl.tensor, somics.pl.tensor_factors
+
     Examples
     --------
     >>> mdata = som.datasets.analysed()
@@ -162,6 +166,10 @@ def tensor_features(
         empty for a feature that took no part, and with `method="core"`.
     `linked_genes`
         If :func:`somics.tl.link` has linked the tensor's features: a region's genes, joined by commas.
+
+    See Also
+    --------
+    somics.tl.tensor_select, somics.pl.tensor_features
 
     Examples
     --------

@@ -54,6 +54,10 @@ def tensor_imputed(
     `layers["imputed"]`
         Whether each value was predicted.
 
+    See Also
+    --------
+    somics.tl.tensor
+
     Examples
     --------
     >>> mdata = som.datasets.analysed()

@@ -52,6 +52,10 @@ def weights(
     -------
     Cells (or groups) × units, where unit number = row × columns + column.
 
+    See Also
+    --------
+    somics.tl.train, somics.pl.map
+
     Examples
     --------
     >>> mdata = som.datasets.analysed()

@@ -12,6 +12,8 @@ from somics._report.page import Report, render
 from somics._resolve.arguments import Data, matrices
 from somics._resolve.docs import shared_docs
 
+__all__ = ["Report", "write_report"]
+
 MAX_BYTES = 15_000_000  # what can still be sent by mail
 _LEAST_SHARE = 0.3  # of the limits
 _STEP = 0.9

@@ -16,10 +16,9 @@ from somics._formats.somatic_files import read_map, read_metaclusters, read_rows
 from somics._formats.tables import FilePath
 from somics._resolve.arguments import LONE
 from somics._resolve.values import layer_values
-from somics._results.map_drafts import map_draft
+from somics._results.map_drafts import map_draft, metacluster_draft
 from somics._results.maps import stored_maps
 from somics._store.results import Draft, store
-from somics.tl._metacluster import describe_metaclusters
 
 # The files do not say how the map was trained, so `tl.stability` retrains it by the published recipe.
 _RECIPE = Recipe("online", DEFAULT_EPOCHS["online"], n_trials=1, train_fraction=0.5)
@@ -80,7 +79,7 @@ def read_somatic(
     if metaclusters is not None:
         no_curve = pd.DataFrame({"k": np.empty(0, dtype=int), "aic": np.empty(0)})
         found = Metaclusters(read_metaclusters(metaclusters, lattice), no_curve, dimensionality=0)
-        store(adata, [describe_metaclusters(stored_maps(adata, key_added)[LONE], found, {"criterion": "somatic"})])
+        store(adata, [metacluster_draft(stored_maps(adata, key_added)[LONE], found, {"criterion": "somatic"})])
     return adata
 
 

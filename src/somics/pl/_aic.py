@@ -5,12 +5,12 @@ from matplotlib.ticker import MaxNLocator
 from somics._resolve.arguments import Data, Mods
 from somics._resolve.docs import shared_docs
 from somics._results.maps import stored_metaclusters
-from somics.pl._canvas import Drawn, Target, finish, label, legend, note, panels, titled
+from somics.pl._canvas import Drawn, Panels, finish, label, legend, note, panels, titled
 from somics.pl._colors import BLUE, RED
 
 
 @shared_docs
-def aic(data: Data, *, mod: Mods = None, key: str = "som", ax: Target = None, show: bool | None = None) -> Drawn:
+def aic(data: Data, *, mod: Mods = None, key: str = "som", ax: Panels = None, show: bool | None = None) -> Drawn:
     """Draw the AIC of each number of metaclusters that was tried, and mark the one that was chosen.
 
     Parameters
@@ -30,6 +30,10 @@ def aic(data: Data, *, mod: Mods = None, key: str = "som", ax: Target = None, sh
     -------
     Unless the figure is shown, its Axes, or a list if there are several.
 
+    See Also
+    --------
+    somics.tl.metacluster
+
     Examples
     --------
     .. plot::
@@ -40,7 +44,7 @@ def aic(data: Data, *, mod: Mods = None, key: str = "som", ax: Target = None, sh
     stored = stored_metaclusters(data, key, mod)
     axes = panels(ax, len(stored), (4, 3))
     for panel, (name, clusters) in zip(axes, stored.items(), strict=True):
-        curve = clusters.result["aic"]
+        curve = clusters.aic
         k = len(clusters.names)
         label(panel, titled(name, "model choice"), "metaclusters", "AIC")
         if curve.empty:

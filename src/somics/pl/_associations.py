@@ -12,7 +12,7 @@ from somics._resolve.docs import shared_docs
 from somics._results.associations import ALPHA, MIN_EFFECT, contrast_labels, is_called
 from somics._results.default_trait import first_in_obs
 from somics._results.maps import stored_metaclusters
-from somics.pl._canvas import Drawn, Target, colorbar, finish, label, panels, titled
+from somics.pl._canvas import Drawn, Panels, colorbar, finish, label, panels, titled
 from somics.pl._captions import Captions, captions, color_ticks
 from somics.pl._colors import DIVERGING, GREY, INK, scale
 from somics.pl._heatmap import draw_table, largest_size, mark_cells
@@ -30,7 +30,7 @@ def associations(
     min_effect: float = MIN_EFFECT,
     mod: Mods = None,
     key: str = "som",
-    ax: Target = None,
+    ax: Panels = None,
     show: bool | None = None,
 ) -> Drawn:
     """Draw the effect of each group on each metacluster, as a heat map for each modality.
@@ -58,6 +58,10 @@ def associations(
     Returns
     -------
     Unless the figure is shown, its Axes, or a list if there are several.
+
+    See Also
+    --------
+    somics.tl.associate, somics.get.associations
 
     Examples
     --------

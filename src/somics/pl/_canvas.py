@@ -15,7 +15,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Bbox, ScaledTranslation, Transform
 
-type Target = Axes | Sequence[Axes] | np.ndarray | None
+type Panels = Axes | Sequence[Axes] | np.ndarray | None
 type Drawn = Axes | list[Axes] | None
 
 # In points. They do not follow rcParams, because figures are sized in inches to fit their labels.
@@ -32,7 +32,7 @@ _BAR_WIDTH = 0.12
 LEGEND_ROWS = 20
 
 
-def panels(ax: Target, slots: int | Sequence[int], size: Sequence[float], ncols: int = 4) -> list[Axes]:
+def panels(ax: Panels, slots: int | Sequence[int], size: Sequence[float], ncols: int = 4) -> list[Axes]:
     """Return the user's axes, or a new figure's: panels of `size` inches in the first or the given slots of a grid."""
     slots = range(slots) if isinstance(slots, int) else slots
     axes = _new_axes(slots, size, ncols) if ax is None else list(np.ravel(np.array(ax, dtype=object)))
@@ -45,7 +45,7 @@ def panels(ax: Target, slots: int | Sequence[int], size: Sequence[float], ncols:
     return [plain(panel) for panel in axes]
 
 
-def one_panel(ax: Target, width: float, height: float) -> Axes:
+def one_panel(ax: Panels, width: float, height: float) -> Axes:
     """Return the user's Axes, or that of a new figure of so many inches."""
     return panels(ax, 1, (width, height))[0]
 
@@ -168,6 +168,6 @@ def note(ax: Axes, text: str) -> Axes:
     return ax
 
 
-def blank(ax: Target, text: str, show: bool | None) -> Drawn:
+def blank(ax: Panels, text: str, show: bool | None) -> Drawn:
     """Finish a plot that has nothing to draw, with the reason."""
     return finish([note(one_panel(ax, 4, 1), text)], show)

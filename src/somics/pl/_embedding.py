@@ -14,7 +14,7 @@ from somics._resolve.arguments import LONE, Data, Mods, has_obs_column, modaliti
 from somics._resolve.docs import shared_docs
 from somics._results.default_trait import any_tested_trait
 from somics._results.maps import StoredMetaclusters, metaclusters_if_any, stored_metaclusters
-from somics.pl._canvas import Drawn, Target, finish, label, panels
+from somics.pl._canvas import Drawn, Panels, finish, label, panels
 from somics.pl._captions import add_subtitle, captions
 from somics.pl._feature_umap import draw_feature_umaps
 from somics.pl._names import as_names, find_metacluster, strongest
@@ -36,7 +36,7 @@ def embedding(
     ncols: int = 3,
     mod: Mods = None,
     key: str = "som",
-    ax: Target = None,
+    ax: Panels = None,
     show: bool | None = None,
 ) -> Drawn:
     """Draw cells on an embedding, coloured by metacluster scores or by columns of ``obs``; or features on a UMAP.
@@ -70,6 +70,10 @@ def embedding(
     Returns
     -------
     Unless the figure is shown, its Axes, or a list if there are several.
+
+    See Also
+    --------
+    somics.get.scores, somics.get.activity
 
     Examples
     --------

@@ -79,6 +79,10 @@ def enrichment(
     -------
     The Axes, unless the figure is shown.
 
+    See Also
+    --------
+    somics.get.motif_enrichment, somics.get.gene_set_enrichment, somics.get.region_enrichment
+
     Examples
     --------
     .. plot::

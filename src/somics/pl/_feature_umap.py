@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from somics._core.messages import examples
 from somics._resolve.arguments import Data, Mods, describe
 from somics._results.maps import StoredMap, StoredMetaclusters, metacluster_key, metaclusters_if_any, stored_maps
-from somics.pl._canvas import SMALL, Target, label, panels, titled
+from somics.pl._canvas import SMALL, Panels, label, panels, titled
 from somics.pl._captions import metacluster_colors, short_names
 from somics.pl._colors import INK
 from somics.pl._labels import NAME_BOX
@@ -19,7 +19,7 @@ _MAX_FEATURES = 20_000
 _N_NEIGHBOURS = 15
 
 
-def draw_feature_umaps(data: Data, colors: list[str], *, mod: Mods, key: str, ax: Target, ncols: int) -> list[Axes]:
+def draw_feature_umaps(data: Data, colors: list[str], *, mod: Mods, key: str, ax: Panels, ncols: int) -> list[Axes]:
     """Draw a panel for each map and each of the `colors` that its features have."""
     maps = stored_maps(data, key, mod)
     clustered = metaclusters_if_any(data, key)

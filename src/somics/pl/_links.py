@@ -11,7 +11,7 @@ from somics import get
 from somics._resolve.docs import shared_docs
 from somics._results.associations import ALPHA, MIN_EFFECT
 from somics._results.links import StoredLinks, stored_links
-from somics.pl._canvas import Drawn, Target, colorbar, finish, label, panels
+from somics.pl._canvas import Drawn, Panels, colorbar, finish, label, panels
 from somics.pl._captions import Captions, captions, color_ticks
 from somics.pl._colors import DIVERGING, scale
 from somics.pl._heatmap import draw_table, largest_size, mark_cells
@@ -26,7 +26,7 @@ def links(
     min_effect: float = MIN_EFFECT,
     mod: str | None = None,
     key: str = "som",
-    ax: Target = None,
+    ax: Panels = None,
     show: bool | None = None,
 ) -> Drawn:
     """Draw which region metaclusters are linked to which gene metaclusters more often than their sizes explain.
@@ -51,6 +51,10 @@ def links(
     Returns
     -------
     Unless the figure is shown, its Axes, or a list if there are several.
+
+    See Also
+    --------
+    somics.tl.link, somics.get.linked_metaclusters
 
     Examples
     --------

@@ -19,7 +19,7 @@ from somics._results import motifs, network
 from somics._results.default_trait import default_trait
 from somics._results.links import StoredLinks, stored_links
 from somics._results.maps import StoredMap
-from somics.pl._canvas import Drawn, Target, finish, label, note, panels, titled
+from somics.pl._canvas import Drawn, Panels, finish, label, note, panels, titled
 from somics.pl._captions import metacluster_colors
 from somics.pl._colors import category_colors
 from somics.pl._locus_tracks import ROWS_ABOVE, Locus, draw_locus
@@ -43,7 +43,7 @@ def locus(
     mod: str | None = None,
     gene_symbols: str | None = None,
     key: str = "som",
-    ax: Target = None,
+    ax: Panels = None,
     show: bool | None = None,
 ) -> Drawn:
     """Draw a gene along the genome with its linked regions, their signal in groups of cells and their motif sites.
@@ -80,6 +80,10 @@ def locus(
     Returns
     -------
     Unless the figure is shown, its Axes, or a list if there are several.
+
+    See Also
+    --------
+    somics.get.links, somics.io.write_links
 
     Examples
     --------

@@ -24,7 +24,7 @@ from somics.pl._canvas import (
     NORMAL,
     SMALL,
     Drawn,
-    Target,
+    Panels,
     colorbar,
     dots,
     finish,
@@ -59,7 +59,7 @@ def map(
     mod: Mods = None,
     gene_symbols: str | None = None,
     key: str = "som",
-    ax: Target = None,
+    ax: Panels = None,
     show: bool | None = None,
 ) -> Drawn:
     """Draw maps, with one hexagon for each unit and the borders of metaclusters.
@@ -110,6 +110,10 @@ def map(
     Returns
     -------
     Unless the figure is shown, its Axes, or a list if there are several.
+
+    See Also
+    --------
+    somics.tl.train, somics.get.weights
 
     Examples
     --------
@@ -184,7 +188,7 @@ def _marks(maps: dict[str, StoredMap], names: list[str], gene_symbols: str | Non
         marks[mod] = labels.to_series().groupby(marked_units).agg(", ".join).to_dict()
         placed |= here
     if not placed.all():
-        raise KeyError(f"Not on the map, so not to be marked: {examples(np.array(names)[~placed])}.")
+        raise KeyError(f"Cannot mark features that are not on the map: {examples(np.array(names)[~placed])}.")
     return marks
 
 
@@ -195,7 +199,7 @@ def _key(data: Data, stored: StoredMap, layer: Layer, gene_symbols: str | None) 
 
 
 def _grid(
-    ax: Target, layers: list[tuple[StoredMap, Layer]], ncols: int | None, keys: list[dict[str, str]]
+    ax: Panels, layers: list[tuple[StoredMap, Layer]], ncols: int | None, keys: list[dict[str, str]]
 ) -> list[Axes]:
     """Return a panel for each map of each layer, in order."""
     n_panels = [len(layer.values) for _, layer in layers]

@@ -71,7 +71,7 @@ def map_layer(data: Data, stored: StoredMap, color: str, comparison: Comparison)
     if color == SUMMARY:
         return _means(stored, {"all cells": np.ones(adata.n_obs, dtype=bool)})
     if color in ("u_matrix", "umatrix"):
-        return Layer({"U-matrix": stored.result["u_matrix"]}, "mean distance to neighbours")
+        return Layer({"U-matrix": stored.u_matrix}, "mean distance to neighbours")
     if color == "density":
         return Layer({"density": stored.density}, "features in unit")
     if color in (METACLUSTER, "metaclusters", metacluster_key(stored.key)):

@@ -86,6 +86,10 @@ def metacluster(
     -------
     The Axes, unless the figure is shown. The profile is its ``child_axes[0]``.
 
+    See Also
+    --------
+    somics.get.metaclusters, somics.get.features
+
     Examples
     --------
     .. plot::

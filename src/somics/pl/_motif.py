@@ -13,7 +13,7 @@ from somics._resolve.arguments import Data
 from somics._resolve.docs import shared_docs
 from somics._results.enrichment import has_motif_enrichment
 from somics._results.motifs import stored_scans
-from somics.pl._canvas import Drawn, Target, finish, label, panels
+from somics.pl._canvas import Drawn, Panels, finish, label, panels
 from somics.pl._labels import shorten
 from somics.pl._names import as_names
 
@@ -31,7 +31,7 @@ def motif(
     ncols: int = 2,
     mod: str | None = None,
     key: str = "som",
-    ax: Target = None,
+    ax: Panels = None,
     show: bool | None = None,
 ) -> Drawn:
     """Draw sequence logos. A position's height is its information content, and a letter's its share of that.
@@ -58,6 +58,10 @@ def motif(
     Returns
     -------
     Unless the figure is shown, its Axes, or a list if there are several.
+
+    See Also
+    --------
+    somics.tl.scan_motifs, somics.get.motif_sites
 
     Examples
     --------

@@ -112,6 +112,10 @@ def network(
     -------
     The Axes, unless the figure is shown.
 
+    See Also
+    --------
+    somics.tl.network, somics.get.network
+
     Examples
     --------
     .. plot::

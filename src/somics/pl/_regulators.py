@@ -71,6 +71,10 @@ def regulators(
     -------
     The Axes, unless the figure is shown.
 
+    See Also
+    --------
+    somics.tl.regulators, somics.get.regulators
+
     Examples
     --------
     .. plot::

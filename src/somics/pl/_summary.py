@@ -90,6 +90,10 @@ def summary(
     -------
     The Axes, unless the figure is shown.
 
+    See Also
+    --------
+    somics.get.metaclusters, somics.io.write_report
+
     Examples
     --------
     .. plot::

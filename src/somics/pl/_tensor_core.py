@@ -39,6 +39,10 @@ def tensor_core(
     -------
     The Axes, unless the figure is shown.
 
+    See Also
+    --------
+    somics.tl.tensor
+
     Examples
     --------
     .. plot::

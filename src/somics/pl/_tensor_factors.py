@@ -15,7 +15,7 @@ from somics._resolve.docs import shared_docs
 from somics._results.default_trait import first_in_obs
 from somics._results.tensor import StoredTensor, stored_tensor, tested_selections
 from somics.get._tensor import tensor_variance
-from somics.pl._canvas import Drawn, Target, colorbar, dots, finish, label, legend, one_panel, panels
+from somics.pl._canvas import Drawn, Panels, colorbar, dots, finish, label, legend, one_panel, panels
 from somics.pl._colors import DIVERGING, INK, category_colors, palette, scale
 from somics.pl._heatmap import draw_table, mark_cells, table_size
 from somics.pl._values import standardize
@@ -31,7 +31,7 @@ def tensor_factors(
     kind: Literal["means", "boxes", "shares", "variance"] | None = None,
     factors: int | Sequence[int] | None = None,
     key: str = "tensor",
-    ax: Target = None,
+    ax: Panels = None,
     show: bool | None = None,
 ) -> Drawn:
     """Draw the cell factors against a trait, or the modalities' shares in them.
@@ -60,6 +60,10 @@ def tensor_factors(
     Returns
     -------
     Unless the figure is shown, its Axes, or a list if there are several.
+
+    See Also
+    --------
+    somics.get.tensor_factors, somics.get.tensor_variance
 
     Examples
     --------
@@ -102,8 +106,8 @@ def _chosen_factors(factors: int | Sequence[int] | None, n_factors: int) -> np.n
     return chosen
 
 
-def _shares(target: Target, tensor: StoredTensor, factors: np.ndarray) -> list[Axes]:
-    ax = one_panel(target, np.clip(2 + 0.12 * len(factors), 4, 9), 3)
+def _shares(ax: Panels, tensor: StoredTensor, factors: np.ndarray) -> list[Axes]:
+    ax = one_panel(ax, np.clip(2 + 0.12 * len(factors), 4, 9), 3)
     shares = 100 * tensor.shares.mul(tensor.variance_ratio, axis=0).loc[factors]
     colors = dict(zip(shares, palette(shares.shape[1]), strict=True))
     bottoms = shares.cumsum(axis=1) - shares
@@ -117,9 +121,9 @@ def _shares(target: Target, tensor: StoredTensor, factors: np.ndarray) -> list[A
     return [ax]
 
 
-def _variance(target: Target, r2: pd.DataFrame) -> list[Axes]:
+def _variance(ax: Panels, r2: pd.DataFrame) -> list[Axes]:
     percent = 100 * r2.T
-    ax = one_panel(target, *_wide_table_size(percent))
+    ax = one_panel(ax, *_wide_table_size(percent))
     image = draw_table(ax, percent, cmap="Blues", vmin=0)
     label(ax, "Variance explained", "factor")
     colorbar(image, ax, "R² (%)")
@@ -132,9 +136,9 @@ def _wide_table_size(table: pd.DataFrame) -> tuple[float, float]:
     return max(width, 1.8 + 0.18 * min(table.shape[1], 80)), height
 
 
-def _means(target: Target, cells: pd.DataFrame, tests: pd.DataFrame | None) -> list[Axes]:
+def _means(ax: Panels, cells: pd.DataFrame, tests: pd.DataFrame | None) -> list[Axes]:
     means = cells.groupby(level=0, observed=True).mean()
-    ax = one_panel(target, *_wide_table_size(means))
+    ax = one_panel(ax, *_wide_table_size(means))
     image = draw_table(ax, means, cmap=DIVERGING, norm=scale(means.to_numpy(), centred=True))
     label(ax, f"Cell factors by {cells.index.name}", "factor")
     if tests is not None:
@@ -145,9 +149,9 @@ def _means(target: Target, cells: pd.DataFrame, tests: pd.DataFrame | None) -> l
     return [ax]
 
 
-def _boxes(target: Target, cells: pd.DataFrame, tests: pd.DataFrame | None, colors: dict[str, str]) -> list[Axes]:
+def _boxes(ax: Panels, cells: pd.DataFrame, tests: pd.DataFrame | None, colors: dict[str, str]) -> list[Axes]:
     groups = dict(list(cells.groupby(level=0, observed=True)))
-    axes = panels(target, cells.shape[1], (max(2.8, 1 + 0.17 * len(groups)), 3))
+    axes = panels(ax, cells.shape[1], (max(2.8, 1 + 0.17 * len(groups)), 3))
     rotation = 90 if max(map(len, groups)) > 3 else 0
     for ax, factor in zip(axes, cells, strict=True):
         values = [own[factor] for own in groups.values()]

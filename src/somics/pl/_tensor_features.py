@@ -9,7 +9,7 @@ from somics._resolve.arguments import Data, Mods
 from somics._resolve.docs import shared_docs
 from somics._resolve.features import feature_labels
 from somics._results.tensor import stored_selections
-from somics.pl._canvas import Drawn, Target, dot, finish, label, legend, panels, titled
+from somics.pl._canvas import Drawn, Panels, dot, finish, label, legend, panels, titled
 from somics.pl._colors import RED, SILVER
 from somics.pl._labels import NamedPoints, name_points, shorten
 
@@ -23,7 +23,7 @@ def tensor_features(
     mod: Mods = None,
     gene_symbols: str | None = None,
     key: str = "tensor",
-    ax: Target = None,
+    ax: Panels = None,
     show: bool | None = None,
 ) -> Drawn:
     """Draw each feature's score, in the order of ``var``, with the selected ones in red and the best named.
@@ -50,6 +50,10 @@ def tensor_features(
     Returns
     -------
     Unless the figure is shown, its Axes, or a list if there are several.
+
+    See Also
+    --------
+    somics.tl.tensor_select, somics.get.tensor_features
 
     Examples
     --------

@@ -5,12 +5,12 @@ from matplotlib.ticker import MaxNLocator
 from somics._resolve.arguments import Data, Mods
 from somics._resolve.docs import shared_docs
 from somics._results.maps import stored_maps
-from somics.pl._canvas import Drawn, Target, finish, label, legend, note, panels, titled
+from somics.pl._canvas import Drawn, Panels, finish, label, legend, note, panels, titled
 from somics.pl._colors import BLUE, RED
 
 
 @shared_docs
-def training(data: Data, *, mod: Mods = None, key: str = "som", ax: Target = None, show: bool | None = None) -> Drawn:
+def training(data: Data, *, mod: Mods = None, key: str = "som", ax: Panels = None, show: bool | None = None) -> Drawn:
     """Draw the quantization error of each epoch: the mean distance of a feature from its unit.
 
     Parameters
@@ -30,6 +30,10 @@ def training(data: Data, *, mod: Mods = None, key: str = "som", ax: Target = Non
     -------
     Unless the figure is shown, its Axes, or a list if there are several.
 
+    See Also
+    --------
+    somics.tl.train
+
     Examples
     --------
     .. plot::
@@ -40,14 +44,14 @@ def training(data: Data, *, mod: Mods = None, key: str = "som", ax: Target = Non
     maps = stored_maps(data, key, mod)
     axes = panels(ax, len(maps), (4, 3))
     for panel, stored in zip(axes, maps.values(), strict=True):
-        history = stored.result["history"]
-        error = stored.result["quantization_error"]
+        history = stored.history
+        error, topographic_error = stored.errors
         label(panel, titled(stored.mod, "training"), "epoch", "quantization error")
         if history.empty:
             note(panel, "This map was trained elsewhere")
             continue
         panel.plot(history["epoch"], history["quantization_error"], ".-", color=BLUE)
-        final = f"final {error:.3g}\ntopographic error {stored.result['topographic_error']:.1%}"
+        final = f"final {error:.3g}\ntopographic error {topographic_error:.1%}"
         line = panel.axhline(error, color=RED, linestyle=":", label=final)
         legend(panel, [line], loc="best")
         panel.xaxis.set_major_locator(MaxNLocator(6, integer=True))

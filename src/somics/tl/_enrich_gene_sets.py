@@ -70,7 +70,7 @@ def enrich_gene_sets(
     match_links
         Whether to allow for each gene's number of links. If not, ``padj`` always comes from Fisher's p-value.
     include_noise
-        Also test metaclusters that hold mostly features without signal.
+        $include_noise
     mod
         The modalities whose features are grouped; by default, all that have genes or links to genes.
     gene_symbols

@@ -49,9 +49,7 @@ def enrich_motifs(
     data
         An AnnData or MuData after :func:`somics.tl.scan_motifs`. Regions that were not scanned take no part.
     groupby
-        ``"linked"``, ``"metacluster"``, ``"unit"`` or a ``var`` column, which needs no map. By default ``"linked"``
-        where there are links, else ``"metacluster"``. ``"tensor_direction"`` tests the up and the down features of a
-        tensor selection apart, and ``"tensor_loadings"`` :ref:`both ends of each factor <factor-enrichment>`.
+        $region_groups
     method
         The test.
     alpha
@@ -59,7 +57,7 @@ def enrich_motifs(
     max_qval
         For ``"zscore"``: the q-value within its group under which a site counts. By default 0.05.
     include_noise
-        Whether to test metaclusters that are flagged as noise. Their regions are in the background either way.
+        $include_noise
     n_random
         How often to repeat the test on random groups of the same sizes, as a control. The paper took 100.
     mod

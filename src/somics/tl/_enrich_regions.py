@@ -57,9 +57,7 @@ def enrich_regions(
         The sets by name, or files, which give their names. A set is a BED, narrowPeak, broadPeak or bedGraph file,
         a table or PyRanges with chromosome, start and end, a peak table of CLC or MACS, or a list of region names.
     groupby
-        ``"linked"``, ``"metacluster"``, ``"unit"`` or a ``var`` column, which needs no map. By default ``"linked"``
-        where there are links, else ``"metacluster"``. ``"tensor_direction"`` tests the up and the down features of a
-        tensor selection apart, and ``"tensor_loadings"`` :ref:`both ends of each factor <factor-enrichment>`.
+        $region_groups
     genome
         The sequence, as for :func:`somics.tl.scan_motifs`.
     library
@@ -69,9 +67,9 @@ def enrich_regions(
     alpha
         A pair is significant if its ``padj`` is under this.
     include_noise
-        Whether to test metaclusters that are flagged as noise.
+        $include_noise
     contig_aliases
-        Other names of contigs, such as ``{"NC_000001.11": "chr1"}``.
+        $contig_aliases
     mod
         The modalities to test. By default all whose features are regions and have such groups.
     key

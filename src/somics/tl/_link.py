@@ -89,7 +89,7 @@ def link(
     gene_symbols
         A ``var`` column of gene symbols. ``var_names`` and the usual columns of ids and symbols are always tried.
     contig_aliases
-        Contig names that mean the same, such as ``{"NC_000001.11": "chr1"}``. ``1`` and ``chr1`` need no alias.
+        $contig_aliases
     key
         The key of the maps, or of a tensor. If the default holds no map, the default tensor is used.
     n_jobs

@@ -9,16 +9,13 @@ import numpy as np
 from somics._core.messages import check_choice, warn
 from somics._core.parallel import side_by_side, threads
 from somics._core.som.criteria import somatic_dimensionality
-from somics._core.som.cross_fit import is_reproduced
-from somics._core.som.diagnostics import is_noise, mean_strength
 from somics._core.som.feature_groups import feature_metaclusters
 from somics._core.som.metaclusters import CRITERIA, Metaclusters, candidate_sizes, unit_metaclusters
-from somics._core.som.scores import metacluster_scores
 from somics._core.som.space import FEW_SAMPLES
 from somics._resolve.arguments import Data, Mods, PerMod, Seed, copied, describe, modality_options
 from somics._resolve.docs import shared_docs
 from somics._results.map_drafts import metacluster_draft
-from somics._results.maps import StoredMap, stored_maps
+from somics._results.maps import StoredMap, failed_checks, stored_maps
 from somics._store.calls import recorded
 from somics._store.results import Draft, store
 
@@ -111,9 +108,9 @@ def metacluster(
     with threads(n_jobs):
         found = side_by_side([search.run for search in searches])
         drafts = [search.describe(clusters) for search, clusters in zip(searches, found, strict=True)]
-    for draft in drafts:
-        for advice in draft.content["diagnostics"].query("not passed")["advice"]:
-            warn(f"In {describe(draft.holder)}: {advice}")
+    for name, draft in zip(maps, drafts, strict=True):
+        for advice in failed_checks(draft.content):
+            warn(f"In {describe(name)}: {advice}")
     store(data, drafts)
     return data if copy else None
 
@@ -154,7 +151,7 @@ class _Search:
     def describe(self, found: Metaclusters) -> Draft:
         if found.n_clusters < self.sizes[0]:
             warn(f"The features of {describe(self.stored.mod)} make only {found.n_clusters} distinct metaclusters.")
-        return describe_metaclusters(self.stored, found, {"criterion": self.criterion, "by": self.by})
+        return metacluster_draft(self.stored, found, {"criterion": self.criterion, "by": self.by})
 
 
 def _what_to_group(stored: StoredMap, by: str | None, criterion: str) -> str:
@@ -179,16 +176,3 @@ def _dimensionality(stored: StoredMap, dimensionality: int | str | None, criteri
     if not isinstance(dimensionality, int | np.integer) or dimensionality < 1:
         raise ValueError(f"dimensionality must be None, 'somatic' or a positive integer, not {dimensionality!r}.")
     return int(dimensionality)
-
-
-def describe_metaclusters(stored: StoredMap, found: Metaclusters, params: dict[str, str]) -> Draft:
-    """Score the cells, and flag the metaclusters of noise."""
-    stored.warn_if_changed()
-    codes = found.of_features(stored.units)
-    strength = mean_strength(stored.features["strength"].to_numpy(), codes, found.n_clusters)
-    noise = is_noise(strength, stored.result["n_signal_components"])
-    if stored.result.params["use_rep"] is not None and stored.components is not None:
-        # On given components, even noise has patterns that look like biology. Only held-out cells tell them apart.
-        noise |= ~is_reproduced(stored.components, codes, found.n_clusters)
-    scores = metacluster_scores(stored.values.matrix, codes, found.n_clusters, stored.values.summary.kind)
-    return metacluster_draft(stored, found, params, strength=strength, noise=noise, scores=scores)

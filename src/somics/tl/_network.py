@@ -6,7 +6,7 @@ from mudata import MuData
 
 from somics._core.messages import check_choice, examples, logger, warn
 from somics._core.motifs.tf_names import tf_genes
-from somics._core.network.axes import Modality
+from somics._core.network.axes import MatrixWithAxes
 from somics._core.network.model import infer_network
 from somics._core.network.published import published_network
 from somics._core.parallel import threads
@@ -100,6 +100,8 @@ def network(
     check_choice("method", method, ["covariation", "motif"])
     if not 0 <= min_fraction <= 1:
         raise ValueError(f"min_fraction must be from 0 to 1, not {min_fraction!r}.")
+    if method == "motif" and (trait is not None or keep_lookalikes):
+        warn("`trait` and `keep_lookalikes` have no effect, as they go with method='covariation'.")
     mdata = copied(mdata) if copy else mdata
     params = {
         "method": method,
@@ -170,9 +172,9 @@ def _modelled(
     return edges.assign(linked=links.candidates["linked"].to_numpy()[edges["link"]])
 
 
-def _modality(stored: StoredMap) -> Modality:
+def _modality(stored: StoredMap) -> MatrixWithAxes:
     values = stored.unscaled
-    return Modality.of(values.matrix, values.summary, stored.basis, stored.result.content.get("n_signal_components"))
+    return MatrixWithAxes.of(values.matrix, values.summary, stored.basis, stored.n_signal)
 
 
 def _shared_traits(mdata: MuData, links: StoredLinks) -> list[str]:

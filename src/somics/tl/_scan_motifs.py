@@ -60,7 +60,7 @@ def scan_motifs(
     motif_to_tf
         The TFs of the motifs, as in :func:`somics.io.read_motifs`.
     contig_aliases
-        Other names of contigs, such as ``{"NC_000001.11": "chr1"}``. ``1`` and ``chr1`` match without it.
+        $contig_aliases
     mod
         The modalities to scan. By default all whose features are regions.
     n_jobs

@@ -82,9 +82,7 @@ def tensor[D: Data](
     layer
         $layer
     values
-        What the values are: ``"counts"``, ``"linear"`` (such as CPM), ``"log"``, ``"log2"`` or ``"log10"`` (of
-        linear values and a pseudocount), ``"rates"`` or ``"signed"``. By default it is
-        :doc:`detected </inputs/matrices>`.
+        $values
     mask_var
         The features to use. By default `var["detected"]` where that exists, else all.
     key_added

@@ -13,7 +13,7 @@ from somics._core.messages import check_choice, examples, logger, warn
 from somics._core.parallel import threads
 from somics._core.som import training
 from somics._core.som.lattice import Lattice
-from somics._core.som.space import METRICS, feature_space
+from somics._core.som.space import METRICS, Space, feature_space
 from somics._core.som.unit_values import check_weights_fit
 from somics._resolve import arguments
 from somics._resolve.arguments import (
@@ -131,9 +131,7 @@ def train(
     layer
         $layer
     values
-        What the values are: ``"counts"``, ``"linear"`` (such as CPM), ``"log"``, ``"log2"`` or ``"log10"`` (of
-        linear values and a pseudocount), ``"rates"`` or ``"signed"``. By default it is
-        :doc:`detected </inputs/matrices>`.
+        $values
     mask_var
         The features to map: a boolean `var` column or array. By default ``"detected"`` if that exists, else all.
     mod
@@ -155,9 +153,9 @@ def train(
         Each feature's `id`, `unit` (−1 if it is not on the map), `distance` to that unit, and `strength`: from 0 to 1,
         how much of it is signal.
     ``obsm["X_som_basis"]``, ``varm["som_coordinates"]``, ``uns["som"]["codebook"]``
-        For the denoised metric: cells, features and units × components.
+        For the denoised metric, with over 12 cells: cells, features and units × components.
     ``obsm["X_som"]``
-        For the other metrics: the weights, cells × units.
+        Otherwise: the weights, cells × units.
     ``uns["som"]``
         `params`, `quantization_error`, `topographic_error`, `u_matrix`, `density`, `history`, `trial_errors`,
         `value_kind`, `n_signal_components` and `little_structure`.
@@ -243,7 +241,7 @@ def _run(job: _Job, representation: np.ndarray | None, key: str) -> Draft:
         history=history,
         trial_errors=errors,
     )
-    _report(draft, int(np.count_nonzero(~space.on_map)))
+    _report(space, job.mod, job.params["use_rep"])
     return draft
 
 
@@ -274,20 +272,20 @@ def _check_values(summary: Summary, names: pd.Index, metric: str, mod: str) -> N
         )
 
 
-def _report(draft: Draft, n_left_out: int) -> None:
-    where = describe(draft.holder)
-    if n_left_out:
+def _report(space: Space, mod: str, use_rep: str | None) -> None:
+    where = describe(mod)
+    if n_left_out := np.count_nonzero(~space.on_map):
         logger.warning(
             f"Features of {where} that stay off the map, as constant or seen in too few cells: {n_left_out:,}."
         )
-    if draft.params["use_rep"] is not None and draft.content["n_signal_components"] == 0:
+    if use_rep is not None and space.n_signal == 0:
         warn(
-            f"The features of {where} follow {draft.params['use_rep']!r} no more than they follow shuffled cells, "
+            f"The features of {where} follow {use_rep!r} no more than they follow shuffled cells, "
             "so the patterns on the map are noise."
         )
-    if draft.content["little_structure"] and draft.params["use_rep"] is None:
+    if space.has_little_structure and use_rep is None:
         warn(
-            f"There is little structure in {where}: only {draft.content['n_signal_components']} of the components are "
+            f"There is little structure in {where}: only {space.n_signal} of the components are "
             "above the noise. Metaclusters will be few, or follow noise. If another modality describes the same cells "
             "better, borrow its components with use_rep='<modality>:X_som_basis'."
         )

@@ -8,7 +8,7 @@ from mudata import MuData
 from somics._core.genome.overlap import highest_signal, overlaps_any
 from somics._core.genome.symbols import match_genes
 from somics._core.messages import examples, logger
-from somics._core.network.validation import expected_hits, known_edge_counts, signal_changes, support_table
+from somics._core.network.validation import Pool, chip_counts, chip_counts_over_time, known_edge_counts, support_table
 from somics._core.parallel import threads
 from somics._formats.edges import read_edges
 from somics._formats.headers import ColumnMap
@@ -68,7 +68,7 @@ def validate_network(
         With two times: a supported region has changed if one signal is over this many times the other. By default 2.
         A region's signal is the highest among the intervals that it overlaps, or 0.
     contig_aliases
-        Other names of contigs, such as ``{"NC_000001.11": "chr1"}``.
+        $contig_aliases
     gene_symbols
         The ``var`` column of symbols. By default the one that the network was made with.
     mod
@@ -106,7 +106,7 @@ def validate_network(
     listed = None if known is None else read_edges(known, columns)
     drafts = []
     for network in networks:
-        symbols = gene_symbols or network.result.params["gene_symbols"]
+        symbols = gene_symbols or network.gene_symbols
         identifiers = gene_identifiers(network.genes.adata, symbols)
         if chip:
             with threads(n_jobs):
@@ -148,7 +148,7 @@ def _chip_counts(
     pool = np.intersect1d(network.links.candidates["source"], np.flatnonzero(network.scan.scanned))
     coordinates = region_coordinates(regions.adata).iloc[pool]
     length, gc = network.scan.regions[["length", "gc"]].to_numpy()[pool].T
-    openness = regions.unscaled.summary.feature_nonzero[pool]
+    matched_on = Pool(length, gc, openness=regions.unscaled.summary.feature_nonzero[pool])
     rows = []
     for tf, peaks in chip.items():
         genes = match_genes([tf], identifiers)["gene"]
@@ -156,24 +156,20 @@ def _chip_counts(
             raise KeyError(f"The TF {tf!r} of `chip` is not among the genes: {examples(identifiers['name'], 3)}.")
         own = edges[edges["tf"].isin(genes)]
         chosen = np.isin(pool, own["region"])
-        row = {"tf": (own["tf"] if len(own) else genes).iloc[0], "n": chosen.sum()}
         title = f"the peaks of {tf!r}"
         if isinstance(peaks, Mapping):
             first, second = (
                 _signal(regions.adata, pool, at_one_time, aliases, title) for at_one_time in peaks.values()
             )
-            higher = np.maximum(first, second)
-            hit = higher > 0 if min_signal is None else higher >= min_signal
-            changes = signal_changes(first, second, min_fold)[chosen & hit]
-            row |= {"n_changed": (changes != 0).sum(), "n_up": (changes > 0).sum(), "n_down": (changes < 0).sum()}
+            counts = chip_counts_over_time(chosen, first, second, matched_on, min_signal, min_fold)
         elif isinstance(peaks, str) and peaks in regions.adata.var:
-            hit = _passes(regions.adata, peaks, min_signal)[pool]
+            counts = chip_counts(chosen, _passes(regions.adata, peaks, min_signal)[pool], matched_on)
         else:
             table = read_peaks(peaks, signal=min_signal is not None)
             table = table if min_signal is None else table[table["signal"] >= min_signal]
-            hit = overlaps_any(coordinates, table, aliases, name=title)
-        row |= {"n_supported": hit[chosen].sum(), "expected": expected_hits(hit, chosen, length, gc, openness)}
-        rows.append(row)
+            counts = chip_counts(chosen, overlaps_any(coordinates, table, aliases, name=title), matched_on)
+        gene = (own["tf"] if len(own) else genes).iloc[0]
+        rows.append({"tf": gene, **counts})
     return pd.DataFrame(rows)
 
 

@@ -238,7 +238,7 @@ def _have_own_floors(rows: np.ndarray) -> bool:
     """Whether rows repeat their least value, and it differs between them. Signed calls all share theirs."""
     floors = rows.min(axis=1)
     repeats = np.count_nonzero(rows == floors[:, None], axis=1) - 1
-    n_floors = len(np.unique(floors[floors != floors.round()]))
+    n_floors = len(np.unique(floors[(repeats > 0) & (floors != floors.round())]))
     floors_repeat = repeats.mean() > _FLOOR_SHARE * rows.shape[1]
     floors_differ = n_floors > min(len(rows) / 2, _FEW)
     return bool(floors_repeat and floors_differ)
@@ -287,5 +287,5 @@ def at_common_depth(values: Values) -> tuple[Matrix, ValueKind]:
     matrix = values.matrix
     summary = values.summary
     if summary.kind.is_linear and summary.cell_sum.any():
-        matrix = matrix.transform(scale_cells, per_cell=[summary.depth_factors()])
+        matrix = matrix.transform(scale_cells, per_cell=[summary.depth_scale()])
     return matrix, summary.kind

@@ -40,7 +40,7 @@ class Matrix:
         self.memo = memo_of(values)
         # What the memo knows the matrix by: its source, and all steps, also those that `cached` has applied.
         self.lineage: list[Any] = [id(values) if self.memo else object()]
-        self._views = self._new_views()
+        self._views = self._new_views() if self._source is values else {}
 
     @property
     def n_blocks(self) -> int:

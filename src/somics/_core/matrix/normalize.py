@@ -18,16 +18,21 @@ def normalize(matrix: Matrix, summary: Summary, *, keep_calls: bool = False) -> 
     values with a raised level are centred too.
     """
     if summary.feature_missing.any() or summary.has_raised_level:
-        matrix = matrix.transform(_center_observed, shared=[summary.feature_sum / summary.feature_observed.clip(1)])
+        matrix = centred(matrix, summary)
     elif summary.zeros_are_unobserved and not keep_calls:
         means = (summary.feature_sum / summary.feature_nonzero.clip(1)).astype(np.float32)
         matrix = matrix.transform(_center_stored, shared=[means])
     elif summary.kind.is_linear:
-        matrix = matrix.transform(log_normalize, per_cell=[summary.depth_factors(_depth_in_reads(summary))])
+        matrix = matrix.transform(log_normalize, per_cell=[summary.depth_scale(_depth_in_reads(summary))])
     else:
         return matrix.cached(), summary
     matrix = matrix.cached()
     return matrix, matrix.summary()
+
+
+def centred(matrix: Matrix, summary: Summary) -> Matrix:
+    """Return each feature less the mean of its observed values, and 0 for NaN."""
+    return matrix.transform(_center_observed, shared=[summary.feature_sum / summary.feature_observed.clip(1)])
 
 
 def _depth_in_reads(summary: Summary) -> float | None:
@@ -39,16 +44,16 @@ def _depth_in_reads(summary: Summary) -> float | None:
     return float(np.median(n_reads[summary.cell_sum > 0]))
 
 
-def scale_cells(block: Block, factors: np.ndarray) -> Block:
-    """Multiply each cell by its factor, in a copy of the values."""
-    values = np.repeat(factors.astype(np.float32), np.diff(block.indptr))
+def scale_cells(block: Block, scale: np.ndarray) -> Block:
+    """Multiply each cell by its scale, in a copy of the values."""
+    values = np.repeat(scale.astype(np.float32), np.diff(block.indptr))
     values *= block.data
     return with_data(block, values)
 
 
-def log_normalize(block: Block, factors: np.ndarray) -> Block:
-    """Multiply each cell by its factor, and take log1p."""
-    values = scale_cells(block, factors).data
+def log_normalize(block: Block, scale: np.ndarray) -> Block:
+    """Multiply each cell by its scale, and take log1p."""
+    values = scale_cells(block, scale).data
     return with_data(block, np.log1p(values, out=values))
 
 

@@ -69,11 +69,9 @@ class Summary:
         """The number of cells in which each feature is not NaN."""
         return len(self.cell_sum) - self.feature_missing
 
-    def depth_factors(self, depth: float | None = None) -> np.ndarray:
-        """Return what brings each cell's sum to `depth`; by default, to the median of the cells that have any."""
-        has_depth = self.cell_sum > 0
-        depth = depth or (np.median(self.cell_sum[has_depth]) if has_depth.any() else 0)
-        return np.divide(depth, self.cell_sum, out=np.zeros(len(has_depth)), where=has_depth)
+    def depth_scale(self, depth: float | None = None) -> np.ndarray:
+        """Return what brings each cell's sum to `depth`; by default, to the `median_depth`."""
+        return scale_to_depth(self.cell_sum, depth or median_depth(self.cell_sum))
 
     @property
     def observed_share(self) -> float:
@@ -124,6 +122,16 @@ class Summary:
         return n_cells * self.feature_squares * (1 - 1e-12) <= self.feature_sum**2
 
 
+def median_depth(totals: np.ndarray) -> float:
+    """Return the median total of the cells that have any."""
+    return float(np.median(totals[totals > 0])) if (totals > 0).any() else 0.0
+
+
+def scale_to_depth(totals: np.ndarray, depth: float) -> np.ndarray:
+    """Return what brings each cell's total to `depth`, or 0 for an empty cell."""
+    return np.divide(depth, totals, out=np.zeros(len(totals)), where=totals > 0)
+
+
 @njit(cache=True, nogil=True)
 def _accumulate(
     bounds: np.ndarray, indices: np.ndarray, data: np.ndarray, cells: np.ndarray, sums: np.ndarray, counts: np.ndarray
@@ -168,7 +176,7 @@ def summarize_block(block: Block) -> Parts:
 
 
 def combine(cells: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> Summary:
-    """Build the summary from what a scan with `summarize_block` returned."""
+    """Build the summary from what a pass with `summarize_block` returned."""
     total, nonzero, low, high, fractional = cells.T
     if low.min() < 0 or counts[:, 1].any():
         kind = ValueKind.SIGNED

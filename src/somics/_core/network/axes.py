@@ -18,7 +18,7 @@ _SHRINKAGE = 2  # a region is half way to unit length when its loadings are abou
 
 
 @dataclass(frozen=True)
-class Modality:
+class MatrixWithAxes:
     """A matrix, and the axes of its cells."""
 
     matrix: Matrix
@@ -26,7 +26,7 @@ class Modality:
     axes: np.ndarray  # cells × axes
 
     @classmethod
-    def of(cls, matrix: Matrix, summary: Summary, basis: np.ndarray | None, n_signal: int | None) -> "Modality":
+    def of(cls, matrix: Matrix, summary: Summary, basis: np.ndarray | None, n_signal: int | None) -> "MatrixWithAxes":
         """Take the axes from a map's `basis`, whose first `n_signal` stand above the noise, or else find them."""
         if basis is None:
             return cls(matrix, summary, denoise(biwhiten(matrix, summary), _MAX_AXES, min_comps=_MIN_AXES).cells)
@@ -60,7 +60,9 @@ class SharedLoadings:
     genes: np.ndarray  # z-scores
 
 
-def feature_loadings(regions: Modality, genes: Modality, pairing: Pairing) -> tuple[np.ndarray, SharedLoadings]:
+def feature_loadings(
+    regions: MatrixWithAxes, genes: MatrixWithAxes, pairing: Pairing
+) -> tuple[np.ndarray, SharedLoadings]:
     """Return the regions' loadings on all axes, and both modalities' on the axes that they share.
 
     Paired cells share the axes of both modalities. Unpaired ones share an axis for each group of cells.
@@ -84,7 +86,7 @@ def feature_loadings(regions: Modality, genes: Modality, pairing: Pairing) -> tu
     return weighted / length, shared
 
 
-def loadings_through_links(genes: Modality, gene_of_region: np.ndarray) -> SharedLoadings:
+def loadings_through_links(genes: MatrixWithAxes, gene_of_region: np.ndarray) -> SharedLoadings:
     """Give each region the loadings of its gene on the genes' own axes; none where `gene_of_region` is -1."""
     of_genes = genes.loadings(centred_basis(genes.axes, _LEAST_SHARE))
     _, length = _weighted_by_signal(of_genes)

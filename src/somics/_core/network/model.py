@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from somics._core.genome.link_scores import with_evidence
-from somics._core.network.axes import Modality, Pairing, SharedLoadings, feature_loadings, loadings_through_links
+from somics._core.network.axes import MatrixWithAxes, Pairing, SharedLoadings, feature_loadings, loadings_through_links
 from somics._core.network.binding import Evidence, log_openness
 from somics._core.network.bound_sites import BoundSites, MotifScan, bound_sites
 from somics._core.network.library import LibraryPrior
@@ -28,8 +28,8 @@ def infer_network(
     scan: MotifScan,
     candidates: pd.DataFrame,
     links: pd.DataFrame,
-    regions: Modality,
-    genes: Modality,
+    regions: MatrixWithAxes,
+    genes: MatrixWithAxes,
     pairing: Pairing,
     *,
     one_gene_per_site: bool,
@@ -82,7 +82,7 @@ def infer_network(
     return edges[bound >= edges["threshold"] - _DOUBT]
 
 
-def _response(shared: SharedLoadings, evidence: list[Evidence], genes: Modality) -> Response:
+def _response(shared: SharedLoadings, evidence: list[Evidence], genes: MatrixWithAxes) -> Response:
     loadings = np.ascontiguousarray(shared.regions, dtype=np.float32)
 
     def activities(motifs: slice) -> list[np.ndarray]:

@@ -80,7 +80,7 @@ def expression_support(designs: Sequence[Design], reads: Values, tfs: np.ndarray
 
     `expression` is the group's mean at the median depth. Without designs, it is that of all cells, in one row a gene.
     """
-    normalized = reads.matrix.transform(scale_cells, per_cell=[reads.summary.depth_factors()])
+    normalized = reads.matrix.transform(scale_cells, per_cell=[reads.summary.depth_scale()])
     values = normalized.columns(tfs).to_csr().tocsc()
     overall = values.sum(axis=0, dtype=np.float64) / values.shape[0]
     typical = np.median(overall[overall > 0]) if overall.any() else 1
@@ -142,7 +142,7 @@ def rank_regulators(
 def _resemblance(candidates: pd.DataFrame, alike: np.ndarray) -> pd.DataFrame:
     """Return TFs × TFs: whether most motifs of the first are like one of the second.
 
-    So TAL1, of whose two motifs one is GATA1::TAL1, is no GATA factor.
+    So TAL1, of whose two motifs one is GATA1::TAL1, is not in GATA1's family.
     """
     code, names = pd.factorize(candidates["tf"])
     shape = (len(names), len(alike))

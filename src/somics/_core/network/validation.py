@@ -1,5 +1,7 @@
 """The share of a network that other data support, beside the share that chance would give."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
@@ -11,6 +13,31 @@ from somics._core.stats.matched import MatchedModel
 
 N_STRATA = 5
 POOLED = -1
+
+
+class Pool(NamedTuple):
+    """What the regions that could have had an edge are matched on."""
+
+    length: np.ndarray
+    gc: np.ndarray
+    openness: np.ndarray
+
+
+def chip_counts(chosen: np.ndarray, hit: np.ndarray, pool: Pool) -> dict[str, float]:
+    """Count a TF's `chosen` regions, those of them that ChIP-seq has `hit`, and the hits that chance would give."""
+    return {"n": chosen.sum(), "n_supported": hit[chosen].sum(), "expected": expected_hits(hit, chosen, *pool)}
+
+
+def chip_counts_over_time(
+    chosen: np.ndarray, first: np.ndarray, second: np.ndarray, pool: Pool, min_signal: float | None, min_fold: float
+) -> dict[str, float]:
+    """Do the same with signal at two times, of which either can make a hit, and count the hits that change."""
+    higher = np.maximum(first, second)
+    hit = higher > 0 if min_signal is None else higher >= min_signal
+    changes = signal_changes(first, second, min_fold)[chosen & hit]
+    n_up = int(np.sum(changes > 0))
+    n_down = int(np.sum(changes < 0))
+    return chip_counts(chosen, hit, pool) | {"n_changed": n_up + n_down, "n_up": n_up, "n_down": n_down}
 
 
 def expected_hits(

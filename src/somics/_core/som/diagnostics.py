@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from somics._core.som.cross_fit import MapComponents, is_reproduced
 from somics._core.som.lattice import Lattice
 from somics._core.som.training import default_shape
 
@@ -28,11 +29,15 @@ def is_weak(strength: np.ndarray) -> np.ndarray:
     return (strength < _NOISE_STRENGTH * strength.max()) & (strength.max() >= CLEAR_STRENGTH)
 
 
-def is_noise(strength: np.ndarray, n_signal: int | None) -> np.ndarray:
-    """Flag the weak metaclusters; all if no component is signal, and none if the metric has no model of noise."""
-    if not n_signal:
-        return np.full(len(strength), n_signal == 0)
-    return is_weak(strength)
+def is_noise(
+    strength: np.ndarray, n_signal: int | None, codes: np.ndarray, borrowed: MapComponents | None
+) -> np.ndarray:
+    """Flag the weak metaclusters; all if no component is signal, and none if the metric has no model of noise.
+
+    On `borrowed` components, even noise has patterns that look like biology. Only held-out cells tell them apart.
+    """
+    noise = is_weak(strength) if n_signal else np.full(len(strength), n_signal == 0)
+    return noise if borrowed is None else noise | ~is_reproduced(borrowed, codes, len(strength))
 
 
 def diagnose(

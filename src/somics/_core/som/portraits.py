@@ -14,6 +14,7 @@ from somics._core.matrix import indicators
 
 _STANDARD_ERRORS = 2  # keeps a few odd cells from naming a metacluster
 _MIN_Z = 3
+_MIN_COSINE = 0.7  # between the two sides' effects, which then share half of their variance
 
 
 def high_groups(scores: pd.DataFrame, groups: pd.Categorical) -> pd.DataFrame:
@@ -77,3 +78,14 @@ def distinct_sets(members: sp.csr_array) -> np.ndarray:
         shared = members @ members[[best]].toarray()[0]
         waiting &= 2 * shared <= sizes
     return kept
+
+
+def change_together(effects: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Whether pairs of metaclusters × contrasts change in the same contrasts, in the same or in opposite directions."""
+    lengths = np.linalg.norm(effects, axis=1) * np.linalg.norm(others, axis=1)
+    return np.abs((effects * others).sum(axis=1)) > _MIN_COSINE * lengths
+
+
+def excess_links(sizes: pd.DataFrame) -> pd.Series:
+    """Return by how many standard deviations of a Poisson count `n_links` passes the `expected` number."""
+    return (sizes["n_links"] - sizes["expected"]) / np.sqrt(sizes["expected"])

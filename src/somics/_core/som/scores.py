@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from somics._core.matrix import Matrix, ValueKind, group_means
+from somics._core.matrix.summary import median_depth, scale_to_depth
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,5 @@ def metacluster_scores(
     means, totals = group_means(matrix, codes, n_metaclusters)
     if not kind.is_linear or not totals.any():
         return Scores(means, kind, None)
-    depth = depth or float(np.median(totals[totals > 0]))
-    factors = depth / np.where(totals > 0, totals, np.inf)
-    return Scores(means * factors.astype(np.float32)[:, None], kind, depth)
+    depth = depth or median_depth(totals)
+    return Scores(means * scale_to_depth(totals, depth).astype(np.float32)[:, None], kind, depth)

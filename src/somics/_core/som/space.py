@@ -34,6 +34,11 @@ class Space:
     strength: np.ndarray | None = None  # of each point; None where the metric has no model of noise
     n_signal: int | None = None  # components above the noise
 
+    @property
+    def has_little_structure(self) -> bool:
+        """Whether few components stand above the noise."""
+        return self.n_signal is not None and self.n_signal < LITTLE_STRUCTURE
+
     def strength_on(self, distance: np.ndarray) -> np.ndarray:
         """Return `strength` or, without it, the share of each point's variation that its unit explains."""
         if self.strength is not None:

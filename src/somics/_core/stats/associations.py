@@ -11,12 +11,12 @@ from somics._core.matrix import ValueKind, Values, row_squares
 from somics._core.parallel import slices
 from somics._core.som.cross_fit import HeldOut, MapComponents, cell_folds, cross_fit
 from somics._core.stats.composition import (
+    SHIFT_MARGIN,
     against_reference,
     pairwise_contrasts,
     saturation_bias,
     stable_columns,
     votes,
-    votes_of_logarithms,
 )
 from somics._core.stats.contrasts import COLUMNS_PER_BLOCK
 from somics._core.stats.design import Design
@@ -67,15 +67,6 @@ class FeatureGroups:
         return shares(matrix, summary, codes, self.n_groups, self.depth, folds=folds)
 
     @property
-    def votes(self) -> np.ndarray:
-        """Each group's say in the choice of the reference, and last that of the features in none."""
-        summary = self.values.summary
-        of_feature = votes(summary.feature_nonzero)
-        if self.values.may_shift:
-            of_feature = votes_of_logarithms(summary.feature_sum, summary.feature_observed)
-        return by_group(of_feature, self.codes, self.n_groups)[0]
-
-    @property
     def scale(self) -> Scale:
         """The scale of the values that are tested."""
         if self.as_means:
@@ -87,7 +78,7 @@ def group_tests(designs: Sequence[Design], groups: FeatureGroups, samples: np.nd
     """Return the table of `trait_tests`, without `padj`. `samples` holds each cell's replicate, if those are tested."""
     members = groups.measured
     held_out, refitted = groups.cross_fitted(samples)
-    weight = groups.votes
+    weight = by_group(votes(groups.values.summary.feature_nonzero), groups.codes, groups.n_groups)[0]
     saturation = _saturation(groups) if groups.values.saturating and not groups.as_means else 0
 
     tables = []
@@ -136,9 +127,9 @@ def adjust_together(tables: Iterable[pd.DataFrame]) -> None:
 
 
 def _beyond_common_shift(design: Design, logarithms: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """Return cells × groups, less each cell's mean over the reference. The last column, of the rest, is dropped."""
+    """Return cells × groups, less what the reference shows of a shift. The last column, of the rest, is dropped."""
     reference = _reference(design, logarithms, weight, are_logarithms=True)
-    shift = np.average(logarithms[:, reference], axis=1, weights=weight[reference])
+    shift = SHIFT_MARGIN * np.average(logarithms[:, reference], axis=1, weights=weight[reference])
     return logarithms[:, :-1] - shift[:, None].astype(np.float32)
 
 
@@ -176,8 +167,8 @@ def _tested_values(measured: GroupValues, scale: Scale, reference: np.ndarray | 
     if folds is not None and scale == "difference":
         values = values - (expected - expected.mean(axis=0)).astype(np.float32)[folds]
     elif folds is not None:
-        factor = expected.mean(axis=0) / np.where(expected > 0, expected, np.nan)
-        values = values * factor.astype(np.float32)[folds]
+        to_one_level = expected.mean(axis=0) / np.where(expected > 0, expected, np.nan)
+        values = values * to_one_level.astype(np.float32)[folds]
     # A cell that says nothing of a group gets the common mean, which favours no trait.
     known = ~np.isnan(values)
     common = np.sum(values, axis=0, where=known, dtype=np.float64) / known.sum(axis=0).clip(1)

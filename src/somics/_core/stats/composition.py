@@ -13,17 +13,13 @@ _WELL_MEASURED = 100  # a feature that is seen in so many cells has a full vote
 _EXCLUSION_FDR = 0.2  # lenient, as leaving out an unchanged column costs little
 _MIN_STABLE_SHARE = 0.1  # of the votes; a smaller reference would add its own noise to every test
 _ROUNDS = 3
+# A pseudocount damps the shift of low logarithms, so that of the high ones passes the typical shift.
+SHIFT_MARGIN = 1.5
 
 
 def votes(feature_nonzero: np.ndarray) -> np.ndarray:
     """Return each feature's say in what the majority does."""
     return np.minimum(feature_nonzero / _WELL_MEASURED, 1)
-
-
-def votes_of_logarithms(feature_sum: np.ndarray, feature_observed: np.ndarray) -> np.ndarray:
-    """Return a vote for the higher half of the features. A pseudocount damps the change of the others."""
-    mean = feature_sum / feature_observed.clip(1)
-    return votes(feature_observed) * (mean >= np.median(mean))
 
 
 def pairwise_contrasts(model: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from numba import njit, uint64
 
 from somics._core.matrix import Block, Matrix, Parts, ScaledMatrix, ValueKind, Values, with_data
 from somics._core.matrix.biwhiten import MIN_CELLS, biwhiten
-from somics._core.matrix.normalize import log_normalize
+from somics._core.matrix.normalize import centred, log_normalize
 from somics._core.stats.composition import pairwise_contrasts, stable_columns, votes
 from somics._core.stats.design import Design
 from somics._core.tensor.feature_moments import feature_means, feature_moments
@@ -37,10 +37,15 @@ class Comparable:
         """Prepare the features in the mask, from linear or signed values. Shares are of all features."""
         summary = values.summary
         if summary.kind is ValueKind.SIGNED:
-            whitened = biwhiten(values.matrix, summary, spare_memory=False)
+            matrix = values.matrix
+            if not (summary.zeros_are_unobserved or summary.feature_missing.any()):  # `biwhiten` centres those
+                # Else a feature's level would follow the trait, as soon as the cells' scale does.
+                matrix = centred(matrix, summary)
+                summary = matrix.summary()
+            whitened = biwhiten(matrix, summary, spare_memory=False)
             return cls(replace(whitened, feature_scale=whitened.feature_scale * mask), values)
         tested = mask & ~summary.constant & (summary.feature_nonzero >= MIN_CELLS)
-        return cls(ScaledMatrix(values.matrix, summary.depth_factors(), tested.astype(np.float32)), values)
+        return cls(ScaledMatrix(values.matrix, summary.depth_scale(), tested.astype(np.float32)), values)
 
     def for_design(self, design: Design) -> tuple[ScaledMatrix, np.ndarray]:
         """Return the values to test, and about one over the noise of each cell."""
@@ -76,9 +81,9 @@ class Comparable:
         """Mark the stable ones among the best-measured features, by their compressed shares of the total."""
         summary = self.values.summary
         candidates, of_candidates = self._best_measured
-        factors = summary.depth_factors(1) / self._linear_range(summary.cell_sum, design)
-        matrix = of_candidates.transform(log_normalize, per_cell=[factors]).cached()
-        compressed = ScaledMatrix(matrix, np.ones(len(factors)), np.ones(len(candidates)))
+        scale = summary.depth_scale(1) / self._linear_range(summary.cell_sum, design)
+        matrix = of_candidates.transform(log_normalize, per_cell=[scale]).cached()
+        compressed = ScaledMatrix(matrix, np.ones(len(scale)), np.ones(len(candidates)))
         chunks = list(feature_moments(compressed, design, design.nuisance, design.trait_basis))
         products = np.concatenate([moments.products for moments in chunks]).astype(np.float64)
         squares = np.concatenate([moments.squares for moments in chunks])

@@ -21,7 +21,7 @@ from scipy.special import betainc, gammaincc
 
 from somics._core.matrix import ScaledMatrix
 from somics._core.parallel import thread_map
-from somics._core.stats.composition import pairwise_contrasts, saturation_bias, stable_columns, votes_of_logarithms
+from somics._core.stats.composition import SHIFT_MARGIN, pairwise_contrasts, saturation_bias, stable_columns, votes
 from somics._core.stats.contrasts import row_squares
 from somics._core.stats.design import Design
 from somics._core.stats.moderation import variance_prior
@@ -105,17 +105,17 @@ def trait_scores(features: Comparable, factors: np.ndarray, design: Design) -> F
 
 
 def _common_shift(chunks: list[Moments], model: _Model, features: Comparable, trait: np.ndarray) -> np.ndarray:
-    """Return features × terms: the products with the trait of logarithms that only follow the stable majority."""
+    """Return features × terms: the largest products with the trait of logarithms that only follow the majority."""
     on_trait = np.concatenate([moments.products[:, : model.n_terms] for moments in chunks]).astype(np.float64)
     variance = (np.concatenate([moments.squares for moments in chunks]) - row_squares(on_trait)) / model.df
     change = on_trait @ (model.trait.T @ pairwise_contrasts(trait))
     feature_scale = features.scaled.feature_scale
-    summary = features.values.summary
-    weight = votes_of_logarithms(summary.feature_sum, summary.feature_observed)
+    weight = votes(features.values.summary.feature_nonzero)
     stable = stable_columns(feature_scale, change, variance, weight) & (feature_scale > 0)
     if not stable.any():
         return np.zeros_like(on_trait)
-    return np.outer(feature_scale, np.mean(on_trait[stable] / feature_scale[stable, None], axis=0))
+    typical = np.mean(on_trait[stable] / feature_scale[stable, None], axis=0)
+    return np.outer(feature_scale, SHIFT_MARGIN * typical)
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-import numpy as np
 import pandas as pd
 
 from somics import get
+from somics._core.som.portraits import excess_links
 from somics._report.content.analysis import Analysis, once
 from somics._report.content.features import with_symbols
 from somics._report.content.tables import Table, best_rows
@@ -39,7 +39,7 @@ def _linked_metaclusters(analysis: Analysis) -> Table:
     noisy = [name for clusters in analysis.metaclusters.values() for name in clusters.names[clusters.noise]]
     linked["source_noise"] = linked["source_metacluster"].isin(noisy)
     linked["target_noise"] = linked["target_metacluster"].isin(noisy)
-    linked["excess"] = (linked["n_links"] - linked["expected"]) / np.sqrt(linked["expected"])
+    linked["excess"] = excess_links(linked)
     return best_rows("linked_metaclusters", linked.sort_values("excess", ascending=False, kind="stable"))
 
 

@@ -35,7 +35,7 @@ def _describe_map(analysis: Analysis, stored: StoredMap, columns: list[str]) -> 
         "wraps": stored.lattice.wraps,
         "neighbors": stored.lattice.neighbors,
         "density": stored.density,
-        "uMatrix": np.asarray(stored.result["u_matrix"]),
+        "uMatrix": stored.u_matrix,
         "advice": _advice(stored, clusters),
         "programs": None if clusters is None else _programs(clusters, by),
         "overlays": describe_overlays(analysis.data, stored),
@@ -55,11 +55,8 @@ def _programs(clusters: StoredMetaclusters, by: list[Grouping]) -> dict[str, Any
 
 
 def _advice(stored: StoredMap, clusters: StoredMetaclusters | None) -> list[str]:
-    advice = ["The data show little structure beyond noise."] if stored.result["little_structure"] else []
-    if clusters is not None:
-        checks = clusters.result["diagnostics"]
-        advice += checks["advice"][~checks["passed"]].astype(str).tolist()
-    return advice
+    advice = ["The data show little structure beyond noise."] if stored.has_little_structure else []
+    return advice if clusters is None else advice + clusters.advice
 
 
 def _means(stored: StoredMap, by: list[Grouping]) -> dict[str, Any]:

@@ -8,7 +8,8 @@ import pandas as pd
 
 from somics._core.matrix import Values
 from somics._core.matrix.encoding import at_common_depth
-from somics._core.matrix.moments import Moments, ratio
+from somics._core.matrix.moments import Moments
+from somics._core.stats.markers import marker_effects
 from somics._drawing.captions import MEAN_NAMES
 from somics._report.content.analysis import Analysis, once
 from somics._report.content.features import feature_table
@@ -20,11 +21,10 @@ from somics._resolve.values import layer_values
 MAX_MEANS = 1_000_000  # of a modality: features × groups
 MAX_EXACT_MEANS = 250_000
 N_MARKERS = 50
-_MIN_T = 3
 
 
 @dataclass
-class Modality:
+class DescribedModality:
     """What the report holds of one modality."""
 
     description: dict[str, Any]
@@ -32,7 +32,7 @@ class Modality:
     markers: list[pd.DataFrame] = field(default_factory=list)
 
 
-def describe_modality(analysis: Analysis, mod: str, features: pd.DataFrame, columns: list[str]) -> Modality:
+def describe_modality(analysis: Analysis, mod: str, features: pd.DataFrame, columns: list[str]) -> DescribedModality:
     """Read the matrix once for each grouping. `features` are the modality's rows of the table of features."""
     adata = analysis.modalities[mod]
     is_regions = adata.n_vars > 0 and holds_regions(adata, mod)
@@ -44,7 +44,7 @@ def describe_modality(analysis: Analysis, mod: str, features: pd.DataFrame, colu
         "values": "",
         "profiles": None,
     }
-    modality = Modality(description)
+    modality = DescribedModality(description)
     values = _analysed_values(analysis, mod)
     if values is None:
         return modality
@@ -115,17 +115,9 @@ def _highest_group(means: np.ndarray, grouping: Grouping) -> pd.Series:
 
 def _markers(own: Moments, grouping: Grouping, features: pd.DataFrame) -> pd.DataFrame:
     """Return each group's features with the largest effects, among those that Welch's t tells from chance."""
-    others = own.of_others()
     mean = own.mean
-    mean_of_others = others.mean
-    difference = mean - mean_of_others
-    standard_error = np.sqrt(ratio(own.variance, own.n) + ratio(others.variance, others.n))
-    t = ratio(difference, standard_error)
-    # The effect is Cohen's d.
-    sum_of_squares = (own.n - 1) * own.variance + (others.n - 1) * others.variance
-    pooled_variance = ratio(sum_of_squares, own.n + others.n - 2)
-    effect = np.where(t >= _MIN_T, ratio(difference, np.sqrt(pooled_variance)), 0)
-
+    mean_of_others = own.of_others().mean
+    effect = marker_effects(own)
     best = np.argsort(-effect, axis=1, kind="stable")[:, :N_MARKERS]
     group, rank = np.nonzero(np.take_along_axis(effect, best, axis=1) > 0)
     feature = best[group, rank]

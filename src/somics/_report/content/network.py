@@ -28,7 +28,7 @@ def why_no_edges(analysis: Analysis) -> str:
     networks = stored_networks(analysis.data, analysis.key) if analysis.has("network") else []
     if not networks or any(len(network.edges) for network in networks):
         return ""
-    return networks[0].result["why_empty"].replace("`", "") or "The network's features were removed."
+    return networks[0].why_empty.replace("`", "") or "The network's features were removed."
 
 
 def network_tables(analysis: Analysis, columns: list[str]) -> Iterator[Table]:
@@ -71,7 +71,7 @@ def _why_unknown(edges: pd.DataFrame, network: StoredNetwork) -> np.ndarray:
     region_cells = network.regions.adata.obs_names
     is_paired = is_among(region_cells, network.genes.adata.obs_names).any()
     reasons: str | np.ndarray
-    if network.result.params["method"] == "motif":
+    if network.method == "motif":
         reasons = "the network was built from motifs alone, which give no sign"
     elif not is_paired and not edges["correlation"].any():
         reasons = "regions and genes were measured in different cells, and no trait relates them"

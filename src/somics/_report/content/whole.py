@@ -14,7 +14,7 @@ from somics._report.content.features import feature_table
 from somics._report.content.groupings import choose_columns, columns_with_findings, groupings
 from somics._report.content.links import link_tables
 from somics._report.content.maps import describe_maps
-from somics._report.content.modalities import N_MARKERS, Modality, describe_modality
+from somics._report.content.modalities import N_MARKERS, DescribedModality, describe_modality
 from somics._report.content.network import network_tables, why_no_edges
 from somics._report.content.programs import program_tables
 from somics._report.content.script import write_script
@@ -74,7 +74,7 @@ def default_title(analysis: Analysis) -> str:
     return f"{what} in {analysis.data.n_obs:,} cells"
 
 
-def _feature_tables(features: Table, modalities: list[Modality]) -> list[Table]:
+def _feature_tables(features: Table, modalities: list[DescribedModality]) -> list[Table]:
     """Return the features with the group in which each is highest, and the groups' markers."""
     highest = [modality.highest_in for modality in modalities if modality.highest_in is not None]
     if not highest:

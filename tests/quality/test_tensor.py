@@ -14,6 +14,7 @@ from sklearn.metrics import balanced_accuracy_score, r2_score
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 
 import somics as som
+from support import shared
 from support.tensor import knn_accuracy, precision_recall, published, two_traits
 
 pytestmark = pytest.mark.slow
@@ -163,12 +164,12 @@ def test_each_trait_gets_its_own_features(seed, one_way):
 
 
 @pytest.mark.parametrize("case", ["planted", "snare", "snare, 20 cells", "scmt"])
-def test_shuffled_labels_select_nothing(data_dir, case):
+def test_shuffled_labels_select_nothing(case):
     if case == "planted":
         mdata, trait = two_traits(seed=10), "stage"
     else:
         path, trait = (SCMT, "culture") if case == "scmt" else (SNARE, "cell_type")
-        mdata = mudata.read_h5mu(data_dir / path)
+        mdata = mudata.read_h5mu(shared.require("data") / path)
     labels = np.arange(mdata.n_obs) < 20 if "20" in case else mdata.obs[trait].to_numpy()
     som.tl.tensor(mdata)
     rng, calls = np.random.default_rng(0), 0
@@ -203,12 +204,12 @@ def test_depth_does_not_pass_for_biology(data_dir):
 
 
 @pytest.mark.parametrize("case", ["planted", "snare"])
-def test_cells_without_rna_join_their_own_kind(data_dir, planted, case):
+def test_cells_without_rna_join_their_own_kind(case):
     if case == "planted":
-        cells = planted(8_000, 1_500, 30, 0.06, seed=3)
+        cells = shared.planted()(8_000, 1_500, 30, 0.06, seed=3)
         rna, atac = cells[:, :3_000].copy(), cells[:, 3_000:].copy()
     else:
-        rna, atac = (mudata.read_h5mu(data_dir / SNARE)[name] for name in ("rna", "atac"))
+        rna, atac = (mudata.read_h5mu(shared.require("data") / SNARE)[name] for name in ("rna", "atac"))
     lacks = np.random.default_rng(0).random(rna.n_obs) < 0.3
     mdata = MuData({"atac": atac, "rna": rna[~lacks].copy()})
     labels = atac.obs["cell_type"].to_numpy(str)

@@ -1,5 +1,6 @@
 """Public data and reference workloads, which live beside the checkout and are never committed."""
 
+import os
 import runpy
 from pathlib import Path
 
@@ -9,8 +10,10 @@ SHARED = Path(__file__).resolve().parents[3] / "shared"
 
 
 def require(name):
+    """Return the path. Where it is absent, skip the test, or fail it if `SOMICS_REQUIRE_DATA` is set."""
     if not (SHARED / name).exists():
-        pytest.skip(f"../shared/{name} is not beside the checkout")
+        stop = pytest.fail if os.environ.get("SOMICS_REQUIRE_DATA") else pytest.skip
+        stop(f"../shared/{name} is not beside the checkout")
     return SHARED / name
 
 

@@ -43,6 +43,17 @@ def test_modalities_stand_side_by_side_with_each_unit_in_its_place(analysed):
         assert tiles(ax).colorbar.ax.get_ylabel().replace("\n", " ") == "mean count at median depth"
 
 
+def test_vmin_and_vmax_end_the_colour_scale(analysed):
+    norm = tiles(draw(analysed, vmin=0.25, vmax=7)).norm
+    assert (norm.vmin, norm.vmax) == (0.25, 7)
+
+
+@pytest.mark.parametrize(("ncols", "places"), [(1, [(0, 0), (1, 0)]), (2, [(0, 0), (0, 1)])])
+def test_ncols_is_the_number_of_panels_in_a_row(analysed, ncols, places):
+    specs = [ax.get_subplotspec().get_topmost_subplotspec() for ax in som.pl.map(analysed, ncols=ncols, show=False)]
+    assert [(spec.rowspan.start, spec.colspan.start) for spec in specs] == places
+
+
 def test_borders_are_those_of_the_metaclusters(analysed):
     clusters = stored_metaclusters(analysed, "som")["atac"]
     expected = borders(clusters.map.lattice, clusters.of_unit)

@@ -94,6 +94,17 @@ def test_scores_are_matched_to_the_embedding_by_cell_name(analysed):
     assert ax.get_xlabel() == "rna umap 0"
 
 
+def test_dimensions_choose_the_columns_of_the_embedding(analysed):
+    rna = analysed["rna"].copy()
+    rna.obsm["X_pca"] = points = np.random.default_rng(0).normal(size=(rna.n_obs, 3))
+    ax = som.pl.embedding(rna, "time", basis="pca", dimensions=(2, 0), show=False)
+    drawn = np.asarray(ax.collections[0].get_offsets())
+    np.testing.assert_allclose(drawn[drawn[:, 0].argsort()], points[points[:, 2].argsort()][:, [2, 0]], rtol=1e-6)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("pca 2", "pca 0")
+    with pytest.raises(ValueError, match="has 3 dimensions"):
+        som.pl.embedding(rna, "time", basis="pca", dimensions=(0, 3), show=False)
+
+
 @pytest.mark.parametrize("n_groups", [3, 15, 25, 40])
 def test_categories_get_scanpys_colours(analysed, n_groups):
     rna = analysed["rna"].copy()

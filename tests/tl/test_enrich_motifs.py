@@ -50,6 +50,20 @@ def test_zscore_is_the_published_calculation(adata):
     assert calls(adata) == {("a", "Alpha"), ("b", "Beta")}
 
 
+def test_max_qval_decides_which_sites_count(adata):
+    sites = som.get.motif_sites(adata, groupby="part")
+    totals = []
+    for max_qval in (0.05, 1e-12, 1.0):
+        som.tl.enrich_motifs(adata, groupby="part", method="zscore", max_qval=max_qval)
+        found = som.get.motif_enrichment(adata).set_index(["group", "motif"])["count"]
+        expected = sites[sites["qval"] < max_qval].groupby(["group", "motif"], observed=True)["region"].nunique()
+        assert found[found > 0].to_dict() == expected.to_dict()
+        totals.append(found.sum())
+    assert totals[1] < totals[0] <= totals[2]
+    with pytest.raises(ValueError, match="max_qval goes with method='zscore'"):
+        som.tl.enrich_motifs(adata, groupby="part", max_qval=0.1)
+
+
 @pytest.mark.parametrize("method", ["matched", "zscore"])
 def test_random_groups_are_a_control(adata, method):
     controls = []

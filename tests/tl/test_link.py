@@ -22,6 +22,22 @@ def test_nearest_gene_with_signed_distance_and_linked_metacluster():
     ]
 
 
+@pytest.mark.parametrize(
+    "evidence",
+    [{"annotation": GENES, "rule": "nearest"}, {"pairs": pd.DataFrame({"source": [REGIONS[0]], "target": ["A"]})}],
+    ids=["annotation", "pairs"],
+)
+@pytest.mark.filterwarnings("ignore:var_names are not unique")
+def test_target_mod_chooses_among_modalities_of_genes(evidence):
+    mdata = clustered(rna="ABCD", nascent="ABCD", atac=REGIONS)
+    both = som.tl.link(mdata, **evidence, copy=True)
+    som.tl.link(mdata, **evidence, target_mod="nascent")
+    for table in (som.get.links, som.get.linked_metaclusters):
+        assert set(table(both)["target_mod"]) == {"rna", "nascent"}
+        assert set(table(mdata)["target_mod"]) == {"nascent"}
+        pd.testing.assert_frame_equal(table(both, target_mod="nascent"), table(mdata))
+
+
 def test_every_candidate_is_scored_by_the_model_and_the_best_is_in_a_linked_metacluster():
     mdata = som.tl.link(small(), GENES, copy=True)
     links = som.get.links(mdata)

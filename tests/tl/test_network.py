@@ -171,6 +171,11 @@ def test_an_empty_network_says_where_the_evidence_ran_out(mdata):
             assert som.get.network(mdata, root="Tf1").empty
 
 
+def test_arguments_of_the_other_method_are_not_ignored_in_silence(mdata):
+    with pytest.warns(UserWarning, match="`trait` and `keep_lookalikes` have no effect"):
+        som.tl.network(mdata, method="motif", trait="time")
+
+
 def test_missing_steps_are_named(mdata):
     som.tl.scan_motifs(mdata, mdata.uns["simulation"]["genome"], mdata.uns["simulation"]["motifs"], threshold=1e-5)
     with pytest.raises(KeyError, match=r"som\.tl\.enrich_motifs"):

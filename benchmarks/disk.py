@@ -46,8 +46,9 @@ def case(read, folder):
         cost, _ = measure(lambda: getattr(som.tl, name)(mdata, *arguments), budget=0)  # noqa: B023
         passes = (process.io_counters().read_chars - n_read) / path.stat().st_size
         rows.append((name, f"{cost.seconds:.1f} s", f"{held + cost.gigabytes:.2f} GB", f"{passes:.1f}"))
-    first = som.get.regulators(mdata).groupby("group").head(1)
-    return rows, (first["tf"] + " cells" == first["group"]).sum()
+    ranked = som.get.regulators(mdata)
+    ranked["first"] = ranked.groupby("group")["tf"].transform("first")
+    return rows, ranked[ranked["tf"] + " cells" == ranked["group"]]
 
 
 def main(scratch):
@@ -58,8 +59,12 @@ def main(scratch):
     for name, read in {"backed": backed, "on Dask": lazy}.items():
         title = f"A million cells in a file of {gigabytes:.1f} GB, {name}"
         table(title, "Step", "Time", "Peak memory of the process", "Times that the file is read")
-        rows, n_first = isolated(case, read, folder)
+        rows, planted = isolated(case, read, folder)
         for cells in rows:
             row(*cells)
-        print(f"\nThe planted TF comes first in {n_first} of {len(PLANTED_TFS)} cell types.")
+        missed = planted[planted["tf"] != planted["first"]]
+        print(
+            f"\nThe planted TF comes first in {len(planted) - len(missed)} of {len(PLANTED_TFS)} cell types. The others:"
+        )
+        print(missed[["tf", "first", "family", "effect", "padj", "expression", "log2_fold_change"]].to_string())
     shutil.rmtree(folder)

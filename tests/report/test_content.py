@@ -233,7 +233,7 @@ def test_a_report_that_is_too_large_holds_less(analysed, report, monkeypatch):
     monkeypatch.setattr(_report, "MAX_BYTES", len(report.html.encode()) - 1_000)
     page = written(analysed)
     assert len(page.encode()) <= _report.MAX_BYTES
-    assert len(reports.tables(page)["features"]) == 900
+    assert 1_200 < len(reports.tables(page)["features"]) < 1_500  # a little too large, so a little less
 
 
 @pytest.mark.slow

@@ -63,8 +63,6 @@ def main(scratch):
         for cells in rows:
             row(*cells)
         missed = planted[planted["tf"] != planted["first"]]
-        print(
-            f"\nThe planted TF comes first in {len(planted) - len(missed)} of {len(PLANTED_TFS)} cell types. The others:"
-        )
+        print(f"\nThe planted TF comes first in {len(planted) - len(missed)} of {len(PLANTED_TFS)} cell types. Not:")
         print(missed[["tf", "first", "family", "effect", "padj", "expression", "log2_fold_change"]].to_string())
     shutil.rmtree(folder)

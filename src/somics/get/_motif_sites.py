@@ -7,6 +7,7 @@ from anndata import AnnData
 from somics._core.genome.linking import match_regions
 from somics._core.genome.names import is_among
 from somics._core.messages import examples
+from somics._core.parallel import threads
 from somics._resolve.arguments import Data, Mods, as_list
 from somics._resolve.features import holds_regions, region_coordinates
 from somics._results.groups import feature_groups
@@ -71,16 +72,17 @@ def motif_sites(
     codes = {name: None if motifs is None else scan.codes(motifs) for name, scan in scans.items()}
 
     tables = []
-    if groupby is None:
-        for name, scan in scans.items():
-            regions = np.flatnonzero(scan.scanned if wanted is None else scan.adata.var_names.isin(wanted))
-            tables.append(scan.site_table(scan.sites(codes[name], regions), regions))
-    else:
-        for groups in feature_groups(data, groupby, mod=mod, key=key, among=scans):
-            scan = scans[groups.mod]
-            sites, group, qvalues = scan.grouped_sites(groups.members, codes[groups.mod])
-            table = scan.site_table(sites, groups.members.indices).assign(group=groups.names[group], qval=qvalues)
-            tables.append(table if wanted is None else table[table["region"].isin(wanted)])
+    with threads(None):
+        if groupby is None:
+            for name, scan in scans.items():
+                regions = np.flatnonzero(scan.scanned if wanted is None else scan.adata.var_names.isin(wanted))
+                tables.append(scan.site_table(scan.sites(codes[name], regions), regions))
+        else:
+            for groups in feature_groups(data, groupby, mod=mod, key=key, among=scans):
+                scan = scans[groups.mod]
+                sites, group, qvalues = scan.grouped_sites(groups.members, codes[groups.mod])
+                table = scan.site_table(sites, groups.members.indices).assign(group=groups.names[group], qval=qvalues)
+                tables.append(table if wanted is None else table[table["region"].isin(wanted)])
     return pd.concat(tables, ignore_index=True)
 
 

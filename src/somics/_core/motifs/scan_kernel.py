@@ -50,7 +50,7 @@ def build_batch(matrices: Sequence[np.ndarray], least_scores: np.ndarray, column
 
 def _loss_tables(weights: np.ndarray, least_scores: np.ndarray) -> np.ndarray:
     best = weights.max(axis=2, keepdims=True)
-    budgets = best.sum(axis=(1, 2)) - least_scores
+    budgets = (best.sum(axis=(1, 2)) - least_scores).astype(np.int32)
     # Pieces of four columns × column × base × lane. Adding up the columns gives the loss of every word.
     pieces = (best - weights).transpose(1, 2, 0).reshape(-1, _WORD, 4, len(weights))
     losses = pieces[:, 0]

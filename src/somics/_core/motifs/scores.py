@@ -1,8 +1,8 @@
 """FIMO's integer scores of a motif, and their exact p-values."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -13,7 +13,7 @@ from somics._core.parallel import slices, thread_map
 
 PSEUDOCOUNT = 0.1
 SCORE_RANGE = 1000  # one position scores from 0 to this
-_MOTIFS_PER_TASK = 32
+_MOTIFS_PER_TASK = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +29,9 @@ class ScoreMatrix:
         """Scale a motif as FIMO does, against frequencies of A, C, G and T that are the same on both strands."""
         smoothed = (motif.probabilities * motif.n_sites + PSEUDOCOUNT * background) / (motif.n_sites + PSEUDOCOUNT)
         log_odds = np.log2(smoothed / background)
-        offset = np.floor(log_odds.min())
+        offset = math.floor(log_odds.min())
         # A motif that equals the background has no range to scale.
-        scale = np.floor(SCORE_RANGE / max(log_odds.max() - offset, 1e-3))
+        scale = math.floor(SCORE_RANGE / max(log_odds.max() - offset, 1e-3))
         weights = np.floor((log_odds - offset) * scale + 0.5).astype(np.int32)
         return cls(weights, float(scale), float(offset))
 
@@ -42,9 +42,7 @@ class ScoreMatrix:
 
     def pvalues(self, background: np.ndarray) -> np.ndarray:
         """Return, for each integer score up to the best, the chance that a random window scores at least that."""
-        tails, scratch = np.empty((2, self.weights.max(axis=1).sum() + 1))
-        _sum_tails(self.weights, background, tails, scratch)
-        return tails
+        return _sum_tails(self.weights, background)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +58,12 @@ class PValueTable:
         cls, matrices: Sequence[ScoreMatrix], background: np.ndarray, threshold: float | np.ndarray
     ) -> "PValueTable":
         """Tabulate each motif from its least score with p < `threshold` up. A motif whose threshold is 0 is skipped."""
-        thresholds = np.broadcast_to(threshold, len(matrices))
+        thresholds = np.full(len(matrices), threshold, dtype=np.float64)
+        weights = np.concatenate([matrix.weights for matrix in matrices])
+        starts = np.cumsum([0, *(matrix.width for matrix in matrices)])
 
         def tabulate(motifs: slice) -> list[tuple[int, np.ndarray]]:
-            return list(map(partial(_tail, background), matrices[motifs], thresholds[motifs]))
+            return _tails(weights, starts[motifs.start : motifs.stop + 1], background, thresholds[motifs])
 
         batches = thread_map(tabulate, slices(len(matrices), _MOTIFS_PER_TASK))
         least_scores, tails = zip(*chain.from_iterable(batches), strict=True)
@@ -84,18 +84,28 @@ class PValueTable:
         return self.values[self.first_entries[motifs] + scores]
 
 
-def _tail(background: np.ndarray, matrix: ScoreMatrix, threshold: float) -> tuple[int, np.ndarray]:
-    """Return a motif's least score with a p-value under the threshold, and the p-values from there up."""
-    pvalues = matrix.pvalues(background) if threshold else np.empty(0)
-    least_score = int(np.count_nonzero(pvalues >= threshold))
-    return least_score, pvalues[least_score:].copy()
+@njit(cache=True, nogil=True)
+def _tails(
+    weights: np.ndarray, starts: np.ndarray, background: np.ndarray, thresholds: np.ndarray
+) -> list[tuple[int, np.ndarray]]:
+    """Return each motif's least score with a p-value under its threshold, and the p-values from there up."""
+    tails = []
+    for motif, threshold in enumerate(thresholds):
+        own_weights = weights[starts[motif] : starts[motif + 1]]
+        pvalues = _sum_tails(own_weights, background) if threshold else np.empty(0)
+        least_score = len(pvalues)
+        while least_score and pvalues[least_score - 1] < threshold:
+            least_score -= 1
+        tails.append((least_score, pvalues[least_score:].copy()))
+    return tails
 
 
 @njit(cache=True, nogil=True)
-def _sum_tails(weights: np.ndarray, background: np.ndarray, tails: np.ndarray, scratch: np.ndarray) -> None:
+def _sum_tails(weights: np.ndarray, background: np.ndarray) -> np.ndarray:
     """Convolve the positions' score distributions, then sum from the top, so that small p-values stay precise."""
+    tails = np.empty(sum([max(column) for column in weights]) + 1)
     density = tails
-    extended = scratch
+    extended = np.empty_like(tails)
     density[0] = 1
     lowest = 0
     highest = 0
@@ -117,3 +127,4 @@ def _sum_tails(weights: np.ndarray, background: np.ndarray, tails: np.ndarray, s
         total += density[score]
         tails[score] = min(total, 1.0)
     tails[: lowest + 1] = 1
+    return tails
